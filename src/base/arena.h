@@ -1,0 +1,15 @@
+// Allocations that are freed together.
+#pragma once
+
+#include "base/common.h"
+
+typedef struct {
+    struct ArenaBlock *newest;
+    bool failed; // Some allocation has returned NULL.
+} Arena;
+
+// Zeroed memory, or NULL.
+void *arena_allocate(Arena *arena, size_t count, size_t size);
+// A copy in which bytes that are not UTF-8 have become '?'; "" if memory ran out.
+const char *arena_string(Arena *arena, const char *string);
+void arena_free(Arena *arena);

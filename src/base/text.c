@@ -1,0 +1,84 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(Text *text, size_t extra) {
+    if (text->failed) {
+        return false;
+    }
+    size_t needed = text->length + extra + 1;
+    if (text->data && needed <= text->capacity) {
+        return true;
+    }
+    size_t capacity = max_size(max_size(needed, 2 * text->capacity), 1024);
+    char *data = realloc(text->data, capacity);
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void text_append(Text *text, const char *bytes, size_t length) {
+    if (reserve(text, length)) {
+        memcpy(text->data + text->length, bytes, length);
+        text->length += length;
+        text->data[text->length] = '\0';
+    }
+}
+
+void text_put(Text *text, const char *string) {
+    text_append(text, string, strlen(string));
+}
+
+void text_repeat(Text *text, const char *string, size_t times) {
+    for (size_t i = 0; i < times; i++) {
+        text_put(text, string);
+    }
+}
+
+void text_add_list(Text *text, const char *format, va_list arguments) {
+    va_list copy;
+    va_copy(copy, arguments);
+    int length = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    text->failed |= length < 0;
+    if (reserve(text, (size_t)length)) {
+        vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
+        text->length += (size_t)length;
+    }
+}
+
+void text_add(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *list_separator(size_t index, size_t count) {
+    if (index == 0) {
+        return "";
+    }
+    return index + 1 == count ? " and " : ", ";
+}
+
+const char *text_string(const Text *text) {
+    return text->data ? text->data : "";
+}
+
+void text_clear(Text *text) {
+    text->length = 0;
+    if (text->data) {
+        text->data[0] = '\0';
+    }
+}
+
+void text_free(Text *text) {
+    free(text->data);
+    *text = (Text){0};
+}

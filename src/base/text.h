@@ -1,0 +1,28 @@
+// A growing string. Running out of memory sets `failed` and drops later additions, so that a
+// writer checks once, at the end.
+#pragma once
+
+#include "base/common.h"
+
+#include <stdarg.h>
+
+typedef struct {
+    char *data;
+    size_t length;
+    size_t capacity;
+    bool failed;
+} Text;
+
+void text_append(Text *text, const char *bytes, size_t length);
+void text_put(Text *text, const char *string);
+void text_repeat(Text *text, const char *string, size_t times);
+PRINTF_LIKE(2) void text_add(Text *text, const char *format, ...);
+void text_add_list(Text *text, const char *format, va_list arguments);
+// What goes before item `index` of `count` in "a, b and c".
+const char *list_separator(size_t index, size_t count);
+
+// Never NULL.
+const char *text_string(const Text *text);
+// Empties the text but remembers a failure.
+void text_clear(Text *text);
+void text_free(Text *text);
