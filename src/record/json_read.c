@@ -1,0 +1,269 @@
+#include "record/json.h"
+
+#include "base/format.h"
+#include "base/names.h"
+#include "record/encoding.h"
+#include "record/schema.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+// Jansson spends a few hundred bytes on each "{}", which would turn 64 MiB of them into gigabytes.
+// A real record of that size has under a million.
+#define MAX_CONTAINERS ((size_t)2000000)
+
+// Where a value stands, as a chain up to the root; spelled out only for an error.
+typedef struct Place {
+    const struct Place *parent;
+    const char *key; // NULL for an item of a list.
+    size_t index;
+} Place;
+
+typedef struct {
+    Arena *memory;
+    Error *error;
+} Reader;
+
+static Label spell(const Place *place) {
+    if (!place) {
+        return (Label){""};
+    }
+    if (!place->key) {
+        return label_of("%s[%zu]", spell(place->parent).text, place->index);
+    }
+    return label_of("%s%s%s", spell(place->parent).text, place->parent ? "." : "", place->key);
+}
+
+static bool reject(const Reader *reader, const Place *place, const char *expected,
+                   const json_t *found) {
+    static const char *const kinds[] = {
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list", [JSON_TRUE] = "true",
+        [JSON_FALSE] = "false",      [JSON_NULL] = "null",
+    };
+    Label what;
+    if (json_is_number(found)) {
+        what = label_of("%.15g", json_number_value(found));
+    } else if (json_is_string(found)) {
+        what = label_of("the text \"%.40s\"", json_string_value(found));
+    } else {
+        what = label_of("%s", found ? kinds[json_typeof(found)] : "nothing");
+    }
+    return FAIL(reader->error, ERROR_USAGE, "%s: expected %s, found %s", spell(place).text,
+                expected, what.text);
+}
+
+static bool read_value(const Reader *reader, const Place *place, const Field *field,
+                       const json_t *json, char *owner);
+
+// An absent member takes its fallback, and so do all the members of an absent object.
+static void set_fallback(const Field *field, char *owner) {
+    void *slot = owner + field->offset;
+    if (field->type == FIELD_COUNT) {
+        *(size_t *)slot = (size_t)field->fallback;
+    } else if (field->type == FIELD_NUMBER) {
+        *(double *)slot = field->fallback;
+    } else if (field->type == FIELD_OBJECT) {
+        for (const Field *member = field->members; member->type != FIELD_END; member++) {
+            set_fallback(member, slot);
+        }
+    }
+}
+
+static bool read_members(const Reader *reader, const Place *place, const Field *members,
+                         const json_t *json, char *owner) {
+    for (const Field *member = members; member->type != FIELD_END; member++) {
+        Place inner = {place, member->key, 0};
+        if (!read_value(reader, &inner, member, json_object_get(json, member->key), owner)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_number(const Reader *reader, const Place *place, const Field *field,
+                        const json_t *json, void *slot) {
+    bool whole = field->type == FIELD_COUNT;
+    double value = json_number_value(json);
+    bool unset = whole && value == 0 && field->fallback == 0 && !field->required;
+    if (!json_is_number(json) || (value < field->minimum && !unset) || value > field->maximum ||
+        (whole && value != floor(value))) {
+        Label expected = label_of("a %snumber from %.0f to %.0f", whole ? "whole " : "",
+                                  field->minimum, field->maximum);
+        return reject(reader, place, expected.text, json);
+    }
+    if (whole) {
+        *(size_t *)slot = (size_t)value;
+    } else {
+        *(double *)slot = fabs(value); // Not -0.
+    }
+    return true;
+}
+
+static bool read_name(const Reader *reader, const Place *place, const Field *field,
+                      const json_t *json, void *slot) {
+    size_t count = (size_t)field->maximum;
+    const char *name = json_is_string(json) ? json_string_value(json) : "";
+    size_t index = name_find(name, field->names, count);
+    if (index != NAME_NOT_FOUND) {
+        *(unsigned *)slot = (unsigned)index;
+        return true;
+    }
+    Label expected = label_of("one of");
+    for (size_t i = field->names[0] ? 0 : 1; i < count; i++) {
+        expected = label_of("%s \"%s\"", expected.text, field->names[i]);
+    }
+    return reject(reader, place, expected.text, json);
+}
+
+static bool read_list(const Reader *reader, const Place *place, const Field *field,
+                      const json_t *json, char *owner) {
+    if (!json_is_array(json)) {
+        return reject(reader, place, "a list", json);
+    }
+    size_t length = json_array_size(json);
+    if ((double)length > field->maximum) {
+        return FAIL(reader->error, ERROR_USAGE, "%s: %zu entries; the limit is %.0f",
+                    spell(place).text, length, field->maximum);
+    }
+    char *items = arena_allocate(reader->memory, length, field->item_size);
+    if (!items) {
+        return FAIL_NO_MEMORY(reader->error);
+    }
+    memcpy(owner + field->offset, &items, sizeof items);
+    memcpy(owner + field->length_offset, &length, sizeof length);
+    for (size_t i = 0; i < length; i++) {
+        Place inner = {place, NULL, i};
+        if (!read_value(reader, &inner, field->members, json_array_get(json, i),
+                        items + i * field->item_size)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_value(const Reader *reader, const Place *place, const Field *field,
+                       const json_t *json, char *owner) {
+    void *slot = owner + field->offset;
+    if ((!json || json_is_null(json)) && !field->required) {
+        set_fallback(field, owner);
+        return true;
+    }
+    switch (field->type) {
+    case FIELD_BOOL:
+        *(bool *)slot = json_is_true(json);
+        return json_is_boolean(json) || reject(reader, place, "true or false", json);
+    case FIELD_TEXT:
+        if (!json_is_string(json) || json_string_length(json) > MAX_TEXT_BYTES) {
+            Label expected = label_of("text of at most %d bytes", MAX_TEXT_BYTES);
+            return reject(reader, place, expected.text, json);
+        }
+        *(const char **)slot = arena_string(reader->memory, json_string_value(json));
+        return true;
+    case FIELD_NAME:
+        return read_name(reader, place, field, json, slot);
+    case FIELD_OBJECT:
+        return json_is_object(json) ? read_members(reader, place, field->members, json, slot)
+                                    : reject(reader, place, "an object", json);
+    case FIELD_LIST:
+        return read_list(reader, place, field, json, owner);
+    default:
+        return read_number(reader, place, field, json, slot);
+    }
+}
+
+// What the schema's tables cannot say about result `r` of case `c`.
+static bool check_result(const Case *one, size_t c, size_t r, Error *error) {
+    const Result *result = &one->results[r];
+    Label place = label_of("cases[%zu].results[%zu]", c, r);
+    if (result->status == STATUS_OK && result->sample_count == 0) {
+        return FAIL(error, ERROR_USAGE, "%s.samples_s: an \"ok\" result needs a sample",
+                    place.text);
+    }
+    for (size_t earlier = 0; earlier < r; earlier++) {
+        if (strcmp(one->results[earlier].strategy, result->strategy) == 0) {
+            return FAIL(error, ERROR_USAGE, "%s.strategy: the case has this one already",
+                        place.text);
+        }
+    }
+    for (size_t s = 0; s < result->trace.span_count; s++) {
+        const Span *span = &result->trace.spans[s];
+        if (span->start_s > span->end_s || span->end_s > result->trace.run_s) {
+            return FAIL(error, ERROR_USAGE, "%s.trace.spans[%zu]: expected start <= end <= run_s",
+                        place.text, s);
+        }
+    }
+    return true;
+}
+
+static bool read_record(const json_t *json, Record *record, Error *error) {
+    const json_t *format = json_object_get(json, "format");
+    if (!format) {
+        return FAIL(error, ERROR_USAGE, "not a memstrat record: it has no \"format\"");
+    }
+    if (json_number_value(format) > RECORD_FORMAT) {
+        return FAIL(error, ERROR_USAGE,
+                    "format: the record has format %g and this memstrat reads up to %d; use a "
+                    "newer memstrat",
+                    json_number_value(format), RECORD_FORMAT);
+    }
+    Reader reader = {&record->memory, error};
+    if (!read_members(&reader, NULL, record_fields, json, (char *)record)) {
+        return false;
+    }
+    if (record->memory.failed) {
+        return FAIL_NO_MEMORY(error);
+    }
+    for (size_t c = 0; c < record->case_count; c++) {
+        for (size_t r = 0; r < record->cases[c].result_count; r++) {
+            if (!check_result(&record->cases[c], c, r, error)) {
+                return false;
+            }
+        }
+    }
+    return record_summarise(record) || FAIL_NO_MEMORY(error);
+}
+
+static size_t count_containers(const Text *json) {
+    size_t count = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < json->length; i++) {
+        char byte = json->data[i];
+        i += in_string && byte == '\\';
+        in_string ^= byte == '"';
+        count += !in_string && (byte == '{' || byte == '[');
+    }
+    return count;
+}
+
+static json_t *parse(const Text *utf8, Error *error) {
+    if (count_containers(utf8) > MAX_CONTAINERS) {
+        error_set(error, ERROR_USAGE, "more than the limit of %zu objects and lists",
+                  MAX_CONTAINERS);
+        return NULL;
+    }
+    json_error_t problem = {0};
+    json_t *json = json_loadb(text_string(utf8), utf8->length,
+                              JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
+    if (!json) {
+        bool cut = json_error_code(&problem) == json_error_premature_end_of_input;
+        const char *cause = cut ? "the file is cut short" : "not valid JSON";
+        error_set(error, ERROR_USAGE, "line %d, column %d: %s (%s)", problem.line, problem.column,
+                  utf8->length ? cause : "the file is empty", problem.text);
+    }
+    return json;
+}
+
+bool record_from_json(const char *bytes, size_t length, Record *record, Error *error) {
+    *record = (Record){0};
+    if (length > MAX_RECORD_BYTES) {
+        return FAIL(error, ERROR_USAGE, "larger than the limit of %s for a record",
+                    format_bytes(MAX_RECORD_BYTES).text);
+    }
+    Text utf8 = {0};
+    json_t *json = decode_to_utf8(bytes, length, &utf8, error) ? parse(&utf8, error) : NULL;
+    text_free(&utf8);
+    bool ok = json && read_record(json, record, error);
+    json_decref(json);
+    return ok;
+}
