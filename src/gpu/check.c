@@ -1,0 +1,56 @@
+#include "gpu/check.h"
+
+#include <string.h>
+
+// Codes after which every call in the process fails. Numbers, as CUDA 12 lacks some of the names.
+static bool is_sticky(int code) {
+    return code == 214 || code == 226 || code == 700 || code == 702 || code == 710 ||
+           (code >= 714 && code <= 719) || code == 721 || code == 810 || code == 911;
+}
+
+// The cause and the cure, for codes which mean that this program cannot use this GPU at all.
+static const char *remedy(cudaError_t code) {
+    int driver = 0;
+    switch (code) {
+    case cudaErrorInsufficientDriver:
+        // The runtime gives this same code when there is no driver at all.
+        if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+            return "no NVIDIA driver is installed; install one, or start the container with "
+                   "--gpus all";
+        }
+        // fall through
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+        return "the NVIDIA driver is too old for this build; update it (CUDA 12 needs 525, CUDA 13 "
+               "needs 580) or build with an older toolkit";
+    case cudaErrorStubLibrary:
+        return "no NVIDIA driver was loaded, only the toolkit's stub; take the stubs folder out of "
+               "LD_LIBRARY_PATH";
+    case cudaErrorSystemDriverMismatch:
+        return "the driver's library and its kernel module differ in version; reboot, or reinstall "
+               "the driver";
+    case cudaErrorNoDevice:
+        return "the driver finds no CUDA device; check nvidia-smi and CUDA_VISIBLE_DEVICES";
+    case cudaErrorDevicesUnavailable:
+        return "the GPU is held by another process; wait for it, or pick another with --device";
+    case cudaErrorNoKernelImageForDevice:
+        return "this build has no code for the GPU's architecture; rebuild with "
+               "-DCMAKE_CUDA_ARCHITECTURES=native (GPUs before Turing need CUDA 12)";
+    default:
+        return NULL;
+    }
+}
+
+void cuda_report(Error *error, cudaError_t code, const char *call) {
+    int length = (int)strcspn(call, "(");
+    const char *cure = remedy(code);
+    if (cure) {
+        error_set(error, ERROR_UNAVAILABLE, "%s (%.*s: %s)", cure, length, call,
+                  cudaGetErrorName(code));
+    } else {
+        error_set(error, is_sticky((int)code) ? ERROR_STICKY : ERROR_FAILED, "%.*s failed: %s (%s)",
+                  length, call, cudaGetErrorName(code), cudaGetErrorString(code));
+    }
+    // Clears the code, or the next kernel launch would report it as its own.
+    (void)cudaGetLastError();
+}

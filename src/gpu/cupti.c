@@ -1,0 +1,150 @@
+// Activity records from CUPTI, loaded at run time.
+#include "gpu/activity.h"
+
+#include "base/format.h"
+#include "gpu/cupti_abi.h"
+#include "gpu/symbol.h"
+
+#include <cuda_runtime_api.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+// Global because CUPTI's buffer callbacks take no context; they can come on a thread of its own.
+static struct {
+    pthread_mutex_t lock;
+    CuptiFunctions call;
+    void *subscriber;
+    ActivityLog *log;
+} cupti = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void provide_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
+    *buffer = calloc(4, MIB);
+    *size = *buffer ? 4 * MIB : 0;
+    *most_records = 0;
+}
+
+static void log_record(ActivityLog *log, const void *record) {
+    const AbiCopy *copy = record;
+    const AbiKernel *kernel = record;
+    if (kernel->kind == ABI_KIND_CONCURRENT_KERNEL) {
+        activity_add(log, (Activity){KERNEL, kernel->start, kernel->end, 0, kernel->stream});
+    } else if (copy->kind == ABI_KIND_COPY &&
+               (copy->direction == ABI_COPY_TO_DEVICE || copy->direction == ABI_COPY_TO_HOST)) {
+        Lane lane = copy->direction == ABI_COPY_TO_DEVICE ? UPLOAD : DOWNLOAD;
+        activity_add(log, (Activity){lane, copy->start, copy->end, copy->bytes, copy->stream});
+    }
+}
+
+static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+    (void)size;
+    pthread_mutex_lock(&cupti.lock);
+    if (cupti.log) {
+        void *record = NULL;
+        while (cupti.call.next_record(buffer, used, &record) == ABI_SUCCESS) {
+            log_record(cupti.log, record);
+        }
+        size_t dropped = 0;
+        cupti.log->incomplete |=
+            cupti.call.dropped_records(context, stream, &dropped) != ABI_SUCCESS || dropped > 0;
+    }
+    pthread_mutex_unlock(&cupti.lock);
+    free(buffer);
+}
+
+static void *open_library(void) {
+    const int flags = RTLD_NOW | RTLD_NODELETE; // It hooks the driver, so it must stay loaded.
+    const char *chosen = getenv("MEMSTRAT_CUPTI");
+    if (chosen && chosen[0]) {
+        return dlopen(chosen, flags);
+    }
+    static const char *const folders[] = {"", MEMSTRAT_CUPTI_FOLDER "/", "/usr/local/cuda/lib64/",
+                                          "/usr/local/cuda/extras/CUPTI/lib64/"};
+    void *library = NULL;
+    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
+        Label path = label_of("%slibcupti.so.%d", folders[i], CUDART_VERSION / 1000);
+        library = dlopen(path.text, flags);
+    }
+    return library;
+}
+
+static bool load(CuptiFunctions *call, Error *why) {
+    void *library = open_library();
+    if (!library) {
+        return FAIL(why, ERROR_UNAVAILABLE,
+                    "CUPTI was not found; set MEMSTRAT_CUPTI to the path of libcupti.so.%d",
+                    CUDART_VERSION / 1000);
+    }
+    bool complete =
+        LOAD_SYMBOL(library, "cuptiSubscribe", call->subscribe) &&
+        LOAD_SYMBOL(library, "cuptiUnsubscribe", call->unsubscribe) &&
+        LOAD_SYMBOL(library, "cuptiActivityRegisterCallbacks", call->register_buffers) &&
+        LOAD_SYMBOL(library, "cuptiActivityEnable", call->enable) &&
+        LOAD_SYMBOL(library, "cuptiActivityDisable", call->disable) &&
+        LOAD_SYMBOL(library, "cuptiActivityFlushAll", call->flush) &&
+        LOAD_SYMBOL(library, "cuptiActivityGetNextRecord", call->next_record) &&
+        LOAD_SYMBOL(library, "cuptiActivityGetNumDroppedRecords", call->dropped_records) &&
+        LOAD_SYMBOL(library, "cuptiGetTimestamp", call->timestamp) &&
+        LOAD_SYMBOL(library, "cuptiGetResultString", call->describe);
+    dlclose(library);
+    return complete || FAIL(why, ERROR_UNAVAILABLE, "the CUPTI library lacks the activity API");
+}
+
+static bool succeeded(int result, Error *why) {
+    if (result == ABI_HAS_SUBSCRIBER) {
+        return FAIL(why, ERROR_UNAVAILABLE, "CUPTI is taken by a profiler or another tool");
+    }
+    const char *text = "unknown error";
+    if (result != ABI_SUCCESS) {
+        cupti.call.describe(result, &text);
+        return FAIL(why, ERROR_UNAVAILABLE, "CUPTI would not start: %s", text);
+    }
+    return true;
+}
+
+static void ignore_callback(void *user, int domain, uint32_t id, const void *data) {
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
+static void set_log(ActivityLog *log) {
+    pthread_mutex_lock(&cupti.lock);
+    cupti.log = log;
+    pthread_mutex_unlock(&cupti.lock);
+}
+
+bool activity_begin(ActivityLog *log, Error *why) {
+    // Only one tool can subscribe, so this finds out about a profiler before taking its records.
+    if (!load(&cupti.call, why) ||
+        !succeeded(cupti.call.subscribe(&cupti.subscriber, ignore_callback, NULL), why)) {
+        return false;
+    }
+    set_log(log);
+    if (succeeded(cupti.call.register_buffers(provide_buffer, take_buffer), why) &&
+        succeeded(cupti.call.enable(ABI_KIND_COPY), why) &&
+        succeeded(cupti.call.enable(ABI_KIND_CONCURRENT_KERNEL), why)) {
+        return true;
+    }
+    activity_end(log);
+    return false;
+}
+
+uint64_t activity_now_ns(void) {
+    uint64_t now = 0;
+    return cupti.call.timestamp(&now) == ABI_SUCCESS ? now : 0;
+}
+
+void activity_restart(ActivityLog *log) {
+    bool flushed = cupti.call.flush(ABI_FLUSH_FORCED) == ABI_SUCCESS;
+    pthread_mutex_lock(&cupti.lock);
+    log->count = 0;
+    log->incomplete = !flushed;
+    pthread_mutex_unlock(&cupti.lock);
+}
+
+void activity_end(ActivityLog *log) {
+    int failures = cupti.call.disable(ABI_KIND_COPY) != ABI_SUCCESS;
+    failures += cupti.call.disable(ABI_KIND_CONCURRENT_KERNEL) != ABI_SUCCESS;
+    failures += cupti.call.flush(ABI_FLUSH_FORCED) != ABI_SUCCESS;
+    failures += cupti.call.unsubscribe(cupti.subscriber) != ABI_SUCCESS;
+    set_log(NULL);
+    log->incomplete |= failures > 0;
+}

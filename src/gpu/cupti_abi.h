@@ -1,0 +1,58 @@
+// The little of CUPTI's interface that tracing needs, so that a build made without CUPTI's headers
+// can still trace. Each version of a record starts with the fields of the one before.
+// tests/unit/cupti_test.c checks this file against the headers where they are installed.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    ABI_SUCCESS = 0,
+    ABI_HAS_SUBSCRIBER = 39,
+    ABI_KIND_COPY = 1,
+    ABI_KIND_CONCURRENT_KERNEL = 10,
+    ABI_COPY_TO_DEVICE = 1,
+    ABI_COPY_TO_HOST = 2,
+    ABI_FLUSH_FORCED = 1,
+};
+
+typedef struct {
+    uint32_t kind;
+    uint8_t direction;
+    uint8_t unused[3];
+    uint64_t bytes;
+    uint64_t start;
+    uint64_t end;
+    uint32_t device;
+    uint32_t context;
+    uint32_t stream;
+} AbiCopy;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t unused[3];
+    uint64_t start;
+    uint64_t end;
+    uint64_t completed;
+    uint32_t device;
+    uint32_t context;
+    uint32_t stream;
+} AbiKernel;
+
+typedef void (*AbiProvideBuffer)(uint8_t **buffer, size_t *size, size_t *most_records);
+typedef void (*AbiReturnBuffer)(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                                size_t used);
+typedef void (*AbiCallback)(void *user, int domain, uint32_t id, const void *data);
+
+typedef struct {
+    int (*subscribe)(void **subscriber, AbiCallback callback, void *user);
+    int (*unsubscribe)(void *subscriber);
+    int (*register_buffers)(AbiProvideBuffer provide, AbiReturnBuffer take_back);
+    int (*enable)(int kind);
+    int (*disable)(int kind);
+    int (*flush)(uint32_t flags);
+    int (*next_record)(uint8_t *buffer, size_t used, void **record);
+    int (*dropped_records)(void *context, uint32_t stream, size_t *dropped);
+    int (*timestamp)(uint64_t *nanoseconds);
+    int (*describe)(int result, const char **text);
+} CuptiFunctions;

@@ -1,0 +1,78 @@
+#include "gpu/device.h"
+
+#include "host/system.h"
+
+#include <math.h>
+
+bool gpu_count(size_t *count, Error *error) {
+    int devices = 0;
+    if (!CUDA_OK(error, cudaGetDeviceCount(&devices))) {
+        return false;
+    }
+    *count = (size_t)devices;
+    return cuda_ok(error, devices > 0 ? cudaSuccess : cudaErrorNoDevice, "cudaGetDeviceCount");
+}
+
+static const char *version_text(Arena *memory, int version) {
+    return arena_string(memory, label_of("%d.%d", version / 1000, version % 1000 / 10).text);
+}
+
+bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
+    struct cudaDeviceProp card;
+    int memory_khz = 0; // CUDA 13 took this out of cudaDeviceProp.
+    int driver = 0;
+    int runtime = 0;
+    int device = (int)index;
+    if (!CUDA_OK(error, cudaGetDeviceProperties(&card, device)) ||
+        !CUDA_OK(error, cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, device)) ||
+        !CUDA_OK(error, cudaDriverGetVersion(&driver)) ||
+        !CUDA_OK(error, cudaRuntimeGetVersion(&runtime))) {
+        return false;
+    }
+    double peak = 2 * 1e3 * memory_khz * card.memoryBusWidth / 8; // Two transfers a clock.
+    Label bus = label_of("%04x:%02x:%02x.0", (unsigned)card.pciDomainID, (unsigned)card.pciBusID,
+                         (unsigned)card.pciDeviceID);
+    Label module = system_read("", "/sys/module/nvidia/version", "");
+    gpu->copies_in_batches = driver >= 12080 && runtime >= 12080;
+    gpu->facts = (Device){
+        .name = arena_string(memory, card.name),
+        .index = index,
+        .compute_capability = arena_string(memory, label_of("%d.%d", card.major, card.minor).text),
+        .pci_bus_id = arena_string(memory, bus.text),
+        .multiprocessors = (size_t)card.multiProcessorCount,
+        .memory_bytes = card.totalGlobalMem,
+        .l2_bytes = (size_t)card.l2CacheSize,
+        .peak_bytes_per_s = peak > 0 ? peak : NAN,
+        .max_block = (size_t)card.maxThreadsPerBlock,
+        .shared_bytes_per_block = card.sharedMemPerBlock,
+        .shared_bytes_opt_in = card.sharedMemPerBlockOptin,
+        .copy_engines = card.asyncEngineCount,
+        .integrated = card.integrated,
+        .maps_host_memory = card.canMapHostMemory,
+        .registers_host_memory = card.hostRegisterSupported,
+        .managed_memory = card.managedMemory,
+        .concurrent_managed_access = card.concurrentManagedAccess,
+        .pageable_memory_access = card.pageableMemoryAccess,
+        .driver = module.text[0] && !gpu_is_simulated ? arena_string(memory, module.text) : NULL,
+        .driver_cuda = version_text(memory, driver),
+        .runtime = version_text(memory, runtime),
+    };
+    return !memory->failed || FAIL_NO_MEMORY(error);
+}
+
+bool gpu_open(size_t index, Arena *memory, Gpu *gpu, Error *error) {
+    size_t count = 0;
+    if (!gpu_count(&count, error)) {
+        return false;
+    }
+    if (index >= count) {
+        return FAIL(error, ERROR_USAGE, "--device %zu: this machine has %s, numbered from 0", index,
+                    format_count(count, "GPU").text);
+    }
+    return gpu_describe(index, memory, gpu, error) && CUDA_OK(error, cudaSetDevice((int)index));
+}
+
+bool gpu_free_memory(size_t *bytes, Error *error) {
+    size_t total = 0;
+    return CUDA_OK(error, cudaMemGetInfo(bytes, &total));
+}

@@ -1,0 +1,12 @@
+// What Linux says about this machine. `root` goes before every path; it is "" outside tests.
+#pragma once
+
+#include "base/format.h"
+
+// What follows `key` on the first line that starts with it, trimmed; "" if there is none.
+Label system_read(const char *root, const char *path, const char *key);
+
+// Bytes that can be allocated without swapping or passing a cgroup's limit; SIZE_MAX if unknown.
+size_t system_available_memory(const char *root);
+// Cores' worth of time that the cgroups allow, rounded up; SIZE_MAX without a quota.
+size_t system_core_quota(const char *root);

@@ -1,0 +1,30 @@
+// The host threads that fill, check, stage and compute.
+#pragma once
+
+#include "base/common.h"
+
+typedef struct {
+    size_t size;
+} Team;
+
+// One thread for each core that affinity, the cgroup's quota and OMP_NUM_THREADS allow.
+Team team_of_allowed_cores(void);
+
+// Calls `work` once for each worker from 0 to `workers` - 1, and returns when all are done.
+// Workers must not wait for each other: OpenMP may grant fewer threads than were asked for.
+typedef void (*Work)(void *context, size_t worker, size_t workers);
+void team_run(Team team, size_t workers, Work work, void *context);
+
+// How many workers are worth waking for this many bytes of plain memory traffic.
+size_t team_workers_for(Team team, size_t bytes);
+
+typedef struct {
+    size_t first;
+    size_t count;
+} Share;
+
+// A worker's part of `count` items. Parts start at multiples of 64, to keep cache lines apart.
+Share share_of(size_t count, size_t worker, size_t workers);
+
+// Writes to every page, so that no page fault is left for later. The contents are lost.
+void team_touch(Team team, void *memory, size_t bytes);
