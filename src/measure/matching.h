@@ -1,0 +1,18 @@
+// Whether two runs of output values agree, by the pipeline's rules.
+#pragma once
+
+#include "base/format.h"
+#include "memstrat/memstrat.h"
+
+#define NO_MISMATCH SIZE_MAX
+
+size_t value_size(memstrat_type type);
+
+// The offset in bytes of the first value of an output that differs, or NO_MISMATCH.
+size_t first_mismatch(const memstrat_pipeline *pipeline, size_t output, const char *got,
+                      const char *expected, size_t bytes);
+Label describe_value(memstrat_type type, const char *value);
+
+// Depends on each value and its position, and counts all NaNs as one. The sums of the parts of an
+// array add up to that of the whole. `offset` is where `data` lies in it, in bytes.
+uint64_t checksum_of(memstrat_type type, const char *data, size_t offset, size_t bytes);

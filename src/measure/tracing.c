@@ -1,0 +1,125 @@
+#include "measure/tracing.h"
+
+#include "gpu/activity.h"
+#include "streams/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int by_start(const void *a, const void *b) {
+    return compare_sizes(((const Activity *)a)->start_ns, ((const Activity *)b)->start_ns);
+}
+
+typedef struct {
+    size_t ids[MAX_STREAMS];
+    size_t count;
+} StreamNumbers;
+
+// The driver's stream ids mean nothing to a reader, so streams are numbered as they appear.
+static size_t number_of(StreamNumbers *numbers, size_t id) {
+    size_t index = 0;
+    while (index < numbers->count && numbers->ids[index] != id) {
+        index++;
+    }
+    if (index == numbers->count && index < MAX_STREAMS) {
+        numbers->ids[numbers->count++] = id;
+    }
+    return index + 1;
+}
+
+static bool is_whole(const ActivityLog *log) {
+    bool whole = !log->incomplete && log->count > 0;
+    for (size_t i = 0; whole && i < log->count; i++) {
+        whole = log->items[i].start_ns > 0 && log->items[i].start_ns <= log->items[i].end_ns;
+    }
+    return whole;
+}
+
+static bool keep_spans(ActivityLog *log, uint64_t start_ns, uint64_t end_ns, Arena *memory,
+                       Trace *trace, Error *error) {
+    Span *spans = arena_allocate(memory, log->count, sizeof *spans);
+    if (!spans) {
+        return FAIL_NO_MEMORY(error);
+    }
+    qsort(log->items, log->count, sizeof(Activity), by_start);
+    uint64_t first_ns = log->items[0].start_ns;
+    uint64_t last_ns = first_ns;
+    for (size_t i = 0; i < log->count; i++) {
+        last_ns = max_size(last_ns, log->items[i].end_ns);
+    }
+    // The GPU's clock is mapped onto the host's only to some microseconds; where that puts work
+    // outside the run, all spans shift together.
+    uint64_t run_ns = max_size(end_ns - start_ns, last_ns - first_ns);
+    uint64_t origin_ns =
+        min_size(first_ns, max_size(start_ns, last_ns - min_size(last_ns, run_ns)));
+
+    StreamNumbers numbers = {0};
+    for (size_t i = 0; i < log->count; i++) {
+        const Activity *item = &log->items[i];
+        spans[i] = (Span){item->lane, (double)(item->start_ns - origin_ns) / 1e9,
+                          (double)(item->end_ns - origin_ns) / 1e9, item->bytes,
+                          number_of(&numbers, item->stream)};
+    }
+    *trace = (Trace){gpu_is_simulated ? TRACED_SIM : TRACED_CUPTI, NULL, (double)run_ns / 1e9,
+                     spans, log->count};
+    return true;
+}
+
+// If nothing fails but no trace comes of it, `why` says so.
+static bool trace_by_activity(Runner *runner, const Reference *reference, Arena *memory,
+                              Trace *trace, Error *why, Error *error) {
+    ActivityLog log = {.items = calloc(MAX_SPANS, sizeof(Activity))};
+    bool ok = log.items || FAIL_NO_MEMORY(error);
+    if (ok && activity_begin(&log, why)) {
+        // The first run under tracing pays for the tracer's own set-up.
+        double seconds = 0;
+        ok = runner_run(runner, reference, &seconds, error);
+        activity_restart(&log);
+        ok = ok && runner_prepare(runner, error);
+        uint64_t start_ns = activity_now_ns();
+        ok = ok && runner_time(runner, &seconds, error);
+        uint64_t end_ns = activity_now_ns();
+        activity_end(&log);
+        ok = ok && runner_verify(runner, reference, error);
+        if (!is_whole(&log)) {
+            error_set(why, ERROR_UNAVAILABLE,
+                      "CUPTI's records were incomplete, or more than the limit of %d", MAX_SPANS);
+        } else if (ok) {
+            ok = keep_spans(&log, start_ns, end_ns, memory, trace, error);
+        }
+    }
+    free(log.items);
+    return ok;
+}
+
+static bool trace_phases(Runner *runner, const Reference *reference, Arena *memory, Trace *trace,
+                         Error *error) {
+    double phase_s[LANE_COUNT] = {0};
+    if (!runner_run_phases(runner, reference, &trace->run_s, phase_s, error)) {
+        return false;
+    }
+    trace->spans = arena_allocate(memory, LANE_COUNT, sizeof(Span));
+    if (!trace->spans) {
+        return FAIL_NO_MEMORY(error);
+    }
+    double now_s = 0;
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        trace->spans[trace->span_count++] = (Span){lane, now_s, now_s + phase_s[lane], 0, 1};
+        now_s += phase_s[lane];
+    }
+    trace->run_s = fmax(trace->run_s, now_s);
+    return true;
+}
+
+bool trace_run(Runner *runner, bool serial, const Reference *reference, Arena *memory, Trace *trace,
+               Error *error) {
+    Error why = {0};
+    if (!trace_by_activity(runner, reference, memory, trace, &why, error) ||
+        why.kind == ERROR_NONE) {
+        return error->kind == ERROR_NONE;
+    }
+    *trace = (Trace){.source = TRACED_EVENTS, .note = arena_string(memory, why.text)};
+    return runner_run(runner, reference, &trace->run_s, error) &&
+           (serial ? trace_phases(runner, reference, memory, trace, error)
+                   : runner_run(runner, reference, &trace->run_s, error));
+}
