@@ -1,0 +1,61 @@
+// The frame of the HTML page. It has no script and loads nothing.
+#include "report/sections.h"
+
+#include "record/describe.h"
+#include "record/ranking.h"
+
+static const char style[] =
+    ":root{color-scheme:light dark;--paper:#fff;--ink:#1d2329;--soft:#57616b;--rule:#dde1e6;"
+    "--tint:#f1f5f9;--alarm:#b3261e}\n"
+    "@media(prefers-color-scheme:dark){:root{--paper:#14181d;--ink:#e6e9ed;--soft:#a0aab4;"
+    "--rule:#343c45;--tint:#1e252d;--alarm:#ff8a80}}\n"
+    "body{max-width:780px;margin:0 auto;padding:0 16px 48px;background:var(--paper);"
+    "color:var(--ink);font:16px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}\n"
+    "h1{font-size:1.5rem;line-height:1.25;margin:2.2rem 0 1rem}\n"
+    "h1~h1{border-top:2px solid var(--rule);padding-top:2rem}\n"
+    "h2{font-size:1.15rem;margin:2rem 0 .6rem}\n"
+    "h1+p{background:var(--tint);border-left:4px solid var(--soft);padding:.8rem 1rem}\n"
+    "b{font-weight:600}.alarm{color:var(--alarm)}\n"
+    "ul{padding-left:1.2rem;font-size:.92rem}\n"
+    ".scroll{overflow-x:auto;margin:1rem 0}\n"
+    "table{border-collapse:collapse;font-size:.88rem;font-variant-numeric:tabular-nums;"
+    "overflow-wrap:normal}\n"
+    "th,td{padding:.3rem .6rem;border-bottom:1px solid var(--rule);text-align:left}\n"
+    "th{color:var(--soft);font-weight:600;vertical-align:bottom}td{white-space:nowrap}\n"
+    ".r{text-align:right}\n"
+    "details{border-bottom:1px solid var(--rule)}summary{cursor:pointer;padding:.5rem 0}\n"
+    "figure{margin:1.4rem 0}figure svg{width:100%;height:auto}\n"
+    ".wide{display:block}.narrow{display:none}\n"
+    "@media(max-width:620px){.wide{display:none}.narrow{display:block;max-width:440px}}\n";
+
+void html_begin(Page *page, const Record *first) {
+    text_put(&page->out,
+             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+             "<meta http-equiv=\"Content-Security-Policy\" "
+             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>memstrat: ");
+    page_escape(page, pipeline_name(first));
+    text_put(&page->out, " on ");
+    page_escape(page, device_name(first));
+    text_add(&page->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
+}
+
+void html_end(Page *page) {
+    page_heading(page, 2, "Method");
+    page_item(page, "A run starts with inputs that the host has just written, and ends when the "
+                    "whole output is in host memory. Allocation, first touch and tuning are "
+                    "set-up, and are shown apart.");
+    page_item(page, "Inputs change between runs, outputs are poisoned before each, and every timed "
+                    "run is checked in full.");
+    page_item(page,
+              "Times are medians. The 95%% interval comes from order statistics, and takes in "
+              "the median of each round of set-up.");
+    page_item(page,
+              "Overlapping intervals, or medians under %.0f%% apart, are a tie, which the simpler "
+              "strategy wins.",
+              100 * TIE_MARGIN);
+    page_item(page, "The floor is the slowest of upload, download and kernel, each alone. Speed-up "
+                    "is over explicit. GB/s is inputs plus outputs over the median, in 10^9 bytes; "
+                    "sizes are for one array, in powers of 1024.");
+    text_put(&page->out, "</body>\n</html>\n");
+}

@@ -1,0 +1,104 @@
+#include "report/report.h"
+
+#include "record/advice.h"
+#include "record/describe.h"
+#include "record/metrics.h"
+#include "report/sections.h"
+
+// Beyond this many cases, a page with a section for each is too large to be of use.
+enum { MOST_DETAILED_CASES = 100 };
+
+static void put_title(Page *page, const Record *record) {
+    Label what = record->case_count == 1 ? describe_case(&record->cases[0])
+                                         : format_count(record->case_count, "case");
+    page_heading(page, 1, "%s%s on %s: %s", record->simulated ? "SIMULATED " : "",
+                 pipeline_name(record), device_name(record), what.text);
+    if (record->simulated) {
+        page_paragraph(page, ALARM,
+                       "SIMULATED: a stand-in for CUDA ran this on the CPU. It checks logic; none "
+                       "of these times is a GPU's.");
+    }
+    if (record->partial) {
+        page_paragraph(page, ALARM, "PARTIAL: the measurement was stopped before its end.");
+    }
+}
+
+void report_advice(Page *page, const Record *record) {
+    Advice advice;
+    Text words = {0};
+    advise(record, &advice);
+    advice_in_words(record, &advice, &words);
+    page_take_paragraph(page, PLAIN, &words);
+}
+
+// Advice takes the verdict's place, unless there is a wrong or failed result to warn of.
+static void put_conclusion(Page *page, const Record *record, const Sweep *sweep) {
+    bool advised = record->situation.workload.elements > 0;
+    bool troubled = record_tally(record).first_bad != NULL;
+    if (!advised || troubled) {
+        Text words = {0};
+        verdict_in_words(record, sweep, &words);
+        page_take_paragraph(page, troubled ? ALARM : STRONG, &words);
+    }
+    if (advised) {
+        report_advice(page, record);
+    }
+}
+
+static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
+    if (record->case_count == 1) {
+        CaseView view = {record, &record->cases[0]};
+        section_case(page, view);
+        section_timeline(page, view);
+        return;
+    }
+    section_sweep(page, record, sweep);
+    bool detailed = page->kind == HTML_PAGE && record->case_count <= MOST_DETAILED_CASES;
+    if (detailed && record->case_count > 0) {
+        page_heading(page, 2, "Each case");
+    }
+    for (size_t i = 0; i < sweep->count; i++) {
+        CaseView view = {record, sweep->cases[i]};
+        if (detailed || timeline_length(view.one) > 0) {
+            page_begin_details(page, describe_case(view.one).text);
+            section_case(page, view);
+            section_timeline(page, view);
+            page_end_details(page);
+        }
+    }
+}
+
+// On a terminal the eye lands at the end; in a document, at the start.
+static void report_record(Page *page, const Record *record) {
+    Sweep sweep;
+    if (!sweep_open(record, &sweep)) {
+        page->out.failed = true;
+        return;
+    }
+    bool terminal = page->kind == TERMINAL_PAGE;
+    put_title(page, record);
+    if (!terminal) {
+        put_conclusion(page, record, &sweep);
+    }
+    put_cases(page, record, &sweep);
+    section_troubles(page, record);
+    if (terminal) {
+        put_conclusion(page, record, &sweep);
+    } else {
+        section_machine(page, record);
+    }
+    sweep_close(&sweep);
+}
+
+void report_records(Page *page, const Record *records, size_t count) {
+    if (page->kind == HTML_PAGE) {
+        html_begin(page, &records[0]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        page->record_number = count > 1 ? i + 1 : 0;
+        report_record(page, &records[i]);
+    }
+    if (page->kind == HTML_PAGE) {
+        html_end(page);
+    }
+}

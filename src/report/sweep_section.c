@@ -1,0 +1,100 @@
+// Many cases: a table for each series, and who wins each range of it.
+#include "report/sections.h"
+
+#include "record/describe.h"
+#include "record/metrics.h"
+#include "report/charts.h"
+#include "report/table.h"
+
+#include <string.h>
+
+enum { MOST_CHARTED_SERIES = 40 };
+
+Label point_label(const Series *series, size_t index) {
+    const Case *one = series->cases[index];
+    Label label = series->by_size ? describe_size(&one->workload) : describe_variant(one);
+    return label.text[0] ? label : label_of("plain");
+}
+
+static void put_medians(Page *page, const Series *series) {
+    Roster roster = series_roster(series);
+    char alignment[MAX_RESULTS + 2] = "l";
+    memset(alignment + 1, 'r', roster.count);
+    Table table = table_begin(page, alignment);
+    table_cell(&table, PLAIN, series->by_size ? "size" : "case");
+    for (size_t i = 0; i < roster.count; i++) {
+        table_cell(&table, PLAIN, roster.names[i]);
+    }
+    for (size_t c = 0; c < series->count; c++) {
+        const Result *winner = case_winner(series->cases[c], ALL_STRATEGIES).result;
+        table_cell(&table, PLAIN, point_label(series, c).text);
+        for (size_t i = 0; i < roster.count; i++) {
+            const Result *result = case_measured(series->cases[c], roster.names[i]);
+            bool wins = result && result == winner;
+            Label cell =
+                result ? label_of("%s%s%s", wins ? "*" : "", result_is_noisy(result) ? "~" : "",
+                                  format_seconds(result->time.median).text)
+                       : label_of("-");
+            table_cell(&table, wins ? STRONG : PLAIN, cell.text);
+        }
+    }
+    table_end(&table);
+}
+
+static void put_stretches(Page *page, const Series *series, Scope scope) {
+    Table table = table_begin(page, "llrl");
+    table_header(&table, scope == GPU_STRATEGIES ? "range|winner on the GPU|ties|crossover"
+                                                 : "range|winner|ties|crossover");
+    for (Stretch stretch = {0}; series_next_stretch(series, scope, &stretch);) {
+        Label first = point_label(series, stretch.first);
+        Label last = point_label(series, stretch.end - 1);
+        size_t length = stretch.end - stretch.first;
+        Label crossover = {""};
+        if (stretch.end < series->count && series->by_size) {
+            crossover =
+                label_of("between %s and %s", last.text, point_label(series, stretch.end).text);
+        } else if (stretch.end < series->count) {
+            crossover = label_of("before %s", point_label(series, stretch.end).text);
+        }
+        table_cell(&table, PLAIN,
+                   length > 1 ? label_of("%s to %s", first.text, last.text).text : first.text);
+        table_cell(&table, PLAIN, stretch.winner ? stretch.winner : "none ran");
+        table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.ties, length).text);
+        table_cell(&table, PLAIN, crossover.text);
+    }
+    table_end(&table);
+}
+
+void section_sweep(Page *page, const Record *record, const Sweep *sweep) {
+    if (sweep->count == 0) {
+        return;
+    }
+    SweepView view = {record, sweep, {0}, ALL_STRATEGIES};
+    if (page->kind == HTML_PAGE && winner_map_fits(sweep)) {
+        page_heading(page, 2, "Who wins where");
+        page_chart(page, "winners", draw_winner_map, &view);
+        if (cpu_beats_a_gpu(sweep->cases, sweep->count)) {
+            view.scope = GPU_STRATEGIES;
+            page_chart(page, "gpu-winners", draw_winner_map, &view);
+        }
+    }
+    for (size_t number = 1; sweep_next(sweep, &view.series); number++) {
+        const Series *series = &view.series;
+        Label variant = series->by_size ? describe_variant(series->cases[0])
+                                        : describe_size(&series->cases[0]->workload);
+        page_heading(page, 2, "Medians%s%s", variant.text[0] ? ": " : "", variant.text);
+        if (series->by_size && series->count > 1 && number <= MOST_CHARTED_SERIES) {
+            page_chart(page, label_of("throughput-%zu", number).text, draw_throughput, &view);
+        }
+        put_medians(page, series);
+        put_stretches(page, series, ALL_STRATEGIES);
+        if (cpu_beats_a_gpu(series->cases, series->count)) {
+            put_stretches(page, series, GPU_STRATEGIES);
+        }
+    }
+    page_paragraph(
+        page, PLAIN,
+        "A * marks the winner, which in a tie is the simpler strategy; a ~ marks a noisy "
+        "result, of which there are %zu. Set-up is not counted here; advise counts it.",
+        record_tally(record).noisy);
+}

@@ -1,0 +1,168 @@
+#include "report/table.h"
+
+#include "base/escape.h"
+
+#include <string.h>
+
+// A longer cell sticks out, rather than pad every other row to its length.
+enum { WIDEST_COLUMN = 60, GAP = 2 };
+
+Table table_begin(Page *page, const char *alignment) {
+    return (Table){.page = page, .alignment = alignment};
+}
+
+void table_cell(Table *table, Emphasis emphasis, const char *text) {
+    text_add(&table->cells, "%d", (int)emphasis);
+    text_append(&table->cells, text, strlen(text) + 1);
+}
+
+void table_header(Table *table, const char *titles) {
+    for (const char *title = titles; title;) {
+        const char *bar = strchr(title, '|');
+        text_add(&table->cells, "%d%.*s%c", (int)PLAIN, (int)strcspn(title, "|"), title, '\0');
+        title = bar ? bar + 1 : NULL;
+    }
+}
+
+typedef struct {
+    const char *text[MAX_COLUMNS];
+    Emphasis emphasis[MAX_COLUMNS];
+    size_t count;
+} Row;
+
+static bool next_row(const Table *table, size_t *position, Row *row) {
+    size_t columns = strlen(table->alignment);
+    for (row->count = 0; row->count < columns && *position < table->cells.length; row->count++) {
+        const char *cell = table->cells.data + *position;
+        row->emphasis[row->count] = (Emphasis)(cell[0] - '0');
+        row->text[row->count] = cell + 1;
+        *position += strlen(cell) + 1;
+    }
+    return row->count == columns;
+}
+
+static void put_cell(Page *page, const Row *row, size_t column) {
+    page_open_emphasis(page, row->emphasis[column]);
+    page_escape(page, row->text[column]);
+    page_close_emphasis(page, row->emphasis[column]);
+}
+
+static void put_terminal_row(const Table *table, const Row *row, const size_t *widths) {
+    size_t blanks = 0; // Held back, so that no line ends in spaces.
+    for (size_t i = 0; i < row->count; i++) {
+        size_t padding = widths[i] - min_size(widths[i], utf8_length(row->text[i]));
+        bool right = table->alignment[i] == 'r';
+        blanks += right ? padding : 0;
+        if (row->text[i][0]) {
+            text_repeat(&table->page->out, " ", blanks);
+            put_cell(table->page, row, i);
+            blanks = 0;
+        }
+        blanks += GAP + (right ? 0 : padding);
+    }
+    text_put(&table->page->out, "\n");
+}
+
+// Returns the width of the whole table.
+static size_t widen(size_t *widths, const Row *row) {
+    size_t total = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        widths[i] = max_size(widths[i], min_size(utf8_length(row->text[i]), WIDEST_COLUMN));
+        total += widths[i] + (i ? GAP : 0);
+    }
+    return total;
+}
+
+// Moves the first word of each title that is wider than its column into `upper`.
+static void break_titles(Row *header, Row *upper, const size_t *widths,
+                         char words[MAX_COLUMNS][WIDEST_COLUMN]) {
+    for (size_t i = 0; i < header->count; i++) {
+        size_t length = strcspn(header->text[i], " -");
+        bool breaks = header->text[i][length] && length + 2 < WIDEST_COLUMN &&
+                      utf8_length(header->text[i]) > widths[i];
+        upper->text[i] = words[i];
+        if (breaks) {
+            memcpy(words[i], header->text[i], length + (header->text[i][length] == '-'));
+            header->text[i] += length + 1;
+        }
+    }
+    upper->count = header->count;
+}
+
+static void write_terminal(const Table *table, Row header, size_t body) {
+    size_t widths[MAX_COLUMNS] = {0};
+    Row row;
+    for (size_t position = body; next_row(table, &position, &row);) {
+        widen(widths, &row);
+    }
+    size_t with_titles[MAX_COLUMNS];
+    memcpy(with_titles, widths, sizeof widths);
+    char words[MAX_COLUMNS][WIDEST_COLUMN] = {0};
+    Row upper = {0};
+    if (widen(with_titles, &header) > table->page->columns) {
+        break_titles(&header, &upper, widths, words);
+    }
+    widen(widths, &header);
+    if (upper.count > 0) {
+        widen(widths, &upper);
+        put_terminal_row(table, &upper, widths);
+    }
+    put_terminal_row(table, &header, widths);
+    for (size_t position = body; next_row(table, &position, &row);) {
+        put_terminal_row(table, &row, widths);
+    }
+}
+
+static void put_markdown_row(Page *page, const Row *row) {
+    for (size_t i = 0; i < row->count; i++) {
+        text_put(&page->out, "| ");
+        put_cell(page, row, i);
+        text_put(&page->out, " ");
+    }
+    text_put(&page->out, "|\n");
+}
+
+static void write_markdown(const Table *table, Row row, size_t position) {
+    put_markdown_row(table->page, &row);
+    for (size_t i = 0; i < row.count; i++) {
+        text_put(&table->page->out, table->alignment[i] == 'r' ? "|--:" : "|---");
+    }
+    text_put(&table->page->out, "|\n");
+    while (next_row(table, &position, &row)) {
+        put_markdown_row(table->page, &row);
+    }
+}
+
+static void put_html_row(const Table *table, const Row *row, const char *tag) {
+    Text *out = &table->page->out;
+    text_put(out, "<tr>");
+    for (size_t i = 0; i < row->count; i++) {
+        text_add(out, "<%s%s>", tag, table->alignment[i] == 'r' ? " class=\"r\"" : "");
+        put_cell(table->page, row, i);
+        text_add(out, "</%s>", tag);
+    }
+    text_put(out, "</tr>\n");
+}
+
+static void write_html(const Table *table, Row row, size_t position) {
+    text_put(&table->page->out, "<div class=\"scroll\"><table>\n");
+    put_html_row(table, &row, "th");
+    while (next_row(table, &position, &row)) {
+        put_html_row(table, &row, "td");
+    }
+    text_put(&table->page->out, "</table></div>\n");
+}
+
+void table_end(Table *table) {
+    static void (*const writers[])(const Table *, Row, size_t) = {write_terminal, write_markdown,
+                                                                  write_html};
+    Row header;
+    size_t position = 0;
+    table->page->out.failed |= table->cells.failed;
+    if (!table->cells.failed && next_row(table, &position, &header) &&
+        position < table->cells.length) {
+        page_start_block(table->page);
+        writers[table->page->kind](table, header, position);
+    }
+    text_free(&table->cells);
+}
