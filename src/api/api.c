@@ -1,0 +1,241 @@
+// The functions of include/memstrat/memstrat.h.
+#include "memstrat/memstrat.h"
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "measure/matching.h"
+#include "record/json.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The sizes of the first release's structs. They must not follow the header as it grows.
+#define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+#define FIRST_PIPELINE_SIZE SIZE_UP_TO(memstrat_pipeline, uses)
+#define FIRST_OPTIONS_SIZE SIZE_UP_TO(memstrat_options, seed)
+
+enum { LONGEST_PIPELINE_NAME = 100 };
+
+struct memstrat_results {
+    Record record;
+    Error error;
+    Text json;
+    memstrat_result items[STRATEGY_COUNT];
+    size_t count;
+};
+
+// An older caller's struct is padded with zeros. A newer one's may not use what is unknown here.
+static bool adopt(void *ours, size_t our_size, size_t first_size, const void *theirs,
+                  const char *type, Error *error) {
+    size_t their_size = theirs ? *(const size_t *)theirs : 0;
+    if (their_size < first_size || their_size > 64 * KIB) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s is missing or has a bad struct_size; start from its INIT", type);
+    }
+    for (size_t i = our_size; i < their_size; i++) {
+        if (((const char *)theirs)[i] != 0) {
+            return FAIL(error, ERROR_USAGE, "%s sets fields that need a newer libmemstrat", type);
+        }
+    }
+    memset(ours, 0, our_size);
+    memcpy(ours, theirs, min_size(our_size, their_size));
+    return true;
+}
+
+static bool check_sizes(const size_t *sizes, const char *field, Error *error) {
+    if (sizes[0] == 0) {
+        return FAIL(error, ERROR_USAGE, "the pipeline's %s[0] is 0; it needs at least one", field);
+    }
+    for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS; i++) {
+        if (sizes[i] > MEMSTRAT_MAX_ELEMENT_SIZE) {
+            return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] is above the limit of %d",
+                        field, i, MEMSTRAT_MAX_ELEMENT_SIZE);
+        }
+        if (i > 0 && sizes[i] > 0 && sizes[i - 1] == 0) {
+            return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] follows a 0", field, i);
+        }
+    }
+    return true;
+}
+
+static bool check_comparison(const memstrat_pipeline *pipeline, Error *error) {
+    bool has_numbers = false;
+    for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS && pipeline->output_sizes[i]; i++) {
+        memstrat_type type = pipeline->output_types[i];
+        if (type > MEMSTRAT_DOUBLE || pipeline->output_sizes[i] % value_size(type) != 0) {
+            return FAIL(error, ERROR_USAGE,
+                        "the pipeline's output_types[%zu] is unknown or does not fit its size", i);
+        }
+        has_numbers |= type != MEMSTRAT_BYTES;
+    }
+    double absolute = pipeline->absolute_tolerance;
+    double relative = pipeline->relative_tolerance;
+    if (!isfinite(absolute + relative) || absolute < 0 || relative < 0) {
+        return FAIL(error, ERROR_USAGE,
+                    "the pipeline's tolerances must be finite and not negative");
+    }
+    return has_numbers || absolute + relative == 0 ||
+           FAIL(error, ERROR_USAGE, "the pipeline has a tolerance, but no float in output_types");
+}
+
+static bool adopt_pipeline(memstrat_pipeline *ours, const memstrat_pipeline *theirs, Error *error) {
+    if (!adopt(ours, sizeof *ours, FIRST_PIPELINE_SIZE, theirs, "memstrat_pipeline", error)) {
+        return false;
+    }
+    ours->name = ours->name && ours->name[0] ? ours->name : "pipeline";
+    if (strlen(ours->name) > LONGEST_PIPELINE_NAME) {
+        return FAIL(error, ERROR_USAGE, "the pipeline's name is longer than %d bytes",
+                    LONGEST_PIPELINE_NAME);
+    }
+    if (!ours->fill || !ours->launch) {
+        return FAIL(error, ERROR_USAGE, "the pipeline has no %s function",
+                    ours->fill ? "launch" : "fill");
+    }
+    return check_sizes(ours->input_sizes, "input_sizes", error) &&
+           check_sizes(ours->output_sizes, "output_sizes", error) && check_comparison(ours, error);
+}
+
+// The caller may have set a locale with a decimal comma, which no file of ours may have. glibc
+// gives the C locale without allocating.
+static locale_t enter_c_locale(void) {
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_c_locale(locale_t before) {
+    locale_t ours = uselocale(before);
+    if (ours != before) {
+        freelocale(ours);
+    }
+}
+
+int memstrat_main(const memstrat_pipeline *pipeline, int argc, char **argv) {
+    memstrat_pipeline checked;
+    Error error = {0};
+    if (!adopt_pipeline(&checked, pipeline, &error)) {
+        complain("memstrat", "%s", error.text);
+        return MEMSTRAT_EXIT_USAGE;
+    }
+    locale_t before = enter_c_locale();
+    int status = run_command_line(&checked, argc, argv);
+    leave_c_locale(before);
+    return status;
+}
+
+static bool apply_options(Request *request, const memstrat_options *theirs, Error *error) {
+    memstrat_options options = MEMSTRAT_OPTIONS_INIT;
+    if (theirs &&
+        !adopt(&options, sizeof options, FIRST_OPTIONS_SIZE, theirs, "memstrat_options", error)) {
+        return false;
+    }
+    const struct {
+        const char *name;
+        size_t value, limit;
+    } limits[] = {
+        {"elements", options.elements, MAX_ELEMENTS},
+        {"repeats", options.repeats, MAX_REPEATS},
+        {"chunks", options.chunks, MAX_CHUNKS},
+        {"streams", options.streams, MAX_STREAMS},
+        {"seed", options.seed, UINT32_MAX},
+        {"device_memory", options.device_memory, MAX_ELEMENTS},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (limits[i].value > limits[i].limit) {
+            return FAIL(error, ERROR_USAGE, "memstrat_options.%s is above the limit of %zu",
+                        limits[i].name, limits[i].limit);
+        }
+    }
+    request->axes[AXIS_ELEMENTS] = options.elements ? list_of_one(options.elements) : (List){0};
+    request->axes[AXIS_CHUNKS] = list_of_one(options.chunks);
+    request->axes[AXIS_STREAMS] = list_of_one(options.streams);
+    request->sampling.repeats = options.repeats;
+    request->settings.device_memory = options.device_memory;
+    request->device = options.device;
+    request->seed = options.seed;
+    request->no_bind = true;
+    if (!options.strategies) {
+        return true;
+    }
+    memset(request->strategies, 0, sizeof request->strategies);
+    return flag_strategies(options.strategies, request->strategies, error);
+}
+
+static void publish(memstrat_results *results) {
+    static const memstrat_status statuses[STATUS_COUNT] = {MEMSTRAT_OK, MEMSTRAT_SKIPPED,
+                                                           MEMSTRAT_WRONG, MEMSTRAT_FAILED};
+    const Case *one = &results->record.cases[0];
+    for (; results->count < one->result_count; results->count++) {
+        const Result *result = &one->results[results->count];
+        results->items[results->count] = (memstrat_result){
+            .struct_size = sizeof(memstrat_result),
+            .strategy = result->strategy,
+            .reason = result->reason,
+            .status = statuses[result->status],
+            .median_s = result->time.median,
+            .low_s = result->time.low,
+            .high_s = result->time.high,
+            .setup_s = result->setup_s,
+        };
+    }
+    record_to_json(&results->record, &results->json);
+    if (results->json.failed) {
+        text_free(&results->json);
+        error_set(&results->error, ERROR_FAILED, "out of host memory");
+    }
+}
+
+memstrat_exit memstrat_measure(const memstrat_pipeline *pipeline, const memstrat_options *options,
+                               memstrat_results **results) {
+    if (!results) {
+        return MEMSTRAT_EXIT_USAGE;
+    }
+    memstrat_results *own = *results = calloc(1, sizeof *own);
+    if (!own) {
+        return MEMSTRAT_EXIT_FAILED;
+    }
+    locale_t before = enter_c_locale();
+    memstrat_pipeline checked;
+    Request request = request_for(&checked);
+    if (adopt_pipeline(&checked, pipeline, &own->error) &&
+        apply_options(&request, options, &own->error)) {
+        measure(&request, &own->record, &own->error);
+    }
+    if (own->record.case_count > 0) {
+        publish(own);
+    }
+    memstrat_exit status = measure_outcome(&own->record, &own->error);
+    leave_c_locale(before);
+    return status;
+}
+
+size_t memstrat_results_count(const memstrat_results *results) {
+    return results ? results->count : 0;
+}
+
+const memstrat_result *memstrat_results_get(const memstrat_results *results, size_t index) {
+    return index < memstrat_results_count(results) ? &results->items[index] : NULL;
+}
+
+const char *memstrat_results_error(const memstrat_results *results) {
+    if (!results) {
+        return "out of host memory";
+    }
+    return results->error.kind == ERROR_NONE ? NULL : results->error.text;
+}
+
+const char *memstrat_results_json(const memstrat_results *results) {
+    return results ? results->json.data : NULL;
+}
+
+void memstrat_results_free(memstrat_results *results) {
+    if (results) {
+        record_free(&results->record);
+        text_free(&results->json);
+        free(results);
+    }
+}
+
+const char *memstrat_version(void) {
+    return MEMSTRAT_VERSION;
+}

@@ -1,0 +1,82 @@
+// The command line. One table drives the parser, --help, the man page and bash completion.
+#pragma once
+
+#include "base/text.h"
+#include "cli/values.h"
+
+typedef enum { RUN, SWEEP, ADVISE, TIMELINE, REPORT, COMPARE, DEVICES, COMMAND_COUNT } Command;
+
+typedef struct {
+    const char *name;
+    const char *operands;
+    size_t fewest_operands;
+    size_t most_operands;
+    const char *summary;
+} CommandInfo;
+
+typedef enum { JSON_FORM, CSV_FORM, MARKDOWN_FORM, HTML_FORM, TRACE_FORM, FORM_COUNT } Form;
+
+enum { MAX_INPUTS = 16 };
+
+typedef struct {
+    Command command;
+    bool command_named;
+    bool help;
+    bool version;
+    const char *inputs[MAX_INPUTS];
+    size_t input_count;
+
+    Request request;
+    List sizes; // In bytes; what that is in elements depends on the pipeline.
+    bool chosen[STRATEGY_COUNT];
+    bool skipped[STRATEGY_COUNT];
+    size_t budget_us;
+
+    size_t runs;
+    unsigned host_data; // 1 for malloc.
+    const char *from;
+    size_t fail_above; // In millionths; SIZE_MAX if not given.
+
+    const char *paths[FORM_COUNT];
+    const char *svg_folder;
+} Options;
+
+typedef enum {
+    TAKES_NOTHING,
+    TAKES_VALUE,
+    TAKES_LIST,
+    TAKES_NAME,
+    TAKES_STRATEGIES,
+    TAKES_PATH
+} Takes;
+
+// In Option.commands: `advise --from` accepts it, although nothing is measured.
+#define WITH_FROM (1U << COMMAND_COUNT)
+
+typedef struct {
+    const char *name;
+    const char *placeholder;
+    const char *help;
+    unsigned commands; // A bit for each Command.
+    Takes takes;       // A list is one value outside `sweep`.
+    size_t offset;     // In Options.
+    ValueRule rule;    // For a name, `maximum` is the number of names.
+    const char *const *names;
+    uint64_t needs; // MEMSTRAT_USES_*
+} Option;
+
+enum { OPTION_COUNT = 33 };
+
+extern const CommandInfo command_table[COMMAND_COUNT];
+extern const Option option_table[OPTION_COUNT];
+
+// On failure, `options->command` still tells whose help to point to.
+bool parse_options(const memstrat_pipeline *pipeline, int argc, char **argv, Options *options,
+                   Error *error);
+// Turns --size into elements of `element_bytes`.
+bool resolve_sizes(Options *options, size_t element_bytes, Error *error);
+
+// The help text, with the limits that the table sets.
+void describe_option(const Option *option, Text *out);
+// For the whole program if no command was named.
+void write_help(const char *program, const Options *options, Text *out);

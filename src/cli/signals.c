@@ -1,0 +1,56 @@
+#include "cli/signals.h"
+
+#include "base/clock.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+static const int stop_signals[] = {SIGINT, SIGTERM};
+static const int write_signals[] = {SIGPIPE, SIGXFSZ};
+
+// Global because a signal handler has no other way to be heard.
+static volatile sig_atomic_t stop_signal;
+static _Atomic int64_t stopped_at;
+
+// Tools such as timeout(1) send their signal twice in quick succession, which is not insistence.
+static void on_stop(int number) {
+    int64_t first = 0;
+    if (atomic_compare_exchange_strong(&stopped_at, &first, clock_now())) {
+        stop_signal = number;
+    } else if (seconds_since(first) >= 1) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+static void handle(const int numbers[2], void (*handler)(int), SavedSignals *saved) {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < 2; i++) {
+        sigaction(numbers[i], &action, &saved->before[i]);
+    }
+}
+
+static void restore(const int numbers[2], const SavedSignals *saved) {
+    for (size_t i = 0; i < 2; i++) {
+        sigaction(numbers[i], &saved->before[i], NULL);
+    }
+}
+
+const volatile sig_atomic_t *catch_stop_signals(SavedSignals *saved) {
+    stop_signal = 0;
+    stopped_at = 0;
+    handle(stop_signals, on_stop, saved);
+    return &stop_signal;
+}
+
+void release_stop_signals(const SavedSignals *saved) {
+    restore(stop_signals, saved);
+}
+
+void ignore_write_signals(SavedSignals *saved) {
+    handle(write_signals, SIG_IGN, saved);
+}
+
+void release_write_signals(const SavedSignals *saved) {
+    restore(write_signals, saved);
+}

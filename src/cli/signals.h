@@ -1,0 +1,17 @@
+// Turns SIGINT and SIGTERM into a request to stop, and failed writes into errors, not signals.
+#pragma once
+
+#include <signal.h>
+
+typedef struct {
+    struct sigaction before[2];
+} SavedSignals;
+
+// The flag that it returns becomes the signal's number. A second signal, a second or more after
+// the first, ends the process at once.
+const volatile sig_atomic_t *catch_stop_signals(SavedSignals *saved);
+void release_stop_signals(const SavedSignals *saved);
+
+// SIGPIPE and SIGXFSZ.
+void ignore_write_signals(SavedSignals *saved);
+void release_write_signals(const SavedSignals *saved);

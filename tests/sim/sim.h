@@ -1,0 +1,67 @@
+// A stand-in for the CUDA runtime, for checking logic without a GPU. It says nothing about speed.
+//
+// It keeps device memory where the host cannot reach it, defers queued work and runs it in
+// adversarial but legal orders, tracks where each managed page lives, and refuses calls that break
+// CUDA's documented rules. docs/testing.md lists the variables that configure it.
+#pragma once
+
+#include "memstrat/memstrat.h"
+
+#include <stdbool.h>
+
+// Mistakes that the stand-in can make on its caller's behalf, to show that the tests notice.
+typedef enum {
+    PLANT_NOTHING,
+    PLANT_DROPPED_WAIT,     // cudaStreamWaitEvent does nothing on stream number `planted_stream`.
+    PLANT_DROPPED_SYNC,     // cudaStreamSynchronize does not wait for non-blocking streams.
+    PLANT_WRONG_OFFSET,     // Uploads take their data one byte late.
+    PLANT_MISSING_DOWNLOAD, // Downloads do nothing.
+    PLANT_STALE_INPUTS,     // Uploads to a place that already had one do nothing.
+} Plant;
+
+typedef struct {
+    const char *device; // NULL for "discrete".
+    size_t memory;      // 0 for 8 GiB.
+    size_t pinned;      // 0 for no limit.
+    uint64_t seed;
+    size_t fail_call; // From 1; 0 for none.
+    int fail_code;    // 0 for cudaErrorUnknown.
+    bool no_tracing;
+    bool launch_blocking;
+    Plant plant;
+    size_t planted_stream; // From 0, in order of creation among those that exist.
+} SimConfig;
+
+// Replaces the configuration from the environment, and resets the counters and any sticky error.
+void sim_configure(SimConfig config);
+
+typedef struct {
+    size_t calls;
+    const char *failed_call; // The one that `fail_call` hit.
+    size_t violations;
+    char first_violation[200];
+    size_t uploaded; // Bytes, by copies.
+    size_t downloaded;
+    size_t migrated_up; // Bytes of managed pages.
+    size_t migrated_down;
+    size_t faults;      // Pages among those that moved because they were touched, not prefetched.
+    size_t mapped_read; // Bytes that kernels read from host memory.
+    size_t peak_device_bytes;
+    size_t peak_pinned_bytes;
+    size_t managed_allocations;
+    size_t live_objects; // Allocations, streams and events.
+    size_t queued;
+} SimCounters;
+
+SimCounters sim_counters(void);
+
+// Managed memory moves in pages of this size. It is a multiple of any host's own.
+#define SIM_PAGE ((size_t)65536)
+size_t sim_managed_bytes_on_device(const void *allocation);
+
+// Queues a "kernel", which is C code that reaches memory only through sim_reach.
+typedef void (*SimKernel)(const memstrat_range *range);
+int sim_launch(SimKernel kernel, const memstrat_range *range, struct CUstream_st *stream);
+// For a kernel: where the bytes behind a GPU's pointer really are. NULL, and a violation, if the
+// GPU may not touch them.
+void *sim_reach(const void *pointer, size_t bytes, bool writing);
