@@ -65,7 +65,7 @@ typedef struct {
     uint64_t needs; // MEMSTRAT_USES_*
 } Option;
 
-enum { OPTION_COUNT = 33 };
+enum { OPTION_COUNT = 34 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];

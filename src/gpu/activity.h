@@ -24,8 +24,7 @@ typedef struct {
 bool activity_begin(ActivityLog *log, Error *why);
 // The time on the clock that activities use.
 uint64_t activity_now_ns(void);
-// Call both with the device idle. The first forgets all so far; the second completes the log.
-void activity_restart(ActivityLog *log);
+// Call with the device idle; the log is complete on return.
 void activity_end(ActivityLog *log);
 
 static inline void activity_add(ActivityLog *log, Activity activity) {

@@ -65,8 +65,7 @@ bool copy_each(const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stre
     return true;
 }
 
-bool copy_batch(const Gpu *gpu, Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,
-                Error *error) {
+bool upload_batch(const Gpu *gpu, Copies *copies, cudaStream_t stream, Error *error) {
 #if CUDART_VERSION >= 12080
     if (gpu->copies_in_batches && copies->count > 1) {
         struct cudaMemcpyAttributes in_order = {.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
@@ -84,5 +83,5 @@ bool copy_batch(const Gpu *gpu, Copies *copies, enum cudaMemcpyKind kind, cudaSt
     }
 #endif
     (void)gpu;
-    return copy_each(copies, kind, stream, error);
+    return copy_each(copies, cudaMemcpyHostToDevice, stream, error);
 }

@@ -22,6 +22,5 @@ typedef struct {
 
 // Queues each copy by cudaMemcpyAsync.
 bool copy_each(const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream, Error *error);
-// Queues them as one batch where the GPU can, which spares the engine a pause between them.
-bool copy_batch(const Gpu *gpu, Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,
-                Error *error);
+// Queues uploads as one batch where the GPU can, which spares the engine a pause between them.
+bool upload_batch(const Gpu *gpu, Copies *copies, cudaStream_t stream, Error *error);

@@ -132,14 +132,6 @@ uint64_t activity_now_ns(void) {
     return cupti.call.timestamp(&now) == ABI_SUCCESS ? now : 0;
 }
 
-void activity_restart(ActivityLog *log) {
-    bool flushed = cupti.call.flush(ABI_FLUSH_FORCED) == ABI_SUCCESS;
-    pthread_mutex_lock(&cupti.lock);
-    log->count = 0;
-    log->incomplete = !flushed;
-    pthread_mutex_unlock(&cupti.lock);
-}
-
 void activity_end(ActivityLog *log) {
     int failures = cupti.call.disable(ABI_KIND_COPY) != ABI_SUCCESS;
     failures += cupti.call.disable(ABI_KIND_CONCURRENT_KERNEL) != ABI_SUCCESS;

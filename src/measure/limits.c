@@ -98,8 +98,10 @@ static bool time_by_clock(const Rig *rig, unsigned stages, size_t elements, doub
     return ok;
 }
 
+// A kernel goes ahead of the first event, so that the GPU is not waiting for the launch.
 static bool time_by_events(const Rig *rig, unsigned stages, double *seconds, Error *error) {
-    return CUDA_OK(error, cudaEventRecord(rig->start, rig->up)) &&
+    return (stages != KERNELS || queue(rig, stages, rig->piece, rig->up, error)) &&
+           CUDA_OK(error, cudaEventRecord(rig->start, rig->up)) &&
            queue(rig, stages, rig->job.workload.elements, rig->up, error) &&
            CUDA_OK(error, cudaEventRecord(rig->end, rig->up)) &&
            event_seconds(rig->start, rig->end, seconds, error);

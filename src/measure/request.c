@@ -44,9 +44,9 @@ size_t request_case_count(const Request *request) {
     return count;
 }
 
-static bool axis_has_other_than(const List *list, size_t value) {
+static bool asks_for_other_than(const List *list, size_t value) {
     for (size_t i = 0; i < list->count; i++) {
-        if (list->values[i] != value) {
+        if (list->values[i] != 0 && list->values[i] != value) {
             return true;
         }
     }
@@ -83,7 +83,7 @@ bool request_check(const Request *request, Error *error) {
                     cases * strategies * request->sampling.repeats, MAX_SAMPLES);
     }
     if (request->settings.plan.schedule == PER_ENGINE &&
-        axis_has_other_than(&request->axes[AXIS_STREAMS], ENGINE_STREAMS)) {
+        asks_for_other_than(&request->axes[AXIS_STREAMS], ENGINE_STREAMS)) {
         return FAIL(error, ERROR_USAGE, "--streams: the per-engine schedule always has %d streams",
                     ENGINE_STREAMS);
     }

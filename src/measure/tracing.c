@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int by_start(const void *a, const void *b) {
     return compare_sizes(((const Activity *)a)->start_ns, ((const Activity *)b)->start_ns);
@@ -28,7 +29,7 @@ static size_t number_of(StreamNumbers *numbers, size_t id) {
 }
 
 static bool is_whole(const ActivityLog *log) {
-    bool whole = !log->incomplete && log->count > 0;
+    bool whole = !log->incomplete && log->count > 0 && log->count % 2 == 0;
     for (size_t i = 0; whole && i < log->count; i++) {
         whole = log->items[i].start_ns > 0 && log->items[i].start_ns <= log->items[i].end_ns;
     }
@@ -37,11 +38,14 @@ static bool is_whole(const ActivityLog *log) {
 
 static bool keep_spans(ActivityLog *log, uint64_t start_ns, uint64_t end_ns, Arena *memory,
                        Trace *trace, Error *error) {
+    // The log has two runs that did the same.
+    qsort(log->items, log->count, sizeof(Activity), by_start);
+    log->count /= 2;
+    memmove(log->items, log->items + log->count, log->count * sizeof(Activity));
     Span *spans = arena_allocate(memory, log->count, sizeof *spans);
     if (!spans) {
         return FAIL_NO_MEMORY(error);
     }
-    qsort(log->items, log->count, sizeof(Activity), by_start);
     uint64_t first_ns = log->items[0].start_ns;
     uint64_t last_ns = first_ns;
     for (size_t i = 0; i < log->count; i++) {
@@ -71,10 +75,11 @@ static bool trace_by_activity(Runner *runner, const Reference *reference, Arena 
     ActivityLog log = {.items = calloc(MAX_SPANS, sizeof(Activity))};
     bool ok = log.items || FAIL_NO_MEMORY(error);
     if (ok && activity_begin(&log, why)) {
-        // The first run under tracing pays for the tracer's own set-up.
+        // The first run under tracing pays for the tracer's own set-up, so a second is the one
+        // kept.
         double seconds = 0;
         ok = runner_run(runner, reference, &seconds, error);
-        activity_restart(&log);
+
         ok = ok && runner_prepare(runner, error);
         uint64_t start_ns = activity_now_ns();
         ok = ok && runner_time(runner, &seconds, error);
@@ -83,7 +88,8 @@ static bool trace_by_activity(Runner *runner, const Reference *reference, Arena 
         ok = ok && runner_verify(runner, reference, error);
         if (!is_whole(&log)) {
             error_set(why, ERROR_UNAVAILABLE,
-                      "CUPTI's records were incomplete, or more than the limit of %d", MAX_SPANS);
+                      "CUPTI's records were incomplete, or more than the limit of %d",
+                      MAX_SPANS / 2);
         } else if (ok) {
             ok = keep_spans(&log, start_ns, end_ns, memory, trace, error);
         }

@@ -40,6 +40,9 @@ Label describe_settings(const Settings *settings) {
     if (plan->streams) {
         extend(&label, format_count(plan->streams, "stream"));
     }
+    if (plan->download_piece) {
+        extend(&label, label_of("pieces of %s", format_bytes(plan->download_piece).text));
+    }
     if (settings->block) {
         extend(&label, label_of("block %zu", settings->block));
     }
@@ -77,9 +80,12 @@ Label describe_case(const Case *one) {
 Label describe_plan(const Result *result) {
     const Plan *plan = &result->plan;
     if (strategy_is(result->strategy, PLANNED) && plan->schedule && plan->chunk_sizes) {
-        return label_of("--schedule %s --chunk-sizes %s --chunks %zu --streams %zu",
+        size_t piece = plan->download_piece;
+        Label pacing = piece % KIB ? label_of(" --download-piece %zu", piece)
+                                   : label_of(" --download-piece %zuKiB", piece / KIB);
+        return label_of("--schedule %s --chunk-sizes %s --chunks %zu --streams %zu%s",
                         schedule_names[plan->schedule], chunk_sizes_names[plan->chunk_sizes],
-                        plan->chunks, plan->streams);
+                        plan->chunks, plan->streams, piece ? pacing.text : "");
     }
     return describe_settings(&(Settings){
         .plan = {.chunks = plan->chunks, .streams = plan->streams},

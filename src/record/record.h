@@ -67,6 +67,7 @@ typedef struct {
     ChunkSizes chunk_sizes;
     size_t chunks;
     size_t streams;
+    size_t download_piece; // Bytes; 0 downloads each chunk whole.
 } Plan;
 
 typedef struct {

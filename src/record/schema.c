@@ -80,6 +80,7 @@ const Field plan_fields[] = {
     {NAME(Plan, chunk_sizes, chunk_sizes_names, CHUNK_SIZES_COUNT)},
     {KNOWN_COUNT(Plan, chunks)},
     {KNOWN_COUNT(Plan, streams)},
+    {KNOWN_COUNT(Plan, download_piece)},
     {0},
 };
 

@@ -32,6 +32,7 @@ static int compare_variants(const Case *a, const Case *b) {
         compare_sizes(x->plan.chunk_sizes, y->plan.chunk_sizes),
         compare_sizes(x->plan.chunks, y->plan.chunks),
         compare_sizes(x->plan.streams, y->plan.streams),
+        compare_sizes(x->plan.download_piece, y->plan.download_piece),
         compare_sizes(x->block, y->block),
     };
     return first_difference(orders, COUNT_OF(orders));

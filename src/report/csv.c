@@ -79,6 +79,7 @@ static void put_line(Line line, const Record *record, const Case *one, const Res
     put_text(&line, "chunk_sizes", chunk_sizes_names[result->plan.chunk_sizes]);
     put_count(&line, "chunks", result->plan.chunks, true);
     put_count(&line, "streams", result->plan.streams, true);
+    put_count(&line, "download_piece", result->plan.download_piece, true);
     put_count(&line, "threads", result->threads, true);
     put_text(&line, "checksum", result->checksum);
     put_text(&line, "reason", result->reason);

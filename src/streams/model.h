@@ -10,4 +10,6 @@ typedef struct {
 
 // `host` is pinned and holds valid inputs. Its outputs are overwritten.
 bool measure_stage_costs(const Job *job, const Arrays *host, StageCosts *costs, Error *error);
-double predict_seconds(const StageCosts *costs, const Plan *plan, size_t elements);
+double predict_seconds(const StageCosts *costs, const Plan *plan, const Workload *workload);
+// The Plan.download_piece that suits this link.
+size_t pacing_piece(const StageCosts *costs, const Workload *workload);

@@ -3,9 +3,9 @@
 #include <math.h>
 
 // Nothing can overlap the last chunk's kernel and download, so tapered chunks shrink toward the
-// end. Each is large enough for its upload to hide the download of the one before.
-#define TAPER_RATIO 0.65
-enum { TAPER_STEPS = 7 };
+// end. Each is large enough for its upload to hide the paced download of the one before.
+#define TAPER_RATIO 0.78
+enum { TAPER_STEPS = 12 };
 
 // One slot for each engine, and one more to absorb a late download.
 enum { ENGINE_SLOTS = ENGINE_STREAMS + 1 };

@@ -64,12 +64,29 @@ static void ring_destroy(Ring *ring, Error *error) {
     *ring = (Ring){0};
 }
 
+// A download at full speed delays the read requests of the upload, which share its direction of
+// the link, and the upload is what bounds the run. The engine pauses for a few microseconds between
+// copies, so downloading in small pieces lets those requests through.
+static bool download(const Copies *copies, size_t piece, cudaStream_t stream, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; i < copies->count; i++) {
+        size_t bytes = copies->bytes[i];
+        size_t step = piece ? piece : bytes;
+        for (size_t at = 0; ok && at < bytes; at += step) {
+            ok = CUDA_OK(
+                error, cudaMemcpyAsync((char *)copies->to[i] + at, (char *)copies->from[i] + at,
+                                       min_size(step, bytes - at), cudaMemcpyDeviceToHost, stream));
+        }
+    }
+    return ok;
+}
+
 // The textbook schedule. Each stream owns a slot, so stream order alone keeps the slots safe.
 static bool queue_round_robin(const Job *job, const Ring *ring, Chunk *chunk, Error *error) {
     cudaStream_t stream = ring->streams[chunk->index % ring->plan.streams];
     return copy_each(&chunk->uploads, cudaMemcpyHostToDevice, stream, error) &&
            job_launch(job, &chunk->slot->device, chunk->first, chunk->count, stream, error) &&
-           copy_each(&chunk->downloads, cudaMemcpyDeviceToHost, stream, error);
+           download(&chunk->downloads, ring->plan.download_piece, stream, error);
 }
 
 // One stream for each engine, joined by events, so that chunks never compete for an engine. A wait
@@ -85,7 +102,7 @@ static bool queue_per_engine(const Job *job, const Ring *ring, Chunk *chunk, Err
                     CUDA_OK(error, cudaStreamWaitEvent(compute, done[DOWNLOAD], 0)))) {
         return false;
     }
-    return copy_batch(job->gpu, &chunk->uploads, cudaMemcpyHostToDevice, up, error) &&
+    return upload_batch(job->gpu, &chunk->uploads, up, error) &&
            CUDA_OK(error, cudaEventRecord(done[UPLOAD], up)) &&
 
            CUDA_OK(error, cudaStreamWaitEvent(compute, done[UPLOAD], 0)) &&
@@ -93,7 +110,7 @@ static bool queue_per_engine(const Job *job, const Ring *ring, Chunk *chunk, Err
            CUDA_OK(error, cudaEventRecord(done[KERNEL], compute)) &&
 
            CUDA_OK(error, cudaStreamWaitEvent(down, done[KERNEL], 0)) &&
-           copy_batch(job->gpu, &chunk->downloads, cudaMemcpyDeviceToHost, down, error) &&
+           download(&chunk->downloads, ring->plan.download_piece, down, error) &&
            CUDA_OK(error, cudaEventRecord(done[DOWNLOAD], down));
 }
 

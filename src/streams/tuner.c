@@ -9,12 +9,16 @@
 #include <string.h>
 
 #define TRIALS_BUDGET_S 0.4
-enum { MOST_TRIAL_ROUNDS = 5, MOST_CANDIDATES = 16 };
+// Few trials are noisy, so they overrule the model only by a clear margin.
+#define OVERRULING_MARGIN 0.02
+#define SMALL_JOB_S 0.5e-3
+enum { MOST_TRIALS = 5, MOST_CANDIDATES = 24, MOST_TRIED = 5 };
 
 typedef struct {
     Plan plan;
     double predicted_s;
-    double best_s;
+    double trials_s[MOST_TRIALS];
+    size_t trials;
 } Candidate;
 
 typedef struct {
@@ -42,9 +46,11 @@ static Plan member_of(const Plan *family, size_t chunks, const Job *job) {
     Plan plan = *family;
     plan.chunks = asked->chunks ? asked->chunks : min_size(chunks, MAX_CHUNKS);
     plan.streams = asked->streams ? asked->streams : plan.streams;
+    plan.download_piece = asked->download_piece ? asked->download_piece : plan.download_piece;
     plan = plan_fitted(plan, job->workload.elements);
     if (plan.chunks == 1 && !asked->schedule) {
-        return (Plan){ROUND_ROBIN, EQUAL_SIZES, 1, 1}; // With nothing to overlap, spare the events.
+        // With nothing to overlap, spare the events.
+        return (Plan){ROUND_ROBIN, EQUAL_SIZES, 1, 1, asked->download_piece};
     }
     return plan;
 }
@@ -80,8 +86,8 @@ static void add(Shortlist *list, const Job *job, const StageCosts *costs, Plan p
         }
     }
     if (fits(job, &plan)) {
-        double predicted_s = predict_seconds(costs, &plan, job->workload.elements);
-        list->items[list->count++] = (Candidate){plan, predicted_s, INFINITY};
+        double predicted_s = predict_seconds(costs, &plan, &job->workload);
+        list->items[list->count++] = (Candidate){.plan = plan, .predicted_s = predicted_s};
     }
 }
 
@@ -93,7 +99,7 @@ static size_t best_chunk_count(const Plan *family, const Job *job, const StageCo
         if (!fits(job, &plan)) {
             continue;
         }
-        double predicted_s = predict_seconds(costs, &plan, job->workload.elements);
+        double predicted_s = predict_seconds(costs, &plan, &job->workload);
         if (predicted_s < best_s) {
             best = chunks;
             best_s = predicted_s;
@@ -110,26 +116,38 @@ static int by_prediction(const void *a, const void *b) {
                            ((const Candidate *)b)->predicted_s);
 }
 
-// The model ignores how the two directions slow each other, which favours smaller chunks; so the
-// per-engine families also enter with twice the chunks that it likes best.
+// The best of the family by the model, one with twice the chunks, and the one with a single chunk.
+static void add_family(Shortlist *list, const Job *job, const StageCosts *costs,
+                       const Plan *family) {
+    size_t chunks = best_chunk_count(family, job, costs);
+    add(list, job, costs, member_of(family, chunks, job));
+    add(list, job, costs, member_of(family, 2 * chunks, job));
+    add(list, job, costs, member_of(family, 1, job));
+}
+
 static void draw_up(Shortlist *list, const Job *job, const StageCosts *costs) {
     for (size_t f = 0; f < COUNT_OF(families); f++) {
-        const Plan *family = &families[f];
-        if (is_allowed(family, &job->settings.plan)) {
-            size_t chunks = best_chunk_count(family, job, costs);
-            add(list, job, costs, member_of(family, chunks, job));
-            add(list, job, costs, member_of(family, 1, job));
-            if (family->schedule == PER_ENGINE) {
-                add(list, job, costs, member_of(family, 2 * chunks, job));
-            }
+        Plan family = families[f];
+        if (!is_allowed(&family, &job->settings.plan)) {
+            continue;
+        }
+        add_family(list, job, costs, &family);
+        family.download_piece = pacing_piece(costs, &job->workload);
+        bool large =
+            job->workload.elements * job->workload.output_bytes >= 16 * family.download_piece;
+        if (family.schedule == PER_ENGINE && large && !job->settings.plan.chunks) {
+            add_family(list, job, costs, &family);
         }
     }
     if (list->count == 0) {
         add(list, job, costs, leanest_plan(job));
     }
     qsort(list->items, list->count, sizeof(Candidate), by_prediction);
-    while (list->count > 1 &&
-           list->items[list->count - 1].predicted_s > 1.3 * list->items[0].predicted_s + 50e-6) {
+    // The model cannot see what a call costs the host, which decides small jobs; so all of those
+    // get a trial, which is cheap at their size.
+    double best_s = list->items[0].predicted_s;
+    while (list->count > 1 && best_s > SMALL_JOB_S &&
+           (list->count > MOST_TRIED || list->items[list->count - 1].predicted_s > 1.3 * best_s)) {
         list->count--;
     }
 }
@@ -137,16 +155,14 @@ static void draw_up(Shortlist *list, const Job *job, const StageCosts *costs) {
 // Candidates take turns, so that a busy moment on the machine does not fall on one alone.
 static bool run_trials(Shortlist *list, Trial trial, void *context, Error *error) {
     int64_t start = clock_now();
-    for (size_t turn = 0; turn < MOST_TRIAL_ROUNDS * list->count; turn++) {
+    for (size_t turn = 0; turn < MOST_TRIALS * list->count; turn++) {
         Candidate *candidate = &list->items[turn % list->count];
         if (seconds_since(start) + candidate->predicted_s > TRIALS_BUDGET_S) {
             break;
         }
-        double seconds = 0;
-        if (!trial(context, &candidate->plan, &seconds, error)) {
+        if (!trial(context, &candidate->plan, &candidate->trials_s[candidate->trials++], error)) {
             return false;
         }
-        candidate->best_s = fmin(candidate->best_s, seconds);
     }
     return true;
 }
@@ -171,11 +187,12 @@ bool choose_plan(const Job *job, const Arrays *host, Trial trial, void *context,
     if (list.count > 1 && !run_trials(&list, trial, context, error)) {
         return false;
     }
-    double best_s = INFINITY;
+    double to_beat_s = INFINITY;
     for (size_t i = 0; i < list.count; i++) {
-        if (i == 0 || list.items[i].best_s < best_s) {
+        double median_s = median_of(list.items[i].trials_s, list.items[i].trials);
+        if (i == 0 || median_s < to_beat_s) {
             *chosen = list.items[i].plan;
-            best_s = list.items[i].best_s;
+            to_beat_s = median_s * (1 - OVERRULING_MARGIN);
         }
     }
     return true;

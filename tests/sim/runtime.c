@@ -269,11 +269,6 @@ uint64_t activity_now_ns(void) {
     return now_ns;
 }
 
-void activity_restart(ActivityLog *log) {
-    log->count = 0;
-    log->incomplete = false;
-}
-
 void activity_end(ActivityLog *log) {
     (void)log;
     sim.log = NULL;

@@ -1,0 +1,109 @@
+#include "support/measuring.h"
+
+#include "record/describe.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void require_gpu(void) {
+    size_t count = 0;
+    Error error = {0};
+    if (gpu_count(&count, &error)) {
+        return;
+    }
+    const char *required = getenv("MEMSTRAT_REQUIRE_GPU");
+    cr_assert(!required || strcmp(required, "1") != 0, "a GPU is required: %s", error.text);
+    fprintf(stderr, "SKIPPED, no GPU: %s\n", error.text);
+    cr_skip_test("no GPU");
+}
+
+Request quick_request(const memstrat_pipeline *pipeline, size_t elements) {
+    Request request = request_for(pipeline);
+    request.axes[AXIS_ELEMENTS] = list_of_one(elements);
+    request.sampling = (Sampling){.repeats = 2, .rounds = 1};
+    return request;
+}
+
+void choose(Request *request, const char *strategies) {
+    Error error = {0};
+    memset(request->strategies, 0, sizeof request->strategies);
+    cr_assert(flag_strategies(strategies, request->strategies, &error), "%s", error.text);
+}
+
+void set_plan(Request *request, Plan plan) {
+    request->settings.plan = plan;
+    request->axes[AXIS_CHUNKS] = list_of_one(plan.chunks);
+    request->axes[AXIS_STREAMS] = list_of_one(plan.streams);
+}
+
+Record must_measure(const Request *request) {
+    Record record;
+    Error error = {0};
+    cr_assert(measure(request, &record, &error), "%s", error.text);
+    return record;
+}
+
+const Result *result_named(const Record *record, const char *strategy) {
+    const Case *one = &record->cases[0];
+    size_t i = 0;
+    while (i < one->result_count && strcmp(one->results[i].strategy, strategy) != 0) {
+        i++;
+    }
+    cr_assert_lt(i, one->result_count, "no result for %s", strategy);
+    return &one->results[i];
+}
+
+static bool may_be_skipped(const Request *request, const Device *device, const Result *result) {
+    bool prefetches = strcmp(result->strategy, "managed") == 0;
+    if (strategy_is(result->strategy, MIGRATES) &&
+        (!MEMSTRAT_MANAGED || !device->managed_memory ||
+         (prefetches && !device->concurrent_managed_access))) {
+        return true;
+    }
+    return strategy_is(result->strategy, NO_GPU)
+               ? !request->pipeline->expect
+               : strstr(result->reason, "--device-memory") != NULL;
+}
+
+void assert_all_agree(const Request *request, const char *context) {
+    Record record = must_measure(request);
+    const Case *one = &record.cases[0];
+    Label where = label_of("%s: %zu elements, %s", context, one->workload.elements,
+                           describe_variant(one).text);
+    const char *checksum = NULL;
+    cr_assert_null(one->limits.error, "%s: %s", where.text, one->limits.error);
+    for (const Result *result = one->results; result < one->results + one->result_count; result++) {
+        if (result->status == STATUS_SKIPPED && may_be_skipped(request, &record.device, result)) {
+            continue;
+        }
+        checksum = checksum ? checksum : result->checksum;
+        size_t cap = request->settings.device_memory;
+        cr_assert_eq(result->status, STATUS_OK, "%s: %s: %s", where.text, result->strategy,
+                     result->reason);
+        cr_assert(result->sample_count == request->sampling.repeats &&
+                      strcmp(result->checksum, checksum) == 0 &&
+                      (!cap || result->device_bytes <= cap),
+                  "%s: %s has the wrong runs, checksum or memory", where.text, result->strategy);
+    }
+    cr_assert_not_null(checksum, "%s: nothing ran", where.text);
+    record_free(&record);
+}
+
+void bench_open(Bench *bench, Workload workload, Settings settings) {
+    Error error = {0};
+    *bench = (Bench){.job = {.pipeline = &vector_add_pipeline,
+                             .shape = arrays_of(&vector_add_pipeline),
+                             .workload = workload,
+                             .settings = settings,
+                             .gpu = &bench->gpu,
+                             .team = team_of_allowed_cores()}};
+    cr_assert(gpu_open(0, &bench->memory, &bench->gpu, &error) &&
+                  reference_build(&bench->reference, &bench->job, &error),
+              "%s", error.text);
+}
+
+void bench_close(Bench *bench) {
+    reference_close(&bench->reference);
+    arena_free(&bench->memory);
+}
