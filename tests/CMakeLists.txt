@@ -22,7 +22,7 @@ function(memstrat_suite name folder)
     set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
-memstrat_suite(unit unit SUPPORT made_up.c USES memstrat_cli memstrat_real memstrat_vector_add)
+memstrat_suite(unit unit SUPPORT made_up.c shell.c USES memstrat_cli memstrat_real memstrat_vector_add)
 memstrat_suite(strategies-sim strategies SUPPORT measuring.c USES memstrat_measure memstrat_sim)
 memstrat_suite(strategies-gpu strategies SUPPORT measuring.c
                USES memstrat_measure memstrat_real memstrat_kernel)

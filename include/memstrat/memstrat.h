@@ -67,7 +67,8 @@ typedef struct memstrat_pipeline {
     size_t output_sizes[MEMSTRAT_MAX_ARRAYS];
     memstrat_type output_types[MEMSTRAT_MAX_ARRAYS];
 
-    /* Writes the inputs, in host memory, as a function of position and seed alone. */
+    /* Writes the inputs, in host memory, as a function of position and seed alone. The
+     * range has no outputs. */
     void (*fill)(const memstrat_range *range);
     /* Queues the kernel on `stream` without waiting, and returns cudaGetLastError(). */
     int (*launch)(const memstrat_range *range, struct CUstream_st *stream);

@@ -16,6 +16,7 @@ void fill_range(const Job *job, const Arrays *arrays, size_t first, size_t count
                 size_t input_set) {
     memstrat_range range = job_range(job, arrays, first, count);
     range.seed = mix64(4 * job->seed + input_set + 1);
+    memset(range.outputs, 0, sizeof range.outputs);
     job->pipeline->fill(&range);
 }
 
@@ -34,10 +35,11 @@ static void fill_share(void *context, size_t worker, size_t workers) {
         return;
     }
     Arrays part = arrays_from(filling->host, share.first);
-    fill_range(filling->job, &part, share.first, share.count, filling->input_set);
     for (size_t i = part.inputs; i < part.count; i++) {
         memset(part.data[i], filling->poison, share.count * part.element_size[i]);
     }
+    // Last, as in a real program: what the host wrote last is in its caches, which copies feel.
+    fill_range(filling->job, &part, share.first, share.count, filling->input_set);
 }
 
 void fill_and_poison(const Job *job, const Arrays *host, size_t count, size_t input_set,

@@ -13,7 +13,7 @@ int poison_for(size_t input_set);
 
 // `arrays` already points at element `first`.
 void fill_range(const Job *job, const Arrays *arrays, size_t first, size_t count, size_t input_set);
-// Fills the inputs and poisons the outputs of the first `count` elements, on all threads.
+// Poisons the outputs and fills the inputs of the first `count` elements, on all threads.
 void fill_and_poison(const Job *job, const Arrays *host, size_t count, size_t input_set,
                      int poison);
 

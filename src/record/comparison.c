@@ -32,7 +32,7 @@ static void add(Comparison *comparison, Pairing pairing) {
 }
 
 static const Result *find_result(const Case *one, const char *strategy) {
-    for (size_t i = 0; one && i < one->result_count; i++) {
+    for (size_t i = 0; i < one->result_count; i++) {
         if (strcmp(one->results[i].strategy, strategy) == 0) {
             return &one->results[i];
         }
@@ -41,19 +41,19 @@ static const Result *find_result(const Case *one, const char *strategy) {
 }
 
 static Pairing pair(const Case *a, const Case *b, const Result *before, double threshold) {
-    const Result *after = find_result(b, before->strategy);
+    const Result *after = b ? find_result(b, before->strategy) : NULL;
     if (!after || after->status == STATUS_SKIPPED) {
-        return (Pairing){a, before, NULL, ONLY_IN_FIRST, false};
+        return (Pairing){a, before->strategy, before, NULL, ONLY_IN_FIRST, false};
     }
     if (result_is_bad(after)) {
-        return (Pairing){a, before, after, CHANGE_BROKEN, !isnan(threshold)};
+        return (Pairing){a, before->strategy, before, after, CHANGE_BROKEN, !isnan(threshold)};
     }
     // Balanced work is calibrated afresh, and the difference in work explains as much in time.
     double works[] = {(double)a->workload.work + 1, (double)b->workload.work + 1};
     double excused = fmax(works[0], works[1]) / fmin(works[0], works[1]) - 1;
     Change change = judge(before->time, after->time, fmin(TIE_MARGIN, threshold) + excused);
     bool beyond = judge(before->time, after->time, threshold + excused) == CHANGE_SLOWER;
-    return (Pairing){a, before, after, change, beyond};
+    return (Pairing){a, before->strategy, before, after, change, beyond};
 }
 
 // Either case may be NULL.
@@ -66,7 +66,7 @@ static void pair_results(Comparison *comparison, const Case *a, const Case *b) {
     for (size_t i = 0; b && i < b->result_count; i++) {
         const Result *after = &b->results[i];
         if (after->status != STATUS_SKIPPED && !(a && case_measured(a, after->strategy))) {
-            add(comparison, (Pairing){b, NULL, after, ONLY_IN_SECOND, false});
+            add(comparison, (Pairing){b, after->strategy, NULL, after, ONLY_IN_SECOND, false});
         }
     }
 }

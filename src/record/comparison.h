@@ -19,6 +19,7 @@ extern const char *const change_names[CHANGE_COUNT];
 
 typedef struct {
     const Case *one;
+    const char *strategy;
     const Result *first; // Either is NULL for a result without a partner.
     const Result *second;
     Change change;

@@ -7,7 +7,8 @@
 #define MOST_COUNT 9007199254740992.0
 #define MOST_BYTES_AN_ELEMENT 32768
 
-#define MEMBER(owner, member, kind) .key = #member, .type = kind, .offset = offsetof(owner, member)
+#define MEMBER(owner, member, kind)                                                                \
+    .key = #member, .type = (kind), .offset = offsetof(owner, member)
 #define BOOL(owner, member) MEMBER(owner, member, FIELD_BOOL)
 #define TEXT(owner, member) MEMBER(owner, member, FIELD_TEXT)
 #define COUNT(owner, member, least, most)                                                          \

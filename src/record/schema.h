@@ -16,8 +16,8 @@ typedef enum {
 
 typedef struct Field {
     const char *key;
-    FieldType type;
     size_t offset;
+    FieldType type;
     bool required;
     double minimum;
     double maximum;  // For a list, of its length; for a name, the number of names.

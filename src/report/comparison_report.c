@@ -43,7 +43,7 @@ static void put_pairings(Page *page, const Comparison *comparison) {
             label_of("%s%s%s", alone ? "no partner: " : "", change_names[pairing->change],
                      pairing->regression ? ": REGRESSION" : "");
         table_cell(&table, PLAIN, describe_case(pairing->one).text);
-        table_cell(&table, PLAIN, (pairing->first ? pairing->first : pairing->second)->strategy);
+        table_cell(&table, PLAIN, pairing->strategy);
         table_cell(&table, PLAIN, format_seconds(a).text);
         table_cell(&table, PLAIN, format_seconds(b).text);
         table_cell(&table, PLAIN, b / a < 1e6 ? label_of("%+.1f%%", 100 * (b / a - 1)).text : "-");

@@ -50,7 +50,7 @@ static Layout layout_for(const Job *job) {
     size_t budget = job_device_budget(job);
     size_t feeders =
         min_size(job_threads(job), job->settings.threads ? MOST_FEEDERS : DEFAULT_FEEDERS);
-    feeders = min_size(feeders, max_size(1, budget / (SLOTS_PER_FEEDER * SMALLEST_SLOT)));
+    feeders = max_size(1, min_size(feeders, budget / (SLOTS_PER_FEEDER * SMALLEST_SLOT)));
     size_t slots = feeders * SLOTS_PER_FEEDER;
 
     size_t wanted = min_size(LARGEST_SLOT, max_size(SMALLEST_SLOT, job_bytes(job) / (2 * slots)));

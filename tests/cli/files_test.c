@@ -1,0 +1,131 @@
+// Nothing is lost, and records open however they were saved.
+#include "support/shell.h"
+
+#define FIXTURE "\"$SOURCE/tests/fixtures/format-1.json\""
+
+TestSuite(files, .init = enter_scratch_folder, .fini = leave_scratch_folder);
+
+// Later releases may add fields, and nothing else.
+static bool is_kept(json_t *old, const json_t *now) {
+    bool kept = json_is_object(old) || json_is_array(old)
+                    ? old && now && json_typeof(old) == json_typeof(now) &&
+                          json_array_size(old) == json_array_size(now)
+                    : json_equal(old, now);
+    for (size_t i = 0; i < json_array_size(old); i++) {
+        kept = kept && is_kept(json_array_get(old, i), json_array_get(now, i));
+    }
+    for (void *at = json_object_iter(old); at; at = json_object_iter_next(old, at)) {
+        kept = kept &&
+               is_kept(json_object_iter_value(at), json_object_get(now, json_object_iter_key(at)));
+    }
+    return kept;
+}
+
+// The fixture is a record from the first release. Never change it.
+Test(files, the_format_1_fixture_opens_whole) {
+    shell(0, "cp " FIXTURE " old.json && memstrat report old.json --json new.json");
+    cr_assert(is_kept(json_at("old.json", ""), json_at("new.json", "")));
+}
+
+Test(files, every_record_in_the_docs_opens) {
+    shell(0, "for f in \"$SOURCE\"/docs/records/*.json; do memstrat report \"$f\" --html - || "
+             "exit; done");
+}
+
+Test(files, records_read_the_same_as_people_save_them) {
+    static const char *const ways[] = {
+        "printf '\\xEF\\xBB\\xBF'; cat",
+        "sed 's/$/\\r/'",
+        "printf '\\xFF\\xFE'; sed 's/$/\\r/' | iconv -t UTF-16LE",
+        "printf '\\xFE\\xFF'; iconv -t UTF-16BE",
+        "iconv -t UTF-16LE",
+        "sed -E 's/(: [0-9]+)(,?)$/\\1.0\\2/'",
+        "sed 's/\"touch\": 1.0/\"touch\": 1, \"later\": [{\"a\": null}]/'",
+        "tr -d '\\n'",
+    };
+    const char *clean = shell(0, "memstrat report " FIXTURE " --markdown -").out;
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        Printed run = shell(0,
+                            "{ %s; } <" FIXTURE " >r.json; ! cmp -s r.json " FIXTURE
+                            " && memstrat report - --markdown - <r.json",
+                            ways[i]);
+        cr_assert_str_eq(run.out, clean, "%s", ways[i]);
+    }
+    json_dump_file(json_at(SOURCE_FOLDER "/tests/fixtures/format-1.json", ""), "sorted.json",
+                   JSON_SORT_KEYS);
+    cr_assert_str_eq(shell(0, "memstrat report sorted.json --markdown -").out, clean);
+}
+
+Test(files, unreadable_records_exit_2_with_the_file_and_the_place) {
+    assert_contains(shell(2, "head -n 40 " FIXTURE " >cut.json; memstrat report cut.json").err,
+                    "cut.json: line 41, column 0: the file is cut short");
+    assert_contains(shell(2, "memstrat report gone.json").err, "gone.json: No such file");
+    assert_contains(shell(2, "memstrat report .").err, "Is a directory");
+    assert_contains(shell(2, "memstrat report /dev/zero").err, "limit of 64 MiB");
+    assert_contains(shell(2, "head -c 3000000 /dev/zero | tr '\\0' [ >r; memstrat report r").err,
+                    "objects and lists");
+}
+
+Test(files, output_paths_are_checked_before_measuring) {
+    static const char *const bad[] = {"--json no/such/r.json",  "--csv .",
+                                      "--json a --csv ./a",     "--json - --html -",
+                                      "--svg /dev/null/charts", "--json new/"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        // With no device, a check that came after the start of measuring would give 3.
+        assert_contains(shell(2, "MEMSTRAT_SIM_DEVICE=none memstrat-sim %s", bad[i]).err, "--");
+    }
+    shell(3, "echo old >r.json; MEMSTRAT_SIM_DEVICE=none memstrat-sim --json r.json --csv new.csv");
+    cr_assert_str_eq(shell(0, "ls -A | grep -vxE '.out|.err'; cat r.json").out, "r.json\nold\n");
+}
+
+Test(files, an_output_never_overwrites_an_input) {
+    shell(0, "cp " FIXTURE
+             " r.json; ln -s r.json soft; ln r.json hard; mkdir svg; ln r.json svg/bars.svg");
+    static const char *const attempts[] = {
+        "report r.json --html ./r.json", "report r.json --csv soft",
+        "advise --from r.json --json hard", "report - --csv r.json <r.json",
+        "report r.json >>r.json"};
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        assert_contains(shell(2, "memstrat %s", attempts[i]).err, "is an input");
+    }
+    shell(1, "memstrat report r.json --svg svg");
+    shell(0, "cmp r.json " FIXTURE);
+}
+
+Test(files, a_failed_write_exits_1_and_leaves_the_old_file_whole) {
+    Printed run = shell(1, "echo old >r.html; ulimit -f 8; memstrat report " FIXTURE
+                           " --html r.html --csv r.csv");
+    assert_contains(run.err, "could not write r.html: File too large");
+    assert_contains(run.out, "Verdict");
+    assert_contains(file_text("r.csv"), "streams");
+    cr_assert_str_eq(shell(0, "cat r.html; ls -A | grep -c tmp; true").out, "old\n0\n");
+    assert_contains(shell(1, "memstrat report " FIXTURE " --json /dev/full").err, "No space left");
+    shell(1, "memstrat report " FIXTURE " >/dev/full");
+    shell(1, "memstrat --help >/dev/full");
+}
+
+Test(files, links_and_modes_survive_and_pipes_are_written_in_place) {
+    shell(0, "set -e; echo old >real; chmod 640 real; ln -s real link; ln -s later dangling; "
+             "mkfifo pipe\n"
+             "cat pipe >piped & memstrat report " FIXTURE
+             " --csv link --json dangling --markdown pipe; wait\n"
+             "[[ -L link && -L dangling && -s later && -p pipe && $(stat -c %%a real) == 640 ]]\n"
+             "grep -q Verdict piped; memstrat report " FIXTURE
+             " --csv /dev/stdout >redirected; cmp real redirected");
+}
+
+Test(files, a_signal_keeps_the_finished_cases_of_a_sweep) {
+    static const char *const signals[] = {"INT", "TERM"};
+    for (int i = 0; i < 2; i++) {
+        // The second case would take minutes, and has started once its progress line is there.
+        shell(i ? 143 : 130,
+              "set -m; rm -f log; memstrat-sim sweep --elements 1,1e6 --work 1000 --strategy cpu "
+              "--repeats 10000 "
+              "--threads 1 --json r.json 2>log &\n"
+              "until grep -qs '2/2' log; do sleep 0.05; done; kill -%s $!; wait $!",
+              signals[i]);
+        cr_assert(json_is_true(json_at("r.json", "partial")));
+        cr_assert_eq(json_array_size(json_at("r.json", "cases")), 1);
+        assert_contains(shell(0, "memstrat report r.json; rm r.json").out, "PARTIAL");
+    }
+}

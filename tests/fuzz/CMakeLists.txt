@@ -1,0 +1,5 @@
+foreach(target options record)
+    add_executable(fuzz-${target} ${target}.c)
+    target_link_libraries(fuzz-${target} PRIVATE memstrat_cli memstrat_real)
+    target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+endforeach()

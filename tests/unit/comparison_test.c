@@ -1,0 +1,52 @@
+#include "record/comparison.h"
+#include "support/made_up.h"
+
+#include <criterion/criterion.h>
+
+Test(comparison, marks_each_result) {
+    Record a = made_up_record();
+    Record b = made_up_record();
+    add_made_up_case(&a, KIB, RESULTS({"cpu", 1}));
+    add_made_up_case(&a, MIB,
+                     RESULTS({"same", 1, 0, 0.01}, {"faster", 1}, {"a bit slower", 1},
+                             {"slower", 1, 0, 0.01}, {"noisy", 1, 0, 0.2}, {"broken", 1},
+                             {"skipped", 1}, {"new"}));
+    add_made_up_case(&b, GIB, RESULTS({"cpu", 1}));
+    Case *changed = add_made_up_case(
+        &b, MIB,
+        RESULTS({"broken", 1}, {"same", 1.01, 0, 0.01}, {"faster", 0.8}, {"a bit slower", 1.04},
+                {"slower", 1.1, 0, 0.01}, {"noisy", 1.3, 0, 0.2}, {"skipped"}, {"new", 1}));
+    changed->results[0].status = STATUS_WRONG;
+    static const Change due[] = {ONLY_IN_FIRST,  CHANGE_SAME,    CHANGE_FASTER, CHANGE_SLOWER,
+                                 CHANGE_SLOWER,  CHANGE_UNCLEAR, CHANGE_BROKEN, ONLY_IN_FIRST,
+                                 ONLY_IN_SECOND, ONLY_IN_SECOND};
+    Comparison comparison;
+    cr_assert(compare_records(&a, &b, 0.05, &comparison, &(Error){0}));
+    cr_assert_eq(comparison.count, COUNT_OF(due));
+    for (size_t i = 0; i < COUNT_OF(due); i++) {
+        cr_assert_eq(comparison.pairings[i].change, due[i], "pairing %zu", i);
+        cr_assert_eq(comparison.pairings[i].regression, i == 4 || i == 6, "pairing %zu", i);
+    }
+    comparison_free(&comparison);
+
+    b.simulated = true;
+    cr_assert_not(compare_records(&a, &b, 0.05, &comparison, &(Error){0}));
+    record_free(&a);
+    record_free(&b);
+}
+
+Test(comparison, more_balanced_work_is_no_regression) {
+    Record records[2];
+    for (size_t i = 0; i < 2; i++) {
+        records[i] = made_up_record();
+        Case *one = add_made_up_case(&records[i], MIB, RESULTS({"streams", i ? 1.1 : 1}));
+        one->workload.balanced = true;
+        one->workload.work = i ? 1100 : 1000;
+    }
+    Comparison comparison;
+    cr_assert(compare_records(&records[0], &records[1], 0.05, &comparison, &(Error){0}));
+    cr_assert(comparison.by_change[CHANGE_UNCLEAR] == 1 && comparison.regressions == 0);
+    comparison_free(&comparison);
+    record_free(&records[0]);
+    record_free(&records[1]);
+}
