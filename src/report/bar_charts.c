@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { NAME_WIDTH = 128, VALUE_WIDTH = 58, BAR_HEIGHT = 16 };
+enum { NAME_WIDTH = 140, VALUE_WIDTH = 58, BAR_HEIGHT = 16 };
 
 // On a narrow screen the name goes above its bar.
 static double row_height(const Svg *svg) {
@@ -113,8 +113,13 @@ void draw_phases(Svg *svg, const void *subject) {
             now_s += result->phase_s[lane];
             Label tip =
                 label_of("%s: %s", lane_names[lane], format_seconds(result->phase_s[lane]).text);
-            svg_rect(svg, (Box){x, top, scale_x(&scale, now_s) - x, BAR_HEIGHT},
-                     strategy_info(result->strategy)->colour, shades[lane].opacity, tip.text);
+            Box box = {x, top, scale_x(&scale, now_s) - x, BAR_HEIGHT};
+            svg_rect(svg, box, strategy_info(result->strategy)->colour, shades[lane].opacity,
+                     tip.text);
+            if (svg_text_width(lane_names[lane]) + 4 <= box.width) {
+                svg_text(svg, x + box.width / 2, top + 12,
+                         lane == KERNEL ? "black middle" : "middle", lane_names[lane]);
+            }
         }
         svg_text(svg, scale_x(&scale, now_s) + 6, top + 12, "halo", format_seconds(now_s).text);
     }

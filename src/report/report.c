@@ -45,11 +45,23 @@ static void put_conclusion(Page *page, const Record *record, const Sweep *sweep)
     }
 }
 
+// The timeline stands next to the verdict: last on a terminal, and first in a document.
+static void put_case(Page *page, CaseView view) {
+    if (page->kind == TERMINAL_PAGE) {
+        section_case(page, view);
+    }
+    section_timeline(page, view);
+    if (page->kind != TERMINAL_PAGE) {
+        if (timeline_length(view.one) > 0) {
+            page_heading(page, 2, "Timed runs");
+        }
+        section_case(page, view);
+    }
+}
+
 static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
     if (record->case_count == 1) {
-        CaseView view = {record, &record->cases[0]};
-        section_case(page, view);
-        section_timeline(page, view);
+        put_case(page, (CaseView){record, &record->cases[0]});
         return;
     }
     section_sweep(page, record, sweep);
@@ -61,8 +73,7 @@ static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
         CaseView view = {record, sweep->cases[i]};
         if (detailed || timeline_length(view.one) > 0) {
             page_begin_details(page, describe_case(view.one).text);
-            section_case(page, view);
-            section_timeline(page, view);
+            put_case(page, view);
             page_end_details(page);
         }
     }

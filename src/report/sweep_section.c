@@ -49,7 +49,7 @@ static void put_stretches(Page *page, const Series *series, Scope scope) {
         Label first = point_label(series, stretch.first);
         Label last = point_label(series, stretch.end - 1);
         size_t length = stretch.end - stretch.first;
-        Label crossover = {""};
+        Label crossover = {"-"};
         if (stretch.end < series->count && series->by_size) {
             crossover =
                 label_of("between %s and %s", last.text, point_label(series, stretch.end).text);
