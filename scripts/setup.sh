@@ -64,8 +64,8 @@ use_system_tools() {
 
 install_conda_tools() {
     local conda packages=("cuda-version=$cuda_version" cuda-nvcc cuda-cudart-dev cuda-cudart-static
-        cuda-cupti 'cmake>=3.25' make jansson)
-    [[ $cuda_version == 12.[0-3] ]] || packages+=(cuda-nvtx-dev)
+        'cmake>=3.25' make jansson)
+    [[ $cuda_version == 12.[0-3] ]] || packages+=(cuda-cupti cuda-nvtx-dev) # Optional, and newer.
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
         say "The build needs nvcc 12 or 13, CMake 3.25, GCC and Jansson. Do one of these, then retry:"
         say "- install micromamba (mamba.readthedocs.io), which needs no root and fetches the rest;"
@@ -75,7 +75,13 @@ install_conda_tools() {
         exit 1
     fi
     say "Installing from conda-forge into $conda_prefix: ${packages[*]}"
-    "$conda" create -y -q -p "$conda_prefix" --override-channels -c conda-forge "${packages[@]}" >&2
+    mkdir -p "$root/.deps"
+    if ! "$conda" create -y -p "$conda_prefix" --override-channels -c conda-forge "${packages[@]}" \
+        >"$conda_prefix.log" 2>&1; then
+        tail -n 30 "$conda_prefix.log" >&2
+        say "$conda failed; $conda_prefix.log has all of its output."
+        exit 1
+    fi
     touch "$conda_prefix/.complete"
 }
 
@@ -86,7 +92,9 @@ use_conda_tools() {
     PATH=$conda_prefix/bin:$PATH
     cmake_args+=("-DCMAKE_PREFIX_PATH=$conda_prefix" "-DCMAKE_CUDA_COMPILER=$conda_prefix/bin/nvcc"
         "-DCMAKE_C_COMPILER=$compilers-gcc" "-DCMAKE_CXX_COMPILER=$compilers-g++"
-        "-DCMAKE_CUDA_HOST_COMPILER=$compilers-g++")
+        "-DCMAKE_CUDA_HOST_COMPILER=$compilers-g++"
+        "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$conda_prefix/lib"
+        "-DCMAKE_BUILD_RPATH=$conda_prefix/lib" "-DCMAKE_INSTALL_RPATH=$conda_prefix/lib")
     toolchain=conda
 }
 

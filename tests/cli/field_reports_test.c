@@ -118,14 +118,14 @@ Test(field_reports, units_are_stated_and_the_record_has_raw_counts) {
 // NVIDIA/nvbandwidth#57. The tools here are mocks; CI builds through the real conda route.
 Test(field_reports, without_root_or_nvcc_the_set_up_uses_conda_or_says_what_to_install) {
     const char *as_a_user = "mkdir -p bin; cp -r \"$SOURCE\"/{run.sh,scripts} .; ln -sf $(type -P "
-                            "bash dirname env) bin\n"
+                            "bash dirname env mkdir tail) bin\n"
                             "printf '#!/bin/sh\\necho 1000' >bin/id; chmod +x bin/id; export "
                             "CUDACXX=/no/nvcc; unset MEMSTRAT_TOOLCHAIN";
     assert_contains(shell(1, "%s; PATH=$PWD/bin ./run.sh", as_a_user).err, "micromamba");
     shell(
         0,
         "printf '#!/bin/sh\\necho \"$@\" >asked; exit 7' >bin/micromamba; chmod +x bin/micromamba");
-    assert_contains(shell(7, "%s; PATH=$PWD/bin ./run.sh", as_a_user).err, "Installing");
+    assert_contains(shell(1, "%s; PATH=$PWD/bin ./run.sh", as_a_user).err, "Installing");
     assert_contains(file_text("asked"), "conda-forge");
     assert_contains(file_text("asked"), "cuda-nvcc");
 }
