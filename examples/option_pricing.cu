@@ -6,15 +6,13 @@
 
 struct Options {
     float *spot, *strike, *years, *call, *put;
-
-    explicit Options(const memstrat_range *range)
-        : spot(static_cast<float *>(range->inputs[0])),
-          strike(static_cast<float *>(range->inputs[1])),
-          years(static_cast<float *>(range->inputs[2])),
-          call(static_cast<float *>(range->outputs[0])),
-          put(static_cast<float *>(range->outputs[1])) {
-    }
 };
+
+static Options options_in(const memstrat_range *range) {
+    return {static_cast<float *>(range->inputs[0]), static_cast<float *>(range->inputs[1]),
+            static_cast<float *>(range->inputs[2]), static_cast<float *>(range->outputs[0]),
+            static_cast<float *>(range->outputs[1])};
+}
 
 __host__ __device__ static float normal_cdf(float x) {
     return 0.5F * erfcf(-x * 0.70710678F);
@@ -39,7 +37,7 @@ __global__ static void price_all(Options options, size_t count) {
 }
 
 static void fill(const memstrat_range *range) {
-    Options options(range);
+    Options options = options_in(range);
     for (size_t i = 0; i < range->count; i++) {
         uint64_t bits = (range->seed + range->first + i) * 0x9E3779B97F4A7C15U;
         options.spot[i] = 5 + static_cast<float>(bits >> 48) / 2048;
@@ -49,12 +47,12 @@ static void fill(const memstrat_range *range) {
 }
 
 static int launch(const memstrat_range *range, cudaStream_t stream) {
-    price_all<<<(range->count + 255) / 256, 256, 0, stream>>>(Options(range), range->count);
+    price_all<<<(range->count + 255) / 256, 256, 0, stream>>>(options_in(range), range->count);
     return cudaGetLastError();
 }
 
 static void expect(const memstrat_range *range) {
-    Options options(range);
+    Options options = options_in(range);
     for (size_t i = 0; i < range->count; i++) {
         price(options, i);
     }

@@ -19,5 +19,5 @@ git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$buil
 # few declarations of their own.
 for file in $(git ls-files '*.cu'); do
     clang-tidy --quiet "$file" -- -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 \
-        -Iinclude -Isrc -include scripts/cuda_for_tidy.h
+        -Wno-unknown-cuda-version -Iinclude -Isrc -include scripts/cuda_for_tidy.h
 done

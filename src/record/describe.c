@@ -94,7 +94,10 @@ Label describe_plan(const Result *result) {
 }
 
 const char *device_name(const Record *record) {
-    return record->device.name ? record->device.name : "no GPU";
+    if (record->device.name) {
+        return record->device.name;
+    }
+    return record->host.cpu ? record->host.cpu : "an unnamed device";
 }
 
 const char *pipeline_name(const Record *record) {

@@ -10,8 +10,8 @@
 #include <string.h>
 
 // Jansson spends a few hundred bytes on each "{}", which would turn 64 MiB of them into gigabytes.
-// A real record of that size has under a million.
-#define MAX_CONTAINERS ((size_t)2000000)
+// A real record of that size has about a million.
+#define MAX_CONTAINERS ((size_t)4000000)
 
 // Where a value stands, as a chain up to the root; spelled out only for an error.
 typedef struct Place {

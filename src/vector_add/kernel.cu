@@ -90,7 +90,7 @@ int vector_add_launch(const memstrat_range *range, cudaStream_t stream) {
     task.head = in_step ? std::min(head, task.count) : task.count;
     task.quads = (task.count - task.head) / 4;
 
-    unsigned block = range->block ? range->block : default_block;
+    unsigned block = range->block != 0 ? range->block : default_block;
     size_t threads = std::max(task.quads, task.count - 4 * task.quads);
     auto grid =
         static_cast<unsigned>(std::clamp<size_t>((threads + block - 1) / block, 1, INT_MAX));

@@ -62,7 +62,7 @@ Test(files, unreadable_records_exit_2_with_the_file_and_the_place) {
     assert_contains(shell(2, "memstrat report gone.json").err, "gone.json: No such file");
     assert_contains(shell(2, "memstrat report .").err, "Is a directory");
     assert_contains(shell(2, "memstrat report /dev/zero").err, "limit of 64 MiB");
-    assert_contains(shell(2, "head -c 3000000 /dev/zero | tr '\\0' [ >r; memstrat report r").err,
+    assert_contains(shell(2, "head -c 5000000 /dev/zero | tr '\\0' [ >r; memstrat report r").err,
                     "objects and lists");
 }
 
