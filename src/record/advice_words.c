@@ -70,8 +70,11 @@ static void say_limit(Text *out, const Choice *choice) {
         return;
     }
     double ratio = winner->result->time.median / result_floor(winner->source, winner->result);
-    text_add(out, " The limit is the %s: %s takes %s its floor.", choice->limited_by, name(winner),
-             format_ratio(ratio).text);
+    text_add(out, " The limit is the %s: %s takes %s its floor%s.", choice->limited_by,
+             name(winner), format_ratio(ratio).text,
+             is_under_floor(winner->source, winner->result)
+                 ? ", which times copies that it does not make"
+                 : "");
 }
 
 static void say_source(Text *out, const Choice *choice, const char *opening) {

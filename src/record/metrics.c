@@ -42,6 +42,11 @@ double result_floor(const Case *one, const Result *result) {
     return floor_uploading(&one->limits, on_demand ? one->workload.touch : 1);
 }
 
+bool is_under_floor(const Case *one, const Result *result) {
+    return result->status == STATUS_OK && strategy_is(result->strategy, ON_DEMAND) &&
+           result->time.high < result_floor(one, result);
+}
+
 const Result *case_measured(const Case *one, const char *strategy) {
     for (size_t i = 0; i < one->result_count; i++) {
         const Result *result = &one->results[i];

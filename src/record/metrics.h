@@ -16,6 +16,8 @@ double kernel_bytes(const Workload *workload); // Read and written, over all pas
 double case_floor(const Case *one);
 // The floor that bounds this strategy: lower if it skips untouched inputs, none for the CPU.
 double result_floor(const Case *one, const Result *result);
+// A strategy that reads on demand makes none of the floor's copies, and can beat them.
+bool is_under_floor(const Case *one, const Result *result);
 
 // NULL unless the case has that strategy with STATUS_OK.
 const Result *case_measured(const Case *one, const char *strategy);

@@ -85,6 +85,26 @@ bool sweep_next(const Sweep *sweep, Series *series) {
     return end > first;
 }
 
+bool series_has_one_axis(const Series *series) {
+    unsigned varying = 0;
+    for (size_t c = 1; c < series->count; c++) {
+        const Case *a = series->cases[c - 1];
+        const Case *b = series->cases[c];
+        const bool differences[] = {
+            a->workload.work != b->workload.work && !(a->workload.balanced && b->workload.balanced),
+            a->workload.passes != b->workload.passes,
+            a->workload.touch != b->workload.touch,
+            a->settings.plan.chunks != b->settings.plan.chunks,
+            a->settings.plan.streams != b->settings.plan.streams,
+            a->settings.block != b->settings.block,
+        };
+        for (size_t axis = 0; axis < COUNT_OF(differences); axis++) {
+            varying |= (unsigned)differences[axis] << axis;
+        }
+    }
+    return (varying & (varying - 1)) == 0;
+}
+
 bool series_next_stretch(const Series *series, Scope scope, Stretch *stretch) {
     *stretch = (Stretch){.first = stretch->end, .end = stretch->end};
     for (; stretch->end < series->count; stretch->end++) {

@@ -28,6 +28,9 @@ void sweep_close(Sweep *sweep);
 // Steps through the series, starting from a zeroed one.
 bool sweep_next(const Sweep *sweep, Series *series);
 
+// Only along one axis do neighbouring cases form a range with a crossover at its end.
+bool series_has_one_axis(const Series *series);
+
 // Neighbouring cases [first, end) of a series with the same winner.
 typedef struct {
     size_t first;

@@ -77,6 +77,12 @@ static void put_floor(Page *page, const Case *one) {
                   format_seconds(limits->duplex_s).text,
                   format_ratio(limits->duplex_s / fmax(limits->upload_s, limits->download_s)).text);
     }
+    for (size_t i = 0; i < one->result_count; i++) {
+        if (is_under_floor(one, &one->results[i])) {
+            page_item(page, "%s is under the floor, which times copies that it does not make.",
+                      one->results[i].strategy);
+        }
+    }
     if (workload->touch < 1) {
         page_item(page, "Strategies that read on demand are held to %g%% of that upload.",
                   100 * workload->touch);

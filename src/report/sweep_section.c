@@ -50,17 +50,42 @@ static void put_stretches(Page *page, const Series *series, Scope scope) {
         Label last = point_label(series, stretch.end - 1);
         size_t length = stretch.end - stretch.first;
         Label crossover = {"-"};
-        if (stretch.end < series->count && series->by_size) {
+        if (stretch.end < series->count) {
             crossover =
                 label_of("between %s and %s", last.text, point_label(series, stretch.end).text);
-        } else if (stretch.end < series->count) {
-            crossover = label_of("before %s", point_label(series, stretch.end).text);
         }
         table_cell(&table, PLAIN,
                    length > 1 ? label_of("%s to %s", first.text, last.text).text : first.text);
         table_cell(&table, PLAIN, stretch.winner ? stretch.winner : "none ran");
         table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.ties, length).text);
         table_cell(&table, PLAIN, crossover.text);
+    }
+    table_end(&table);
+}
+
+static Label winner_label(const Case *one, Scope scope) {
+    Winner winner = case_winner(one, scope);
+    return winner.result ? label_of("%s%s", winner.result->strategy, winner.tie ? " (tie)" : "")
+                         : label_of("none ran");
+}
+
+static void put_winners(Page *page, const Series *series) {
+    bool also_on_gpu = cpu_beats_a_gpu(series->cases, series->count);
+    if (series_has_one_axis(series)) {
+        put_stretches(page, series, ALL_STRATEGIES);
+        if (also_on_gpu) {
+            put_stretches(page, series, GPU_STRATEGIES);
+        }
+        return;
+    }
+    Table table = table_begin(page, also_on_gpu ? "lll" : "ll");
+    table_header(&table, also_on_gpu ? "case|winner|winner on the GPU" : "case|winner");
+    for (size_t c = 0; c < series->count; c++) {
+        table_cell(&table, PLAIN, point_label(series, c).text);
+        table_cell(&table, PLAIN, winner_label(series->cases[c], ALL_STRATEGIES).text);
+        if (also_on_gpu) {
+            table_cell(&table, PLAIN, winner_label(series->cases[c], GPU_STRATEGIES).text);
+        }
     }
     table_end(&table);
 }
@@ -87,10 +112,7 @@ void section_sweep(Page *page, const Record *record, const Sweep *sweep) {
             page_chart(page, label_of("throughput-%zu", number).text, draw_throughput, &view);
         }
         put_medians(page, series);
-        put_stretches(page, series, ALL_STRATEGIES);
-        if (cpu_beats_a_gpu(series->cases, series->count)) {
-            put_stretches(page, series, GPU_STRATEGIES);
-        }
+        put_winners(page, series);
     }
     page_paragraph(
         page, PLAIN,

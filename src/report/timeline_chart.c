@@ -7,8 +7,8 @@
 
 enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 26, LANE_HEIGHT = 20, SPACE_BELOW = 8 };
 
-// With more spans than this, those under a pixel apart are drawn as one.
-enum { MOST_SEPARATE_SPANS = 600 };
+// In a lane with more spans than this, those too close to tell apart are drawn as one.
+enum { MOST_SEPARATE_SPANS = 300 };
 
 static void draw_span(Svg *svg, const Scale *scale, const Result *result, const Span *span,
                       size_t merged) {
@@ -25,14 +25,22 @@ static void draw_span(Svg *svg, const Scale *scale, const Result *result, const 
     double x = scale_x(scale, span->start_s);
     double width = scale_x(scale, span->end_s) - x;
     // A hairline between neighbours shows the chunks; a minimum keeps short kernels in sight.
-    Box box = {x, svg->y + 2, fmax(width > 3 ? width - 0.6 : width, 0.4), LANE_HEIGHT - 4};
+    Box box = {x, svg->y + 2, fmax(width - fmin(0.6, width / 10), 0.4), LANE_HEIGHT - 4};
     svg_rect(svg, box, strategy_info(result->strategy)->colour, 1, tip.text);
+}
+
+static size_t spans_in_lane(const Trace *trace, Lane lane) {
+    size_t count = 0;
+    for (size_t i = 0; i < trace->span_count; i++) {
+        count += trace->spans[i].lane == lane;
+    }
+    return count;
 }
 
 static void draw_lane(Svg *svg, const Scale *scale, const Result *result, Lane lane) {
     const Trace *trace = &result->trace;
     double pixel_s = scale->length / (scale->right - scale->left);
-    bool merging = trace->span_count > MOST_SEPARATE_SPANS;
+    bool merging = spans_in_lane(trace, lane) > MOST_SEPARATE_SPANS;
     Span pending = {0};
     size_t merged = 0;
     for (const Span *span = trace->spans; span < trace->spans + trace->span_count; span++) {

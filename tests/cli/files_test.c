@@ -21,10 +21,16 @@ static bool is_kept(json_t *old, const json_t *now) {
     return kept;
 }
 
-// The fixture is a record from the first release. Never change it.
-Test(files, the_format_1_fixture_opens_whole) {
-    shell(0, "cp " FIXTURE " old.json && memstrat report old.json --json new.json");
-    cr_assert(is_kept(json_at("old.json", ""), json_at("new.json", "")));
+// The fixtures are records from the first release. Never change them.
+Test(files, the_format_1_fixtures_open_whole) {
+    static const char *const names[] = {"format-1", "format-1-timeline", "format-1-advice"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        shell(0, "cp \"$SOURCE/tests/fixtures/%s.json\" old.json", names[i]);
+        shell(0, "memstrat report old.json --json new.json");
+        json_t *old = json_at("old.json", "");
+        json_object_del(json_object_get(old, "advice"), "text"); // Its wording may improve.
+        cr_assert(is_kept(old, json_at("new.json", "")), "%s", names[i]);
+    }
 }
 
 Test(files, every_record_in_the_docs_opens) {

@@ -60,6 +60,22 @@ Test(report, a_sweep_gives_ranges_and_crossovers) {
     assert_contains(text, "of 3 cases, streams wins 1 and cpu 2");
 }
 
+Test(report, at_one_size_only_a_single_axis_has_crossovers) {
+    add_made_up_case(&record, MIB, RESULTS({"streams", 2}, {"cpu", 1}));
+    add_made_up_case(&record, MIB, RESULTS({"streams", 2}, {"cpu", 3}))->workload.passes = 8;
+    assert_contains(render(MARKDOWN_PAGE), "| plain | cpu | 0 of 1 | between plain and 8 passes |");
+
+    add_made_up_case(&record, MIB, RESULTS({"streams", 2}, {"cpu", 2}))->workload.touch = 0.05;
+    assert_contains(render(MARKDOWN_PAGE), "| touch 5% | cpu (tie) | streams |");
+    assert_lacks(page.out.data, "crossover");
+}
+
+Test(report, a_result_under_the_floor_is_explained) {
+    add_made_up_case(&record, MIB, RESULTS({"zero-copy", 0.6e-3}, {"managed-on-demand", 2e-3}));
+    assert_contains(render(MARKDOWN_PAGE), "zero-copy is under the floor");
+    assert_lacks(page.out.data, "managed-on-demand is under");
+}
+
 Test(report, a_sweep_of_settings_names_the_best) {
     for (size_t chunks = 2; chunks <= 8; chunks *= 2) {
         add_made_up_case(&record, MIB, RESULTS({"streams", chunks == 4 ? 1 : 2}))
