@@ -56,7 +56,7 @@ static void put_figures(Page *page, CaseView view) {
     const char *obstacles[MAX_RESULTS] = {0};
     const char *fallback_note = NULL;
     Table table = table_begin(page, "lrrrrrr");
-    table_header(&table, "strategy|upload busy|kernel busy|download busy|kernel hidden|"
+    table_header(&table, "strategy|up busy|kernel busy|down busy|kernel hidden|"
                          "up/down overlap|saved of possible");
     for (size_t i = 0; i < view.one->result_count; i++) {
         const Result *result = &view.one->results[i];

@@ -43,3 +43,19 @@ Test(manuals, the_library_exports_the_header_and_nothing_else) {
                      "memstrat_results_error\nmemstrat_results_free\nmemstrat_results_get\n"
                      "memstrat_results_json\nmemstrat_version\n");
 }
+
+// A console block is "$ command", what it prints, and the closing fence.
+Test(manuals, what_the_docs_quote_is_what_memstrat_prints) {
+    const char *docs = shell(0, "cat \"$SOURCE\"/docs/*.md").out;
+    static const char opening[] = "```console\n$ ";
+    cr_assert_gt(occurrences(docs, opening), 0);
+    for (const char *at = strstr(docs, opening); at; at = strstr(at, opening)) {
+        const char *command = at + strlen(opening);
+        int length = (int)strcspn(command, "\n");
+        const char *printed = shell(0, "cd \"$SOURCE\" && %.*s", length, command).out;
+        const char *quoted = command + length + 1;
+        at = strstr(quoted, "```");
+        cr_assert(at == quoted + strlen(printed) && strncmp(quoted, printed, strlen(printed)) == 0,
+                  "%.*s now prints:\n%s", length, command, printed);
+    }
+}
