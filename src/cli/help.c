@@ -36,7 +36,7 @@ static void put_options(Text *out, const Options *options) {
     Text lists = {0};
     text_add(out, "\nOptions of %s:\n", command_table[options->command].name);
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
-        if (!(option->commands & 1U << options->command) ||
+        if (!option_applies(option, options->command) ||
             (option->needs & ~options->request.pipeline->uses)) {
             continue;
         }

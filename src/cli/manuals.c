@@ -8,7 +8,7 @@
 static void put_commands_of(Text *out, const Option *option, const char *between) {
     const char *separator = "";
     for (Command command = 0; command < COMMAND_COUNT; command++) {
-        if (option->commands & 1U << command) {
+        if (option_applies(option, command)) {
             text_add(out, "%s%s", separator, command_table[command].name);
             separator = between;
         }
@@ -94,7 +94,7 @@ static void put_value_completion(Text *out, const Option *option) {
 
 static void put_options_of(Text *out, Command command) {
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
-        if (option->commands & 1U << command) {
+        if (option_applies(option, command)) {
             text_add(out, " --%s", option->name);
         }
     }

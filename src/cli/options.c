@@ -73,7 +73,7 @@ static bool take_option(Parser *parser, const char *argument, Error *error) {
     }
     const Option *option = &option_table[index];
     const Options *options = parser->options;
-    if (!(option->commands & 1U << options->command)) {
+    if (!option_applies(option, options->command)) {
         return FAIL(error, ERROR_USAGE, "--%s does not apply to %s", option->name,
                     command_table[options->command].name);
     }

@@ -65,6 +65,10 @@ typedef struct {
     uint64_t needs; // MEMSTRAT_USES_*
 } Option;
 
+static inline bool option_applies(const Option *option, Command command) {
+    return (option->commands & 1U << command) != 0;
+}
+
 enum { OPTION_COUNT = 34 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];

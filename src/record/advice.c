@@ -4,7 +4,6 @@
 #include "record/series.h"
 
 #include <math.h>
-#include <string.h>
 
 // A balanced case also answers for the amount of work that it was calibrated to.
 static bool has_shape(const Case *one, const Workload *wanted) {
@@ -123,11 +122,10 @@ static const char *why_omitted(const Record *record, const Advice *advice, const
     for (size_t c = 0; c < record->case_count; c++) {
         const Case *one = &record->cases[c];
         bool used = is_at(one, situation, advice->below) || is_at(one, situation, advice->above);
-        for (size_t r = 0; used && r < one->result_count; r++) {
-            const Result *result = &one->results[r];
-            if (strcmp(result->strategy, strategy) == 0 && objection(situation, result)) {
-                return objection(situation, result);
-            }
+        const Result *result = used ? case_result(one, strategy) : NULL;
+        const char *reason = result ? objection(situation, result) : NULL;
+        if (reason) {
+            return reason;
         }
     }
     return "not in the record at this size";

@@ -31,17 +31,8 @@ static void add(Comparison *comparison, Pairing pairing) {
     comparison->regressions += pairing.regression;
 }
 
-static const Result *find_result(const Case *one, const char *strategy) {
-    for (size_t i = 0; i < one->result_count; i++) {
-        if (strcmp(one->results[i].strategy, strategy) == 0) {
-            return &one->results[i];
-        }
-    }
-    return NULL;
-}
-
 static Pairing pair(const Case *a, const Case *b, const Result *before, double threshold) {
-    const Result *after = b ? find_result(b, before->strategy) : NULL;
+    const Result *after = b ? case_result(b, before->strategy) : NULL;
     if (!after || after->status == STATUS_SKIPPED) {
         return (Pairing){a, before->strategy, before, NULL, ONLY_IN_FIRST, false};
     }

@@ -47,14 +47,18 @@ bool is_under_floor(const Case *one, const Result *result) {
            result->time.high < result_floor(one, result);
 }
 
-const Result *case_measured(const Case *one, const char *strategy) {
+const Result *case_result(const Case *one, const char *strategy) {
     for (size_t i = 0; i < one->result_count; i++) {
-        const Result *result = &one->results[i];
-        if (result->status == STATUS_OK && strcmp(result->strategy, strategy) == 0) {
-            return result;
+        if (strcmp(one->results[i].strategy, strategy) == 0) {
+            return &one->results[i];
         }
     }
     return NULL;
+}
+
+const Result *case_measured(const Case *one, const char *strategy) {
+    const Result *result = case_result(one, strategy);
+    return result && result->status == STATUS_OK ? result : NULL;
 }
 
 double result_speedup(const Case *one, const Result *result) {

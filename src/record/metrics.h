@@ -19,7 +19,9 @@ double result_floor(const Case *one, const Result *result);
 // A strategy that reads on demand makes none of the floor's copies, and can beat them.
 bool is_under_floor(const Case *one, const Result *result);
 
-// NULL unless the case has that strategy with STATUS_OK.
+// NULL unless the case has that strategy.
+const Result *case_result(const Case *one, const char *strategy);
+// NULL unless it also has STATUS_OK.
 const Result *case_measured(const Case *one, const char *strategy);
 double result_speedup(const Case *one, const Result *result); // Over `explicit`.
 bool result_has_interval(const Result *result);

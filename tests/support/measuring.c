@@ -1,6 +1,7 @@
 #include "support/measuring.h"
 
 #include "record/describe.h"
+#include "record/metrics.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,13 +46,9 @@ Record must_measure(const Request *request) {
 }
 
 const Result *result_named(const Record *record, const char *strategy) {
-    const Case *one = &record->cases[0];
-    size_t i = 0;
-    while (i < one->result_count && strcmp(one->results[i].strategy, strategy) != 0) {
-        i++;
-    }
-    cr_assert_lt(i, one->result_count, "no result for %s", strategy);
-    return &one->results[i];
+    const Result *result = case_result(&record->cases[0], strategy);
+    cr_assert_not_null(result, "no result for %s", strategy);
+    return result;
 }
 
 static bool may_be_skipped(const Request *request, const Device *device, const Result *result) {
