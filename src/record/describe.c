@@ -9,7 +9,7 @@ static void extend(Label *label, Label part) {
     }
 }
 
-Label describe_shape(const Workload *workload) {
+static Label describe_shape(const Workload *workload) {
     Label label = {""};
     if (workload->balanced) {
         extend(&label, label_of("work balanced"));

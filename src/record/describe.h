@@ -5,9 +5,8 @@
 #include "record/record.h"
 
 // Each is "" when everything has its default.
-Label describe_shape(const Workload *workload);    // "work 100, 4 passes"
 Label describe_settings(const Settings *settings); // "4 chunks, block 128"
-Label describe_variant(const Case *one);           // Both of those.
+Label describe_variant(const Case *one);           // "work 100, 4 passes, 4 chunks"
 
 Label describe_size(const Workload *workload);     // "256 MiB"
 Label describe_workload(const Workload *workload); // "256 MiB, work 100"

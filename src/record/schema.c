@@ -52,7 +52,7 @@ const Field device_fields[] = {
     {0},
 };
 
-const Field host_fields[] = {
+static const Field host_fields[] = {
     {TEXT(Host, cpu)},
     {KNOWN_COUNT(Host, cores)},
     {KNOWN_COUNT(Host, memory_bytes)},

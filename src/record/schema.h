@@ -32,4 +32,3 @@ typedef struct Field {
 extern const Field record_fields[];
 extern const Field plan_fields[];
 extern const Field device_fields[];
-extern const Field host_fields[];

@@ -2,20 +2,16 @@
 
 #include <math.h>
 
-Ticks plain_ticks(double length, size_t most, const char *unit) {
+Ticks time_ticks(double length_s, size_t most) {
     static const double multiples[] = {1, 2, 5, 10};
-    double rough = length / (double)most;
+    double rough = length_s / (double)most;
     double decade = pow(10, floor(log10(rough)));
     size_t i = 0;
     while (i + 1 < COUNT_OF(multiples) && multiples[i] * decade < rough) {
         i++;
     }
     double step = multiples[i] * decade;
-    return (Ticks){step, (size_t)(length / step) + 1, 1, unit};
-}
-
-Ticks time_ticks(double length_s, size_t most) {
-    Ticks ticks = plain_ticks(length_s, most, "s");
+    Ticks ticks = {step, (size_t)(length_s / step) + 1, 1, "s"};
     if (length_s < 2) {
         ticks.scale = length_s < 2e-3 ? 1e6 : 1e3;
         ticks.unit = length_s < 2e-3 ? "us" : "ms";

@@ -12,6 +12,5 @@ typedef struct {
     const char *unit;
 } Ticks;
 
-Ticks plain_ticks(double length, size_t most, const char *unit);
 Ticks time_ticks(double length_s, size_t most);
 Label tick_label(const Ticks *ticks, size_t index, bool with_unit);

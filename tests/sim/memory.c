@@ -39,7 +39,6 @@ Block *block_add(BlockKind kind, char *address, char *bytes, size_t size) {
     SimCounters *counters = &sim.counters;
     counters->live_objects++;
     counters->peak_device_bytes = max_size(counters->peak_device_bytes, sim.device_bytes);
-    counters->peak_pinned_bytes = max_size(counters->peak_pinned_bytes, sim.pinned_bytes);
     return block;
 }
 

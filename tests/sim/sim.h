@@ -47,7 +47,6 @@ typedef struct {
     size_t faults;      // Pages among those that moved because they were touched, not prefetched.
     size_t mapped_read; // Bytes that kernels read from host memory.
     size_t peak_device_bytes;
-    size_t peak_pinned_bytes;
     size_t managed_allocations;
     size_t live_objects; // Allocations, streams and events.
     size_t queued;
