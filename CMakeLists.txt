@@ -5,7 +5,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(MEMSTRAT_EVERY_ARCHITECTURE ON CACHE INTERNAL "")
 endif()
 
-project(memstrat VERSION 1.0.0 LANGUAGES C CXX CUDA
+project(memstrat VERSION 1.1.0 LANGUAGES C CXX CUDA
         DESCRIPTION "Times and checks ways of moving data to a GPU and back")
 
 option(MEMSTRAT_MANAGED "Build the strategies that use managed memory" ON)
@@ -31,6 +31,7 @@ add_subdirectory(src)
 if(PROJECT_IS_TOP_LEVEL)
     add_subdirectory(tests/sim)
     add_subdirectory(examples)
+    add_subdirectory(bench)
     include(cmake/Install.cmake)
     if(MEMSTRAT_TESTS)
         enable_testing()

@@ -37,7 +37,7 @@ target_compile_definitions(memstrat_options INTERFACE
 # No contraction: the host must round as the kernel does, which fuses only where it says fmaf.
 set(c_flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
     -Wmissing-prototypes -Wvla -Wno-missing-field-initializers -Wno-missing-braces)
-set(cuda_flags -Xcompiler=-Wall,-Wextra -Wno-deprecated-gpu-targets $<$<CONFIG:Debug>:-G>)
+set(cuda_flags --threads=0 -Xcompiler=-Wall,-Wextra -Wno-deprecated-gpu-targets $<$<CONFIG:Debug>:-G>)
 if(MEMSTRAT_WERROR)
     list(APPEND c_flags -Werror)
     list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)
@@ -45,6 +45,7 @@ endif()
 if(MEMSTRAT_SANITIZE OR MEMSTRAT_FUZZ)
     set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow)
     list(APPEND c_flags ${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+    target_compile_options(memstrat_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-fno-sanitize-recover=all>")
     target_link_options(memstrat_options INTERFACE ${sanitizers})
 endif()
 if(MEMSTRAT_FUZZ)

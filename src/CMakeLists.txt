@@ -1,5 +1,5 @@
-# One static library for each layer. The tests link each against only what it names here, so an
-# include that points the wrong way fails to link.
+# One library for each layer. scripts/check_layers.py checks that includes point down, and the tests
+# link each layer against only what it names here.
 function(memstrat_layer name)
     cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;EXCEPT;USES")
     list(TRANSFORM layer_FOLDERS APPEND /*.c)
@@ -14,24 +14,42 @@ endfunction()
 add_library(memstrat_cuda_headers INTERFACE)
 target_include_directories(memstrat_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
+set(real_sources gpu/real.c gpu/cupti.c gpu/nvml.c compiler/module.c)
+
 memstrat_layer(base FOLDERS base USES m)
-memstrat_layer(record FOLDERS record USES memstrat_base ${JANSSON_LIBRARY})
-memstrat_layer(report FOLDERS report USES memstrat_record)
+memstrat_layer(model FOLDERS model USES memstrat_base)
 memstrat_layer(host FOLDERS host USES memstrat_base OpenMP::OpenMP_C)
-memstrat_layer(gpu FOLDERS gpu EXCEPT gpu/real.c gpu/cupti.c
-               USES memstrat_host memstrat_cuda_headers ${CMAKE_DL_LIBS})
-memstrat_layer(strategies FOLDERS pipeline explicit managed streams mapped cpu
-               USES memstrat_gpu memstrat_record)
-memstrat_layer(measure FOLDERS measure USES memstrat_strategies)
-memstrat_layer(cli FOLDERS cli EXCEPT cli/main.c cli/manuals.c USES memstrat_measure memstrat_report)
+memstrat_layer(gpu FOLDERS gpu EXCEPT ${real_sources}
+               USES memstrat_host memstrat_model memstrat_cuda_headers ${CMAKE_DL_LIBS})
+memstrat_layer(engine FOLDERS engine USES memstrat_gpu)
+memstrat_layer(strategies FOLDERS explicit managed streams mapped cpu hybrid USES memstrat_engine)
+memstrat_layer(plans FOLDERS runtime USES memstrat_strategies Threads::Threads)
+memstrat_layer(compiler FOLDERS compiler EXCEPT ${real_sources} USES memstrat_gpu)
+memstrat_layer(record FOLDERS record USES memstrat_model ${JANSSON_LIBRARY})
+memstrat_layer(analysis FOLDERS analysis USES memstrat_record)
+memstrat_layer(measure FOLDERS measure USES memstrat_plans memstrat_analysis)
+memstrat_layer(report FOLDERS report USES memstrat_analysis)
+memstrat_layer(cli FOLDERS cli EXCEPT cli/main.c cli/manuals.c
+               USES memstrat_measure memstrat_report memstrat_compiler)
 target_include_directories(memstrat_record SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_compile_definitions(memstrat_compiler PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
+target_compile_definitions(memstrat_measure PRIVATE MEMSTRAT_BUILD_TYPE="$<IF:$<CONFIG:>,default,$<CONFIG>>")
+
+file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
+add_custom_command(OUTPUT programs.c DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+                   COMMAND ${CMAKE_COMMAND} -DFROM=${PROJECT_SOURCE_DIR}/examples/standalone
+                           -DTO=programs.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+target_sources(memstrat_report PRIVATE programs.c)
 
 add_library(memstrat_api OBJECT api/api.c)
 target_link_libraries(memstrat_api PUBLIC memstrat_cli)
 
-# What tests/sim replaces.
-add_library(memstrat_real OBJECT gpu/real.c gpu/cupti.c)
-target_link_libraries(memstrat_real PUBLIC memstrat_gpu CUDA::cudart_static Threads::Threads)
+# What tests/sim replaces: first what the runtime library needs of it, then the rest.
+add_library(memstrat_real_core OBJECT gpu/real.c gpu/copy_kernel.cu)
+target_link_libraries(memstrat_real_core PUBLIC memstrat_gpu CUDA::cudart_static Threads::Threads)
+add_library(memstrat_real OBJECT gpu/cupti.c gpu/nvml.c compiler/module.c)
+target_link_libraries(memstrat_real PUBLIC memstrat_real_core memstrat_compiler
+                      INTERFACE $<TARGET_OBJECTS:memstrat_real_core>)
 find_library(CUPTI_LIBRARY cupti HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_LIBRARY_ROOT}
              PATH_SUFFIXES extras/CUPTI/lib64)
 set(cupti_folder ${CUDAToolkit_LIBRARY_DIR})
@@ -40,29 +58,19 @@ if(CUPTI_LIBRARY)
 endif()
 target_compile_definitions(memstrat_real PRIVATE MEMSTRAT_CUPTI_FOLDER="${cupti_folder}")
 
-add_library(memstrat_library SHARED)
-add_library(memstrat::memstrat ALIAS memstrat_library)
-target_link_libraries(memstrat_library PRIVATE memstrat_api memstrat_real)
-target_include_directories(memstrat_library INTERFACE
-                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(memstrat_library PRIVATE
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
-set_target_properties(memstrat_library PROPERTIES OUTPUT_NAME memstrat EXPORT_NAME memstrat
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
     return()
 endif()
 
-memstrat_layer(vector_add FOLDERS vector_add USES m OpenMP::OpenMP_C)
-add_library(memstrat_kernel OBJECT vector_add/kernel.cu)
-target_link_libraries(memstrat_kernel PUBLIC memstrat_vector_add)
-target_compile_options(memstrat_kernel PRIVATE --threads=0)
+memstrat_layer(workloads FOLDERS workloads workloads/* USES m OpenMP::OpenMP_C)
+add_library(memstrat_kernels OBJECT workloads/vector_add/kernel.cu workloads/shapes/kernels.cu)
+target_link_libraries(memstrat_kernels PUBLIC memstrat_workloads)
 
-# It uses only the public API, but holds its own copy of the library, so that it is one file.
+# It holds its own copy of the library, so that it is one file.
 add_executable(memstrat cli/main.c)
-target_link_libraries(memstrat PRIVATE memstrat_api memstrat_real memstrat_kernel)
+target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kernels)
 
 add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c)
-target_link_libraries(memstrat-manuals PRIVATE memstrat_record)
+target_link_libraries(memstrat-manuals PRIVATE memstrat_model)

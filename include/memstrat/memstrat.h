@@ -1,88 +1,13 @@
-/* memstrat: compare ways of moving data to a GPU and back, on your own kernel.
- *
- * THE CONTRACT. Element i of the outputs depends only on element i of the inputs, and the kernel
- * writes every output element without reading it and leaves the inputs alone. Strategies cut the
- * arrays into ranges and launch them in any order, so a kernel that looks at its neighbours gives
- * a result that is reported as wrong.
- *
- * Structs that you pass start with their own size, so that a program keeps working with later
- * libraries. Start each from its MEMSTRAT_*_INIT; a field left at zero takes its default. */
+/* libmemstrat: measure and check every way of moving data to a GPU and back, on your own kernel.
+ * It also holds all of libmemstrat-runtime, whose header describes pipelines and their contract. */
 #ifndef MEMSTRAT_MEMSTRAT_H
 #define MEMSTRAT_MEMSTRAT_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "runtime.h"
 
 #ifdef __cplusplus
 extern "C" {
-#define MEMSTRAT_SIZED(type)                                                                       \
-    ([] {                                                                                          \
-        type memstrat_zeroed{};                                                                    \
-        memstrat_zeroed.struct_size = sizeof(type);                                                \
-        return memstrat_zeroed;                                                                    \
-    }())
-#else
-#define MEMSTRAT_SIZED(type)                                                                       \
-    { .struct_size = sizeof(type) }
 #endif
-
-#define MEMSTRAT_MAX_ARRAYS 8
-#define MEMSTRAT_MAX_ELEMENT_SIZE 4096
-
-struct CUstream_st; /* What cudaStream_t points to. */
-
-/* Elements [first, first + count) of every array. Each pointer already points at element `first`,
- * so index it from 0. Beyond what its type needs, a pointer's alignment is not promised. */
-typedef struct memstrat_range {
-    size_t struct_size;
-    size_t first;
-    size_t count;
-    void *inputs[MEMSTRAT_MAX_ARRAYS];
-    void *outputs[MEMSTRAT_MAX_ARRAYS];
-    void *user;     /* memstrat_pipeline.user */
-    uint64_t seed;  /* For `fill`; it changes from one run to the next. */
-    double touch;   /* --touch as a fraction; 1 without MEMSTRAT_USES_TOUCH. */
-    unsigned work;  /* --work; 0 without MEMSTRAT_USES_WORK. */
-    unsigned block; /* --block; 0 leaves the choice to `launch`. */
-} memstrat_range;
-
-/* How an output is compared. An element may hold several floats or doubles. */
-typedef enum memstrat_type {
-    MEMSTRAT_BYTES, /* Byte for byte. */
-    MEMSTRAT_FLOAT, /* Bit for bit or within the tolerance; a NaN matches only a NaN. */
-    MEMSTRAT_DOUBLE
-} memstrat_type;
-
-/* Options that mean something only if the pipeline reads them from the range. The command line
- * refuses those that a pipeline does not name. */
-enum { MEMSTRAT_USES_WORK = 1, MEMSTRAT_USES_TOUCH = 2, MEMSTRAT_USES_BLOCK = 4 };
-
-/* All three functions are called from several threads at once, on different ranges. */
-typedef struct memstrat_pipeline {
-    size_t struct_size;
-    const char *name;
-
-    /* Bytes an element. Each list ends at its first 0 and needs at least one array. */
-    size_t input_sizes[MEMSTRAT_MAX_ARRAYS];
-    size_t output_sizes[MEMSTRAT_MAX_ARRAYS];
-    memstrat_type output_types[MEMSTRAT_MAX_ARRAYS];
-
-    /* Writes the inputs, in host memory, as a function of position and seed alone. The
-     * range has no outputs. */
-    void (*fill)(const memstrat_range *range);
-    /* Queues the kernel on `stream` without waiting, and returns cudaGetLastError(). */
-    int (*launch)(const memstrat_range *range, struct CUstream_st *stream);
-    /* Optional: computes the outputs on the host. It is also the `cpu` strategy. Without it,
-     * strategies are checked against `explicit` and `cpu` is skipped. */
-    void (*expect)(const memstrat_range *range);
-    void *user;
-
-    /* Finite values match if |got - expected| <= absolute + relative * |expected|. */
-    double absolute_tolerance;
-    double relative_tolerance;
-    uint64_t uses; /* MEMSTRAT_USES_* */
-} memstrat_pipeline;
-#define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 
 typedef enum memstrat_exit {
     MEMSTRAT_EXIT_OK = 0,         /* All that ran was right. */
@@ -93,7 +18,7 @@ typedef enum memstrat_exit {
 } memstrat_exit;
 
 /* The whole command line for your pipeline. Return its result from main: a memstrat_exit, or 128
- * plus the signal's number after SIGINT or SIGTERM, which it handles while it measures. */
+ * plus the signal's number after a signal such as SIGINT, which it handles while it measures. */
 int memstrat_main(const memstrat_pipeline *pipeline, int argc, char **argv);
 
 typedef struct memstrat_options {
@@ -144,8 +69,6 @@ const char *memstrat_results_error(const memstrat_results *results);
 /* The record, as --json writes it, or NULL if nothing was measured. */
 const char *memstrat_results_json(const memstrat_results *results);
 void memstrat_results_free(memstrat_results *results);
-
-const char *memstrat_version(void);
 
 #ifdef __cplusplus
 }

@@ -3,20 +3,13 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "measure/matching.h"
-#include "record/json.h"
+#include "model/description.h"
+#include "report/json.h"
 
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// The sizes of the first release's structs. They must not follow the header as it grows.
-#define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
-#define FIRST_PIPELINE_SIZE SIZE_UP_TO(memstrat_pipeline, uses)
-#define FIRST_OPTIONS_SIZE SIZE_UP_TO(memstrat_options, seed)
-
-enum { LONGEST_PIPELINE_NAME = 100 };
 
 struct memstrat_results {
     Record record;
@@ -26,75 +19,9 @@ struct memstrat_results {
     size_t count;
 };
 
-// An older caller's struct is padded with zeros. A newer one's may not use what is unknown here.
-static bool adopt(void *ours, size_t our_size, size_t first_size, const void *theirs,
-                  const char *type, Error *error) {
-    size_t their_size = theirs ? *(const size_t *)theirs : 0;
-    if (their_size < first_size || their_size > 64 * KIB) {
-        return FAIL(error, ERROR_USAGE,
-                    "%s is missing or has a bad struct_size; start from its INIT", type);
-    }
-    for (size_t i = our_size; i < their_size; i++) {
-        if (((const char *)theirs)[i] != 0) {
-            return FAIL(error, ERROR_USAGE, "%s sets fields that need a newer libmemstrat", type);
-        }
-    }
-    memset(ours, 0, our_size);
-    memcpy(ours, theirs, min_size(our_size, their_size));
-    return true;
-}
-
-static bool check_sizes(const size_t *sizes, const char *field, Error *error) {
-    if (sizes[0] == 0) {
-        return FAIL(error, ERROR_USAGE, "the pipeline's %s[0] is 0; it needs at least one", field);
-    }
-    for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS; i++) {
-        if (sizes[i] > MEMSTRAT_MAX_ELEMENT_SIZE) {
-            return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] is above the limit of %d",
-                        field, i, MEMSTRAT_MAX_ELEMENT_SIZE);
-        }
-        if (i > 0 && sizes[i] > 0 && sizes[i - 1] == 0) {
-            return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] follows a 0", field, i);
-        }
-    }
-    return true;
-}
-
-static bool check_comparison(const memstrat_pipeline *pipeline, Error *error) {
-    bool has_numbers = false;
-    for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS && pipeline->output_sizes[i]; i++) {
-        memstrat_type type = pipeline->output_types[i];
-        if (type > MEMSTRAT_DOUBLE || pipeline->output_sizes[i] % value_size(type) != 0) {
-            return FAIL(error, ERROR_USAGE,
-                        "the pipeline's output_types[%zu] is unknown or does not fit its size", i);
-        }
-        has_numbers |= type != MEMSTRAT_BYTES;
-    }
-    double absolute = pipeline->absolute_tolerance;
-    double relative = pipeline->relative_tolerance;
-    if (!isfinite(absolute + relative) || absolute < 0 || relative < 0) {
-        return FAIL(error, ERROR_USAGE,
-                    "the pipeline's tolerances must be finite and not negative");
-    }
-    return has_numbers || absolute + relative == 0 ||
-           FAIL(error, ERROR_USAGE, "the pipeline has a tolerance, but no float in output_types");
-}
-
 static bool adopt_pipeline(memstrat_pipeline *ours, const memstrat_pipeline *theirs, Error *error) {
-    if (!adopt(ours, sizeof *ours, FIRST_PIPELINE_SIZE, theirs, "memstrat_pipeline", error)) {
-        return false;
-    }
-    ours->name = ours->name && ours->name[0] ? ours->name : "pipeline";
-    if (strlen(ours->name) > LONGEST_PIPELINE_NAME) {
-        return FAIL(error, ERROR_USAGE, "the pipeline's name is longer than %d bytes",
-                    LONGEST_PIPELINE_NAME);
-    }
-    if (!ours->fill || !ours->launch) {
-        return FAIL(error, ERROR_USAGE, "the pipeline has no %s function",
-                    ours->fill ? "launch" : "fill");
-    }
-    return check_sizes(ours->input_sizes, "input_sizes", error) &&
-           check_sizes(ours->output_sizes, "output_sizes", error) && check_comparison(ours, error);
+    return pipeline_adopt(ours, theirs, error) &&
+           (ours->fill || FAIL(error, ERROR_USAGE, "the pipeline has no fill function"));
 }
 
 // The caller may have set a locale with a decimal comma, which no file of ours may have. glibc
@@ -118,15 +45,15 @@ int memstrat_main(const memstrat_pipeline *pipeline, int argc, char **argv) {
         return MEMSTRAT_EXIT_USAGE;
     }
     locale_t before = enter_c_locale();
-    int status = run_command_line(&checked, argc, argv);
+    int status = run_command_line(&checked, NULL, argc, argv);
     leave_c_locale(before);
     return status;
 }
 
 static bool apply_options(Request *request, const memstrat_options *theirs, Error *error) {
     memstrat_options options = MEMSTRAT_OPTIONS_INIT;
-    if (theirs &&
-        !adopt(&options, sizeof options, FIRST_OPTIONS_SIZE, theirs, "memstrat_options", error)) {
+    if (theirs && !struct_adopt(&options, sizeof options, SIZE_UP_TO(memstrat_options, seed),
+                                theirs, "memstrat_options", error)) {
         return false;
     }
     const struct {
@@ -178,7 +105,7 @@ static void publish(memstrat_results *results) {
             .setup_s = result->setup_s,
         };
     }
-    record_to_json(&results->record, &results->json);
+    records_to_json(&results->record, 1, NULL, &results->json);
     if (results->json.failed) {
         text_free(&results->json);
         error_set(&results->error, ERROR_FAILED, "out of host memory");
@@ -234,8 +161,4 @@ void memstrat_results_free(memstrat_results *results) {
         text_free(&results->json);
         free(results);
     }
-}
-
-const char *memstrat_version(void) {
-    return MEMSTRAT_VERSION;
 }

@@ -25,3 +25,14 @@ PRINTF_LIKE(3) void error_set(Error *error, ErrorKind kind, const char *format, 
 // For `return FAIL(...)`. A macro, so that static analysis sees the false.
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_NO_MEMORY(error) FAIL(error, ERROR_FAILED, "out of host memory")
+
+// Hands on an error that was gathered apart, and tells whether there was none.
+static inline bool error_pass_on(Error *error, const Error *cause) {
+    return cause->kind == ERROR_NONE || FAIL(error, cause->kind, "%s", cause->text);
+}
+
+// For hot paths, which `= {0}` would make clear the whole text.
+static inline void error_clear(Error *error) {
+    error->kind = ERROR_NONE;
+    error->text[0] = '\0';
+}

@@ -104,3 +104,20 @@ void escape_csv(Text *out, const char *string) {
     escape(out, string, "\"", put_doubled);
     text_put(out, quote);
 }
+
+void escape_shell(Text *out, const char *string) {
+    bool plain = true;
+    for (const char *at = string; *at; at++) {
+        plain &= strchr("/._-+,:=@%", *at) || (*at >= '0' && *at <= '9') ||
+                 ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
+    }
+    Text safe = {0};
+    escape_terminal(&safe, string);
+    text_put(out, plain ? "" : "'");
+    for (const char *at = text_string(&safe); *at; at++) {
+        text_append(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    }
+    text_put(out, plain ? "" : "'");
+    out->failed |= safe.failed;
+    text_free(&safe);
+}

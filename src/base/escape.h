@@ -17,4 +17,5 @@ size_t utf8_length(const char *string);
 void escape_terminal(Text *out, const char *string);
 void escape_html(Text *out, const char *string); // Also for SVG and for quoted attributes.
 void escape_markdown(Text *out, const char *string);
-void escape_csv(Text *out, const char *string); // One whole field.
+void escape_csv(Text *out, const char *string);   // One whole field.
+void escape_shell(Text *out, const char *string); // One word.

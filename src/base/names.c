@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NAME = 40, MOST_NAMES_LISTED = 10 };
+enum { LONGEST_NAME = 40, MOST_NAMES_LISTED = 16 };
 
 static int fold(char letter) {
     if (letter >= 'A' && letter <= 'Z') {

@@ -1,104 +1,79 @@
 #include "cli/commands.h"
 
-#include "cli/outputs.h"
+#include "analysis/advice.h"
+#include "analysis/metrics.h"
+#include "cli/invocation.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "record/json.h"
-#include "record/metrics.h"
+#include "compiler/kernel.h"
+#include "report/advice_words.h"
+#include "report/json.h"
 #include "report/report.h"
 
 #include <math.h>
 #include <string.h>
 
-// What one invocation has in hand.
-typedef struct {
-    Options options;
-    Outputs outputs;
-    Record records[MAX_INPUTS];
-    Error error; // Complained of at the end.
-} Invocation;
-
-static int status_for(const Error *error) {
-    return error->kind == ERROR_USAGE ? MEMSTRAT_EXIT_USAGE : MEMSTRAT_EXIT_FAILED;
-}
-
-static bool open_files(Invocation *call, const char *const *paths, size_t count) {
-    Outputs *outputs = &call->outputs;
-    for (; outputs->input_count < count; outputs->input_count++) {
-        size_t i = outputs->input_count;
-        if (!load_record(paths[i], &call->records[i], &outputs->inputs[i], &call->error)) {
+// With `one_each`, a file of several records is refused.
+static bool open_files(Invocation *call, const char *const *paths, size_t count, bool one_each) {
+    for (size_t i = 0; i < count; i++) {
+        struct stat identity;
+        if (!load_records(paths[i], &call->records, &identity, &call->error) ||
+            !outputs_protect(&call->outputs, &identity, &call->error)) {
             return false;
         }
-    }
-    return outputs_check(outputs, &call->error);
-}
-
-static Situation situation_for(const Options *options, Workload workload) {
-    return (Situation){workload, options->runs, options->host_data != 0,
-                       options->request.settings.device_memory};
-}
-
-static int conclude_measurement(Invocation *call, int signal_number) {
-    Record *record = &call->records[0];
-    if (record->case_count > 0) {
-        if (call->options.command == ADVISE) {
-            record->situation = situation_for(&call->options, record->cases[0].workload);
+        if (one_each && call->records.count > i + 1) {
+            return FAIL(&call->error, ERROR_USAGE,
+                        "%.400s holds %zu records, and %s takes one; report and fleet take "
+                        "several, and {device} in a name saves each GPU's apart",
+                        paths[i], call->records.count - i,
+                        command_table[call->options.command].name);
         }
-        outputs_deliver(&call->outputs, record, 1);
     }
-    if (call->error.kind != ERROR_STOPPED) {
-        return (int)measure_outcome(record, &call->error);
-    }
-    call->error = (Error){0};
-    complain(call->outputs.program, "interrupted; %s",
-             record->case_count > 0 ? "the finished cases are kept, marked as partial"
-                                    : "no case had finished, so nothing was written");
-    return 128 + signal_number;
+    return outputs_check(&call->outputs, &call->error);
 }
 
-static int measure_command(Invocation *call) {
-    Request *request = &call->options.request;
-    if (!resolve_sizes(&call->options, request_element_bytes(request), &call->error) ||
-        !open_files(call, NULL, 0)) {
-        return status_for(&call->error);
-    }
-    SavedSignals saved;
-    ProgressLine progress = progress_begin();
-    request->stop = catch_stop_signals(&saved);
-    request->on_progress = progress_show;
-    request->progress_context = &progress;
-    measure(request, &call->records[0], &call->error);
-    request->progress_context = NULL;
-    progress_end(&progress);
-    int status = conclude_measurement(call, *request->stop);
-    release_stop_signals(&saved);
-    return status;
+Situation situation_for(const Options *options, Workload workload) {
+    const memstrat_pipeline *own = options->names_pipeline ? options->request.pipeline : NULL;
+    return (Situation){workload,
+                       options->runs,
+                       options->host_data != 0,
+                       options->request.settings.device_memory,
+                       own ? own->name : NULL,
+                       own ? own->source_hash : NULL};
 }
 
 // What the options leave open comes from a record of one case, and otherwise has its default.
-static bool workload_asked(Invocation *call, Workload *workload) {
-    const Record *record = &call->records[0];
-    const List *axes = call->options.request.axes;
+static bool ask_the_record(Invocation *call) {
+    if (!open_files(call, &call->options.from, 1, true)) {
+        return false;
+    }
+    Record *record = call->records.items;
+    const Request *request = &call->options.request;
     if (record->case_count == 0) {
         return FAIL(&call->error, ERROR_USAGE, "%.400s: the record has no cases",
                     call->options.from);
     }
-    *workload = record->cases[0].workload;
+    Workload workload = record->cases[0].workload;
     if (record->case_count > 1) {
-        workload->elements = DEFAULT_SIZE / workload->element_bytes;
-        workload->work = 0;
-        workload->balanced = false;
-        workload->passes = 1;
-        workload->touch = 1;
+        workload.elements = max_size(1, DEFAULT_SIZE / workload.element_bytes);
+        workload.work = 0;
+        workload.balanced = false;
+        workload.passes = 1;
+        workload.touch = 1;
     }
-    if (!resolve_sizes(&call->options, workload->element_bytes, &call->error)) {
+    if (!resolve_sizes(&call->options, workload.element_bytes, 1, &call->error)) {
         return false;
     }
     for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
-        if (axes[axis].count > 0) {
-            workload_set(workload, axis, axes[axis].values[0]);
+        if (request->axes[axis].count > 0) {
+            workload_set(&workload, axis, request->axes[axis].values[0]);
         }
     }
+    workload_override(&workload, &request->overrides);
+    record->situation = situation_for(&call->options, workload);
+    record->situation.pipeline = record->situation.pipeline
+                                     ? arena_string(&record->memory, record->situation.pipeline)
+                                     : NULL;
     return true;
 }
 
@@ -106,43 +81,48 @@ static int advise_command(Invocation *call) {
     if (!call->options.from) {
         return measure_command(call);
     }
-    Workload workload;
-    if (!open_files(call, &call->options.from, 1) || !workload_asked(call, &workload)) {
+    if (!ask_the_record(call)) {
         return status_for(&call->error);
     }
-    call->records[0].situation = situation_for(&call->options, workload);
     call->outputs.advice_only = true;
-    outputs_deliver(&call->outputs, call->records, 1);
+    outputs_deliver(&call->outputs, call->records.items, 1);
     return MEMSTRAT_EXIT_OK;
 }
 
 static int report_command(Invocation *call) {
     const Options *options = &call->options;
-    if (!open_files(call, options->inputs, options->input_count)) {
+    if (!open_files(call, options->inputs, options->input_count, false)) {
         return status_for(&call->error);
     }
     size_t traced = 0;
-    for (size_t i = 0; i < options->input_count; i++) {
-        traced += record_tally(&call->records[i]).traced;
+    for (size_t i = 0; i < call->records.count; i++) {
+        traced += record_tally(&call->records.items[i]).traced;
     }
     if (options->paths[TRACE_FORM] && traced == 0) {
         error_set(&call->error, ERROR_USAGE, "--trace: no record has spans; timeline makes them");
         return MEMSTRAT_EXIT_USAGE;
     }
-    outputs_deliver(&call->outputs, call->records, options->input_count);
+    outputs_deliver(&call->outputs, call->records.items, call->records.count);
     return MEMSTRAT_EXIT_OK;
 }
 
 static int conclude_comparison(Invocation *call, const Comparison *comparison) {
     Page markdown = {.kind = MARKDOWN_PAGE};
     Page terminal = terminal_page();
-    if (call->options.paths[MARKDOWN_FORM]) {
-        report_comparison(&markdown, comparison, call->options.inputs);
-        outputs_save(&call->outputs, MARKDOWN_FORM, &markdown.out);
-    }
+    Text json = {0};
+    Text junit = {0};
+    report_comparison(&markdown, comparison, call->options.inputs);
+    outputs_save(&call->outputs, MARKDOWN_FORM, &markdown.out);
+    comparison_to_json(comparison, call->options.inputs, &json);
+    outputs_save(&call->outputs, JSON_FORM, &json);
+    comparison_junit(&junit, comparison);
+    outputs_save(&call->outputs, JUNIT_FORM, &junit);
     report_comparison(&terminal, comparison, call->options.inputs);
     outputs_print(&call->outputs, &terminal.out);
-    if (!isnan(comparison->threshold) && comparison_matches(comparison) == 0) {
+    bool unrelated = comparison->common_cases == 0 && !comparison->second->partial &&
+                     !record_tally(comparison->second).first_bad;
+    if (!isnan(comparison->threshold) &&
+        (unrelated || comparison_matches(comparison) + comparison->regressions == 0)) {
         error_set(&call->error, ERROR_USAGE, "--fail-above: the records have no result in common");
         return MEMSTRAT_EXIT_USAGE;
     }
@@ -153,31 +133,95 @@ static int compare_command(Invocation *call) {
     size_t millionths = call->options.fail_above;
     double threshold = millionths == SIZE_MAX ? NAN : (double)millionths / 1e6;
     Comparison comparison = {0};
-    bool ok =
-        open_files(call, call->options.inputs, 2) &&
-        compare_records(&call->records[0], &call->records[1], threshold, &comparison, &call->error);
+    bool ok = open_files(call, call->options.inputs, 2, true) &&
+              compare_records(&call->records.items[0], &call->records.items[1], threshold,
+                              &comparison, &call->error);
     int status = ok ? conclude_comparison(call, &comparison) : status_for(&call->error);
     comparison_free(&comparison);
     return status;
 }
 
 static int devices_command(Invocation *call) {
-    Arena *memory = &call->records[0].memory;
+    Arena memory = {0};
     Device *devices = NULL;
     size_t count = 0;
     bool simulated = false;
-    if (!open_files(call, NULL, 0)) {
+    if (!open_files(call, NULL, 0, false)) {
         return status_for(&call->error);
     }
-    if (!list_devices(memory, &devices, &count, &simulated, &call->error)) {
-        return memory->failed ? MEMSTRAT_EXIT_FAILED : MEMSTRAT_EXIT_NO_GPU;
+    int status = MEMSTRAT_EXIT_OK;
+    if (list_devices(&memory, &devices, &count, &simulated, &call->error)) {
+        Text json = {0};
+        Page page = terminal_page();
+        devices_to_json(devices, count, simulated, &json);
+        outputs_save(&call->outputs, JSON_FORM, &json);
+        report_devices(&page, devices, count, simulated);
+        outputs_print(&call->outputs, &page.out);
+    } else {
+        status = memory.failed ? MEMSTRAT_EXIT_FAILED : MEMSTRAT_EXIT_NO_GPU;
     }
-    Text json = {0};
-    Page page = terminal_page();
-    devices_to_json(devices, count, simulated, &json);
-    outputs_save(&call->outputs, JSON_FORM, &json);
-    report_devices(&page, devices, count, simulated);
-    outputs_print(&call->outputs, &page.out);
+    arena_free(&memory);
+    return status;
+}
+
+// What the record measured for the strategy, or for its best GPU strategy if `*id` names none.
+static bool measured_tuning(Invocation *call, StrategyId *id, size_t *elements, Tuning *tuning) {
+    if (!ask_the_record(call)) {
+        return false;
+    }
+    Record asked = call->records.items[0];
+    asked.simulated = false; // A tuning is not a time.
+    Advice advice;
+    advise(&asked, &advice);
+    const Contender *found = *id == STRATEGY_COUNT
+                                 ? advice.on_gpu.ranking.winner
+                                 : contenders_find(&advice.contenders, strategy_list[*id].name);
+    if (!found) {
+        return FAIL(&call->error, ERROR_USAGE,
+                    "%.400s has no verified result of %s for that size and workload; choose "
+                    "another with --size",
+                    call->options.from,
+                    *id == STRATEGY_COUNT ? "a GPU strategy" : strategy_list[*id].name);
+    }
+    *elements =
+        asked.situation.workload.elements * asked.situation.workload.element_bytes / sizeof(float);
+    *tuning = found->result->tuning;
+    return strategy_find(found->result->strategy, id, &call->error);
+}
+
+static int code_command(Invocation *call) {
+    Options *options = &call->options;
+    const List *axes = options->request.axes;
+    StrategyId id = STRATEGY_COUNT;
+    size_t named = 0;
+    for (StrategyId i = 0; i < STRATEGY_COUNT; i++) {
+        named += options->chosen[i];
+        id = options->chosen[i] ? i : id;
+    }
+    size_t elements = 0;
+    Tuning tuning = {0};
+    Tuning asked = options->request.settings.tuning;
+    asked.chunks = axes[AXIS_CHUNKS].values[0];
+    asked.streams = axes[AXIS_STREAMS].values[0];
+    if (named > 1 || (named == 0 && !options->from)) {
+        error_set(&call->error, ERROR_USAGE,
+                  "code needs --strategy with one name, such as explicit, managed or streams");
+    } else if (options->from) {
+        measured_tuning(call, &id, &elements, &tuning);
+    } else if (resolve_sizes(options, sizeof(float), 1, &call->error)) {
+        elements = axes[AXIS_ELEMENTS].values[0];
+    }
+    if (call->error.kind != ERROR_NONE) {
+        return status_for(&call->error);
+    }
+    Text program = {0};
+    tuning = tuning_overlaid(tuning, &asked);
+    if (!report_code(&program, id, elements, &tuning)) {
+        error_set(&call->error, ERROR_USAGE, "%s is not a memory strategy, so it has no program",
+                  strategy_list[id].name);
+        return MEMSTRAT_EXIT_USAGE;
+    }
+    outputs_print(&call->outputs, &program);
     return MEMSTRAT_EXIT_OK;
 }
 
@@ -185,39 +229,57 @@ static int dispatch(Invocation *call) {
     static int (*const commands[COMMAND_COUNT])(Invocation *) = {
         [RUN] = measure_command,      [SWEEP] = measure_command, [ADVISE] = advise_command,
         [TIMELINE] = measure_command, [REPORT] = report_command, [COMPARE] = compare_command,
-        [DEVICES] = devices_command,
+        [DEVICES] = devices_command,  [FLEET] = fleet_command,   [CODE] = code_command,
     };
-    if (!call->options.help && !call->options.version) {
-        return commands[call->options.command](call);
+    Options *options = &call->options;
+    if (options->help || options->version) {
+        Text text = {0};
+        if (options->help) {
+            write_help(call->outputs.program, options, &text);
+        } else {
+            text_put(&text, "memstrat " MEMSTRAT_VERSION "\n");
+        }
+        outputs_print(&call->outputs, &text);
+        return MEMSTRAT_EXIT_OK;
     }
-    Text text = {0};
-    if (call->options.help) {
-        write_help(call->outputs.program, &call->options, &text);
-    } else {
-        text_put(&text, "memstrat " MEMSTRAT_VERSION "\n");
+    Kernel *kernel = NULL;
+    struct stat identity;
+    if (options->kernel) {
+        kernel = kernel_open(options->kernel, NULL, options->scalars, &call->error);
+        if (!kernel || (stat(options->kernel, &identity) == 0 &&
+                        !outputs_protect(&call->outputs, &identity, &call->error))) {
+            kernel_close(kernel);
+            return status_for(&call->error);
+        }
+        options->request.pipeline = &kernel->pipeline;
     }
-    outputs_print(&call->outputs, &text);
-    return MEMSTRAT_EXIT_OK;
+    int status = commands[options->command](call);
+    kernel_close(kernel);
+    return status;
 }
 
-int run_command_line(const memstrat_pipeline *pipeline, int argc, char **argv) {
+int run_command_line(const memstrat_pipeline *pipeline, const memstrat_pipeline *const *builtins,
+                     int argc, char **argv) {
     const char *program = argc > 0 ? basename(argv[0]) : "memstrat";
-    Invocation call = {.outputs = {.program = program, .options = &call.options}};
-    if (!parse_options(pipeline, argc, argv, &call.options, &call.error)) {
+    Invocation call = {.outputs = {.program = program,
+                                   .options = &call.options,
+                                   .launcher = launcher_from_environment()}};
+    int status = MEMSTRAT_EXIT_USAGE;
+    if (parse_options(pipeline, builtins, argc, argv, &call.options, &call.error)) {
+        SavedSignals saved;
+        ignore_write_signals(&saved);
+        status = dispatch(&call);
+        if (call.error.kind != ERROR_NONE) {
+            complain(program, "%s", call.error.text);
+        }
+        release_write_signals(&saved);
+    } else {
         bool named = call.options.command_named;
         complain(program, "%s (see %s %s%s--help)", call.error.text, program,
                  named ? command_table[call.options.command].name : "", named ? " " : "");
-        return MEMSTRAT_EXIT_USAGE;
     }
-    SavedSignals saved;
-    ignore_write_signals(&saved);
-    int status = dispatch(&call);
-    if (call.error.kind != ERROR_NONE) {
-        complain(program, "%s", call.error.text);
-    }
-    release_write_signals(&saved);
-    for (size_t i = 0; i < MAX_INPUTS; i++) {
-        record_free(&call.records[i]);
-    }
+    records_free(&call.records);
+    outputs_free(&call.outputs);
+    options_free(&call.options);
     return call.outputs.failed ? MEMSTRAT_EXIT_FAILED : status;
 }

@@ -1,6 +1,8 @@
 #include "cli/files.h"
 
+#include "analysis/summary.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "record/json.h"
 
 #include <errno.h>
@@ -12,31 +14,23 @@
 
 enum { MOST_LINKS = 40 };
 
-// Stops a little past the limit, so that an endless input is refused quickly.
-static bool read_all(int file, Text *text) {
-    char block[64 * KIB];
-    while (text->length <= MAX_RECORD_BYTES && !text->failed) {
-        ssize_t got = read(file, block, sizeof block);
-        if (got == 0 || (got < 0 && errno != EINTR)) {
-            return got == 0;
-        }
-        text_append(text, block, got > 0 ? (size_t)got : 0);
-    }
-    return true;
-}
-
-bool load_record(const char *path, Record *record, struct stat *identity, Error *error) {
-    *record = (Record){0};
+bool load_records(const char *path, Records *records, struct stat *identity, Error *error) {
+    size_t before = records->count;
     bool standard = strcmp(path, "-") == 0;
     int file = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     Text bytes = {0};
     Error why = {0};
-    if (file < 0 || fstat(file, identity) != 0 || !read_all(file, &bytes)) {
+    if (file < 0 || fstat(file, identity) != 0 || !read_all(file, MAX_RECORD_BYTES, &bytes)) {
         error_set(&why, ERROR_USAGE, "%s", strerror(errno));
     } else if (bytes.failed) {
         error_set(&why, ERROR_FAILED, "out of host memory");
     } else {
-        record_from_json(text_string(&bytes), bytes.length, record, &why);
+        records_from_json(text_string(&bytes), bytes.length, records, &why);
+    }
+    for (size_t i = before; i < records->count; i++) {
+        if (!record_summarise(&records->items[i])) {
+            error_set(&why, ERROR_FAILED, "out of host memory");
+        }
     }
     if (file >= 0 && !standard) {
         close(file);
@@ -45,7 +39,7 @@ bool load_record(const char *path, Record *record, struct stat *identity, Error 
     return why.kind == ERROR_NONE || FAIL(error, why.kind, "%.400s: %s", path, why.text);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
+bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
@@ -197,7 +191,8 @@ bool destination_write(const Destination *destination, const Text *text, Error *
     if (text->failed) {
         errno = ENOMEM;
     } else if (destination->delivery == TO_STDOUT) {
-        ok = fflush(stdout) == 0 && write_all(STDOUT_FILENO, text);
+        // A reader such as `head` that has had enough is no failure.
+        ok = (fflush(stdout) == 0 && write_all(STDOUT_FILENO, text)) || errno == EPIPE;
     } else if (destination->delivery == IN_PLACE) {
         int file = open(destination->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
         ok = file >= 0 && close_after(file, write_all(file, text));

@@ -8,9 +8,10 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-// "-" is standard input. `identity` lets outputs keep clear of the file. Free the record either
-// way.
-bool load_record(const char *path, Record *record, struct stat *identity, Error *error);
+// Appends the file's records. "-" is standard input. `identity` lets outputs keep clear of the
+// file.
+bool load_records(const char *path, Records *records, struct stat *identity, Error *error);
+bool same_file(const struct stat *a, const struct stat *b);
 
 typedef enum { NOT_WANTED, TO_STDOUT, IN_PLACE, BY_REPLACING } Delivery;
 

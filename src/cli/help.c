@@ -36,8 +36,7 @@ static void put_options(Text *out, const Options *options) {
     Text lists = {0};
     text_add(out, "\nOptions of %s:\n", command_table[options->command].name);
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
-        if (!option_applies(option, options->command) ||
-            (option->needs & ~options->request.pipeline->uses)) {
+        if (!option_applies(option, options->command) || !option_is_offered(option, options)) {
             continue;
         }
         text_clear(&description);
@@ -61,11 +60,11 @@ static void put_options(Text *out, const Options *options) {
 }
 
 static void put_strategies(Text *out) {
-    text_put(out, "\nStrategies:");
+    text_put(out, "\nStrategies:\n");
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        text_add(out, "%s%s", i % 5 ? " " : "\n  ", strategy_catalogue[i].name);
+        put_entry(out, strategy_list[i].name, strategy_list[i].summary);
     }
-    text_put(out, "\n\nK, M, G and KiB, MiB, GiB are binary; KB, MB, GB are decimal.\n");
+    text_put(out, "\nK, M, G and KiB, MiB, GiB are binary; KB, MB, GB are decimal.\n");
 }
 
 void write_help(const char *program, const Options *options, Text *out) {
@@ -86,11 +85,11 @@ void write_help(const char *program, const Options *options, Text *out) {
         }
     }
     put_options(out, options);
-    if (options->command <= TIMELINE) {
+    if (options->command <= TIMELINE || options->command == CODE) {
         put_strategies(out);
     }
     text_put(out,
              "\nExit status: 0 all that ran was right; 1 a wrong result, a failed strategy or a\n"
              "failed write; 2 bad usage or an unreadable input; 3 nothing could run on a GPU;\n"
-             "4 compare found a regression.\n");
+             "4 compare or fleet found what --fail-above forbids.\n");
 }

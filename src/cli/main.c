@@ -1,5 +1,6 @@
-#include "vector_add/vector_add.h"
+#include "cli/commands.h"
+#include "workloads/workloads.h"
 
 int main(int argc, char **argv) {
-    return memstrat_main(&vector_add_pipeline, argc, argv);
+    return run_command_line(builtin_pipelines[0], builtin_pipelines, argc, argv);
 }

@@ -37,7 +37,7 @@ static void write_man_page(Text *out) {
              ".TH MEMSTRAT 1 \"\" \"memstrat " MEMSTRAT_VERSION "\" \"User Commands\"\n"
              ".SH NAME\nmemstrat \\- compare ways of moving data to a GPU and back\n"
              ".SH SYNOPSIS\n.B memstrat\n.RI [ COMMAND \"] [\" OPTIONS ]\n"
-             ".SH DESCRIPTION\nRuns vector add under several CUDA memory strategies, times "
+             ".SH DESCRIPTION\nRuns a kernel under several CUDA memory strategies, times "
              "each from host memory to host memory, and checks every run.\n"
              "K, M, G and KiB, MiB, GiB are binary; KB, MB, GB are decimal.\n"
              "A list is values with commas between; A..B is a range in steps of 4x, and A..B:N "
@@ -50,10 +50,11 @@ static void write_man_page(Text *out) {
     }
     text_put(out, ".SH STRATEGIES\n");
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        text_put(out, list_separator(i, STRATEGY_COUNT));
-        escape_roff(out, strategy_catalogue[i].name);
+        text_put(out, ".TP\n.B ");
+        escape_roff(out, strategy_list[i].name);
+        text_add(out, "\n%s\n", strategy_list[i].summary);
     }
-    text_put(out, ".\n.SH OPTIONS\n");
+    text_put(out, ".SH OPTIONS\n");
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
         text_put(out, ".TP\n\\fB\\-\\-");
         escape_roff(out, option->name);
@@ -64,12 +65,13 @@ static void write_man_page(Text *out) {
         text_put(out, ".\n");
     }
     text_put(out, ".SH ENVIRONMENT\n.TP\n.B MEMSTRAT_CUPTI\nThe path of the CUPTI library.\n"
+                  ".TP\n.B MEMSTRAT_NVRTC\nThe path of the NVRTC library.\n"
                   ".TP\n.B NO_COLOR\nTurns colour off.\n"
                   ".SH EXIT STATUS\n.TP\n0\nAll that ran was right.\n"
                   ".TP\n1\nA wrong result, a failed strategy or a failed write.\n"
                   ".TP\n2\nBad usage or an unreadable input.\n.TP\n3\nNothing could run on a GPU.\n"
-                  ".TP\n4\ncompare found a regression.\n"
-                  ".TP\n130, 143\nStopped by SIGINT or SIGTERM; finished cases were saved.\n");
+                  ".TP\n4\ncompare or fleet found what \\-\\-fail\\-above forbids.\n"
+                  ".TP\n128 + N\nStopped by signal N; finished cases were saved.\n");
 }
 
 static void put_value_completion(Text *out, const Option *option) {
@@ -79,7 +81,7 @@ static void put_value_completion(Text *out, const Option *option) {
     } else if (option->takes == TAKES_STRATEGIES) {
         text_put(out, "mapfile -t COMPREPLY < <(compgen -P \"${word%\"${word##*,}\"}\" -W \"");
         for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-            text_add(out, "%s%s", i ? " " : "", strategy_catalogue[i].name);
+            text_add(out, "%s%s", i ? " " : "", strategy_list[i].name);
         }
         text_put(out, "\" -- \"${word##*,}\"); ");
     } else if (option->takes == TAKES_NAME || option->rule.quantity == AS_WORK) {

@@ -2,101 +2,154 @@
 
 const CommandInfo command_table[COMMAND_COUNT] = {
     {"run", "", 0, 0, "Compare the strategies on one workload. This is the default."},
-    {"sweep", "", 0, 0, "Compare them over a grid of sizes, shapes and settings."},
+    {"sweep", "", 0, 0, "Compare them over a grid of sizes, workloads and settings."},
     {"advise", "", 0, 0, "Say which strategy suits your situation, with set-up counted."},
-    {"timeline", "", 0, 0, "Show when each engine was busy, and how much overlapped."},
-    {"report", "FILE...", 1, MAX_INPUTS, "Print saved records again, or convert them."},
-    {"compare", "A.json B.json", 2, 2, "Mark each result of B faster, slower, same or unclear."},
+    {"timeline", "", 0, 0, "Show when the GPU copied and computed, and how much overlapped."},
+    {"report", "FILE...", 1, SIZE_MAX, "Print saved records again, or convert them."},
+    {"compare", "A.json B.json", 2, 2,
+     "Say whether each result of B is faster or slower than A's."},
     {"devices", "", 0, 0, "List each GPU and what it can do."},
+    {"fleet", "PATH...", 1, SIZE_MAX, "Rank the records of many GPUs, and name the outliers."},
+    {"code", "", 0, 0, "Print a standalone CUDA program that uses one strategy."},
 };
 
 #define IN(command) (1U << (command))
 #define MEASURING (IN(RUN) | IN(SWEEP) | IN(ADVISE) | IN(TIMELINE))
 #define SITUATION (MEASURING | WITH_FROM)
-#define REPORTING (SITUATION | IN(REPORT))
+#define REPORTING (SITUATION | IN(REPORT) | IN(FLEET))
 #define ADVISING (IN(ADVISE) | WITH_FROM)
 
 #define INTO(kind, member) .takes = (kind), .offset = offsetof(Options, member)
 #define VALUE(member, ...) INTO(TAKES_VALUE, member), .rule = {__VA_ARGS__}
 #define LIST(member, ...) INTO(TAKES_LIST, member), .rule = {__VA_ARGS__}
 #define AXIS(axis, ...) LIST(request.axes[axis], __VA_ARGS__)
-#define NAME(member, list, count) INTO(TAKES_NAME, member), .names = (list), .rule.maximum = (count)
+#define NAME(member, list) INTO(TAKES_NAME, member), .names = (list), .rule.maximum = COUNT_OF(list)
+#define TUNING(member, ...) VALUE(request.settings.tuning.member, __VA_ARGS__)
+#define TUNING_NAME(member) NAME(request.settings.tuning.member, member##_names)
 #define OUTPUT(form) INTO(TAKES_PATH, paths[form])
 
 static const char *const host_data_names[] = {"any", "malloc"};
+// In the order of builtin_pipelines.
+static const char *const builtin_names[] = {"vector-add", "saxpy",  "blur",
+                                            "dot",        "lookup", "solver"};
 
 const Option option_table[] = {
+    {"pipeline", "NAME",
+     "The built-in workload: vector-add, saxpy, blur, dot, lookup or solver. Default: vector-add.",
+     SITUATION, NAME(builtin, builtin_names), .needs = NEEDS_BUILTINS},
+    {"kernel", "FILE.cu", "Measure the kernel in this file instead.", SITUATION,
+     INTO(TAKES_PATH, kernel), .needs = NEEDS_BUILTINS},
+    {"set", "A=1,B=2", "Values for that kernel's scalar parameters.", SITUATION,
+     INTO(TAKES_TEXT, scalars), .needs = NEEDS_BUILTINS},
     {"size", "SIZE",
      "Bytes in each vector, or in a pipeline's widest array. Default: 256MiB, less on a small "
-     "card; "
-     "for sweep, 4KiB..1GiB.",
-     SITUATION, LIST(sizes, AS_BYTES, 1, MAX_ELEMENTS)},
-    {"elements", "N", "Elements in each array, instead of --size.", SITUATION,
-     AXIS(AXIS_ELEMENTS, AS_ELEMENTS, 1, MAX_ELEMENTS)},
+     "card; for sweep, 4KiB..1GiB.",
+     SITUATION | IN(CODE), LIST(sizes, AS_BYTES, 1, MAX_ELEMENTS)},
+    {"elements", "N", "Elements in each array (rows, for blur), instead of --size.",
+     SITUATION | IN(CODE), AXIS(AXIS_ELEMENTS, AS_ELEMENTS, 1, MAX_ELEMENTS)},
     {"work", "N|balanced",
-     "Dependent multiply-adds for each element; balanced makes the kernel as long as the upload. "
-     "Default: 0; for timeline, balanced.",
-     SITUATION, AXIS(AXIS_WORK, AS_WORK, 0, MAX_WORK), .needs = MEMSTRAT_USES_WORK},
-    {"passes", "N", "Times that the kernel goes over the data for each transfer. Default: 1.",
-     SITUATION, AXIS(AXIS_PASSES, AS_COUNT, 1, MAX_PASSES)},
+     "Extra multiply-adds for each element of vector add; balanced makes the kernel as long as the "
+     "upload. Default: 0; for timeline, balanced.",
+     SITUATION | IN(CODE), AXIS(AXIS_WORK, AS_WORK, 0, MAX_WORK), .needs = MEMSTRAT_USES_WORK},
+    {"passes", "N", "How often the kernel goes over the data for each transfer. Default: 1.",
+     SITUATION | IN(CODE), AXIS(AXIS_PASSES, AS_COUNT, 1, MAX_PASSES)},
     {"touch", "P%",
-     "Share of the inputs that the kernel reads, in scattered blocks. Default: 100%.", SITUATION,
-     AXIS(AXIS_TOUCH, AS_PERCENT, 1, TOUCH_WHOLE), .needs = MEMSTRAT_USES_TOUCH},
+     "The share of its inputs that vector add reads, in scattered blocks. Default: 100%.",
+     SITUATION | IN(CODE), AXIS(AXIS_TOUCH, AS_PERCENT, 1, WHOLE_SHARE),
+     .needs = MEMSTRAT_USES_TOUCH},
+    {"steps", "N", "Kernel steps in a run of the solver. Default: 100.", SITUATION,
+     VALUE(request.overrides.steps, AS_COUNT, 1, MAX_STEPS), .needs = NEEDS_HOST_STEP},
+    {"host-every", "N", "The host changes the solver's data after every N steps. Default: 25.",
+     SITUATION, VALUE(request.overrides.host_every, AS_COUNT, 1, MAX_STEPS),
+     .needs = NEEDS_HOST_STEP},
+    {"host-share", "P%", "The share of that data which the host changes. Default: 1%.", SITUATION,
+     VALUE(request.overrides.host_share, AS_PERCENT, 1, WHOLE_SHARE), .needs = NEEDS_HOST_STEP},
+    {"in-flight", "N",
+     "Treat runs as frames, keep this many going at once, and report frames a second and latency.",
+     SITUATION, VALUE(request.overrides.in_flight, AS_COUNT, 1, MEMSTRAT_MAX_IN_FLIGHT)},
 
-    {"strategy", "A,B", "Run only these. Default: all; for timeline, explicit-pinned,streams.",
-     MEASURING, INTO(TAKES_STRATEGIES, chosen)},
-    {"skip", "A,B", "Leave these out; managed also leaves out managed-on-demand.", MEASURING,
-     INTO(TAKES_STRATEGIES, skipped)},
-    {"chunks", "N", "Chunks for streams; equal ones unless --chunk-sizes says. Default: tuned.",
-     MEASURING, AXIS(AXIS_CHUNKS, AS_COUNT, 1, MAX_CHUNKS)},
-    {"streams", "N", "Streams for streams; round-robin unless --schedule says. Default: tuned.",
-     MEASURING, AXIS(AXIS_STREAMS, AS_COUNT, 1, MAX_STREAMS)},
+    {"strategy", "A,B", "Use only these. Default: all; for timeline, explicit-pinned,streams.",
+     MEASURING | IN(CODE), INTO(TAKES_STRATEGIES, chosen)},
+    {"skip", "A,B", "Leave these out. Naming managed leaves out all that use unified memory.",
+     MEASURING, INTO(TAKES_STRATEGIES, skipped)},
+    {"require", "A,B", "Exit 1 if one of these did not run.", MEASURING,
+     INTO(TAKES_STRATEGIES, required)},
+    {"chunks", "N",
+     "How many parts the streams strategies cut the arrays into; equal ones unless --chunk-sizes "
+     "says otherwise. Default: tuned.",
+     MEASURING | IN(CODE), AXIS(AXIS_CHUNKS, AS_COUNT, 1, MAX_CHUNKS)},
+    {"streams", "N", "How many CUDA streams the chunks take turns on. Default: tuned.",
+     MEASURING | IN(CODE), AXIS(AXIS_STREAMS, AS_COUNT, 1, MAX_STREAMS)},
     {"schedule", "NAME",
-     "round-robin, or per-engine for one stream for each engine. Default: tuned.", MEASURING,
-     NAME(request.settings.plan.schedule, schedule_names, SCHEDULE_COUNT)},
-    {"chunk-sizes", "NAME", "equal, or tapered to shrink toward the end. Default: tuned.",
-     MEASURING, NAME(request.settings.plan.chunk_sizes, chunk_sizes_names, CHUNK_SIZES_COUNT)},
-    {"download-piece", "SIZE",
-     "Download each chunk of streams in pieces of this size. Default: tuned; whole with --chunks.",
-     MEASURING, VALUE(request.settings.plan.download_piece, AS_BYTES, 4 * KIB, MAX_ELEMENTS)},
+     "round-robin gives each chunk one stream; per-engine has one stream each for uploads, kernels "
+     "and downloads; two-way has one kernel copy in both directions. Default: tuned.",
+     MEASURING, TUNING_NAME(schedule)},
+    {"chunk-sizes", "NAME", "equal, or tapered to make them shrink toward the end. Default: tuned.",
+     MEASURING | IN(CODE), TUNING_NAME(chunk_sizes)},
+    {"download-piece", "SIZE", "Download each chunk in pieces of this size. Default: tuned.",
+     MEASURING, TUNING(download_piece, AS_BYTES, 4 * KIB, MAX_ELEMENTS)},
+    {"copies", "NAME",
+     "engine has the GPU's copy engines move the chunks; kernel has a small kernel do it. Default: "
+     "tuned.",
+     MEASURING | IN(CODE), TUNING_NAME(copies)},
+    {"direct", "NAME",
+     "Which arrays the kernel reaches in pinned memory, with no copy: none, outputs or all. "
+     "Default: tuned.",
+     MEASURING, TUNING_NAME(direct)},
+    {"graph", "on|off", "Record a run of streams in a CUDA graph, and replay it. Default: tuned.",
+     MEASURING, TUNING_NAME(graph)},
+    {"slot", "SIZE", "The size of each pinned buffer of streams-staged. Default: tuned.",
+     MEASURING | IN(CODE), TUNING(slot, AS_BYTES, 256, MAX_ELEMENTS)},
+    {"gpu-share", "P%", "The share of the elements that hybrid gives the GPU. Default: tuned.",
+     MEASURING, TUNING(gpu_share, AS_PERCENT, 1, WHOLE_SHARE)},
     {"block", "N", "Threads in a block of the kernel. Default: the launcher's choice.", MEASURING,
      AXIS(AXIS_BLOCK, AS_COUNT, 1, MAX_BLOCK), .needs = MEMSTRAT_USES_BLOCK},
     {"threads", "N",
-     "Host threads for cpu and streams-staged. Default: all allowed cores; streams-staged takes up "
-     "to 16, or 32 if asked.",
-     MEASURING, VALUE(request.settings.threads, AS_COUNT, 1, MAX_THREADS)},
+     "Host threads for cpu, hybrid and streams-staged, which takes no more than 32. Default: "
+     "tuned, up to the allowed cores.",
+     MEASURING | IN(CODE), TUNING(threads, AS_COUNT, 1, MAX_THREADS)},
     {"device-memory", "SIZE", "The most GPU memory that a strategy may take.", SITUATION,
      VALUE(request.settings.device_memory, AS_BYTES, 1, MAX_ELEMENTS)},
-    {"device", "N", "The GPU to use. Default: 0.", MEASURING,
-     VALUE(request.device, AS_COUNT, 0, 1023)},
-    {"no-bind", NULL, "Do not bind to the GPU's NUMA node.", MEASURING,
+    {"device", "N,M|all",
+     "The GPUs to measure, one after another. Default: 0; under srun or mpirun, the rank's place "
+     "on its host.",
+     MEASURING, INTO(TAKES_DEVICES, devices), .rule = {AS_COUNT, 0, 1023}},
+    {"together", NULL, "Then measure those GPUs again, all at the same moment.",
+     IN(RUN) | IN(SWEEP), INTO(TAKES_NOTHING, together)},
+    {"no-bind", NULL, "Do not move threads and memory to the GPU's NUMA node.", MEASURING,
      INTO(TAKES_NOTHING, request.no_bind)},
 
     {"repeats", "N",
-     "Timed runs of each strategy. Default: until the interval is tight, or --budget.", MEASURING,
-     VALUE(request.sampling.repeats, AS_COUNT, 1, MAX_REPEATS)},
+     "Timed runs of each strategy. Default: until its time is known to 1%, or --budget is spent.",
+     MEASURING, VALUE(request.sampling.repeats, AS_COUNT, 1, MAX_REPEATS)},
     {"budget", "TIME",
-     "Sampling time for each strategy in each case, past nine runs. Default: 0.5s.", MEASURING,
-     VALUE(budget_us, AS_SECONDS, 1000, 3600000000)},
+     "How long to go on timing each strategy in each case. Nine runs are made however long they "
+     "take. Default: 0.5s.",
+     MEASURING, VALUE(budget_us, AS_SECONDS, 1000, 3600000000)},
     {"rounds", "N",
-     "Times that each strategy is set up afresh; its runs spread over them. Default: 3.", MEASURING,
-     VALUE(request.sampling.rounds, AS_COUNT, 1, MAX_ROUNDS)},
+     "How often each strategy is set up afresh; its runs are spread over these rounds. Default: 3.",
+     MEASURING, VALUE(request.sampling.rounds, AS_COUNT, 1, MAX_ROUNDS)},
     {"warmup", "N", "Untimed runs at the start of each round. Default: 1.", MEASURING,
      VALUE(request.sampling.warmup, AS_COUNT, 0, MAX_REPEATS)},
     {"seed", "N", "Picks the input values. Default: 0.", MEASURING,
      VALUE(request.seed, AS_COUNT, 0, UINT32_MAX)},
+    {"resume", NULL, "Keep the cases that the --json file already has, and measure the rest.",
+     IN(SWEEP), INTO(TAKES_NOTHING, resume)},
 
     {"runs", "N", "How often your program reuses its buffers. Default: 1000.", ADVISING,
      VALUE(runs, AS_COUNT, 1, 1000000000000)},
     {"host-data", "NAME", "malloc if your buffers cannot be reallocated. Default: any.", ADVISING,
-     NAME(host_data, host_data_names, COUNT_OF(host_data_names))},
-    {"from", "FILE", "Answer from this record instead of measuring.", ADVISING,
-     INTO(TAKES_PATH, from)},
-    {"fail-above", "P%", "Exit 4 if a result is surely more than this much slower, or has broken.",
-     IN(COMPARE), VALUE(fail_above, AS_PERCENT, 1, 100 * TOUCH_WHOLE)},
+     NAME(host_data, host_data_names)},
+    {"from", "FILE", "Take the figures from this saved record, and measure nothing.",
+     ADVISING | IN(CODE), INTO(TAKES_PATH, from)},
+    {"fail-above", "P%",
+     "Exit 4 if a result is more than this much slower, or is wrong, failed or lost.",
+     IN(COMPARE) | IN(FLEET), VALUE(fail_above, AS_PERCENT, 1, 100 * WHOLE_SHARE)},
 
-    {"json", "FILE", "Save as JSON. A FILE of - is standard output, which then holds nothing else.",
-     REPORTING | IN(DEVICES), OUTPUT(JSON_FORM)},
+    {"json", "FILE",
+     "Save as JSON. A FILE of - is standard output. When measuring, {host}, {rank} and {device} "
+     "are filled into any output's name.",
+     REPORTING | IN(DEVICES) | IN(COMPARE), OUTPUT(JSON_FORM)},
     {"csv", "FILE", "Save one row for each result.", REPORTING, OUTPUT(CSV_FORM)},
     {"markdown", "FILE", "Save the report as Markdown.", REPORTING | IN(COMPARE),
      OUTPUT(MARKDOWN_FORM)},
@@ -104,9 +157,25 @@ const Option option_table[] = {
      OUTPUT(HTML_FORM)},
     {"svg", "DIR", "Save each chart of that page in this folder.", REPORTING,
      INTO(TAKES_PATH, svg_folder)},
+    {"junit", "FILE", "Save each result as a test in JUnit's XML, for CI.",
+     MEASURING | IN(REPORT) | IN(COMPARE) | IN(FLEET), OUTPUT(JUNIT_FORM)},
     {"trace", "FILE", "Save the timelines as a Chrome trace, for Perfetto.",
      IN(RUN) | IN(TIMELINE) | IN(REPORT), OUTPUT(TRACE_FORM)},
 
     {"help", NULL, "Show the help.", ~0U, INTO(TAKES_NOTHING, help)},
     {"version", NULL, "Show the version.", ~0U, INTO(TAKES_NOTHING, version)},
 };
+
+// A record may be of any pipeline, so its reader is offered what any of them has.
+bool option_is_offered(const Option *option, const Options *options) {
+    const memstrat_pipeline *pipeline = options->request.pipeline;
+    uint64_t has =
+        options->kernel
+            ? MEMSTRAT_USES_BLOCK
+            : pipeline->uses & (MEMSTRAT_USES_WORK | MEMSTRAT_USES_TOUCH | MEMSTRAT_USES_BLOCK);
+    bool open_question =
+        options->builtins && !options->names_pipeline && (options->from || options->help);
+    has |= (options->builtins ? NEEDS_BUILTINS : 0) |
+           ((pipeline->host_step && !options->kernel) || open_question ? NEEDS_HOST_STEP : 0);
+    return (option->needs & ~has) == 0;
+}

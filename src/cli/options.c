@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/names.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -22,9 +23,20 @@ static bool store(Options *options, const Option *option, const char *value, Err
             return parse_list(value, option->rule, slot, error);
         }
         ((List *)slot)->count = 1;
+        if (strpbrk(value, ",") && parse_list(value, option->rule, &(List){0}, &(Error){0}) &&
+            strspn(strchr(value, ',') + 1, "0123456789") != 3) {
+            return FAIL(error, ERROR_USAGE, "only sweep takes a list; write decimals with a point");
+        }
         return !strstr(value, "..")
                    ? parse_value(value, option->rule, ((List *)slot)->values, error)
                    : FAIL(error, ERROR_USAGE, "only sweep takes a range");
+    case TAKES_DEVICES:
+        options->devices.count = 0;
+        options->all_devices = strcasecmp(value, "all") == 0;
+        return options->all_devices ||
+               ((!strstr(value, "..") ||
+                 FAIL(error, ERROR_USAGE, "give all, or numbers with commas between")) &&
+                parse_list(value, option->rule, slot, error));
     case TAKES_NAME: {
         size_t index = name_require(value, option->names, option->rule.maximum, "name", "", error);
         *(unsigned *)slot = (unsigned)index;
@@ -34,7 +46,8 @@ static bool store(Options *options, const Option *option, const char *value, Err
         return flag_strategies(value, slot, error);
     default:
         *(const char **)slot = value;
-        return value[0] || FAIL(error, ERROR_USAGE, "the path is empty");
+        return value[0] || FAIL(error, ERROR_USAGE, "the %s is empty",
+                                option->takes == TAKES_PATH ? "path" : "value");
     }
 }
 
@@ -77,10 +90,6 @@ static bool take_option(Parser *parser, const char *argument, Error *error) {
         return FAIL(error, ERROR_USAGE, "--%s does not apply to %s", option->name,
                     command_table[options->command].name);
     }
-    if (option->needs & ~options->request.pipeline->uses) {
-        return FAIL(error, ERROR_USAGE, "--%s belongs to vector add; %s has no such setting",
-                    option->name, options->request.pipeline->name);
-    }
     parser->given[index] = true;
     return take_value(parser, option, equals ? equals + 1 : NULL, error);
 }
@@ -118,6 +127,36 @@ static bool take_operand(Options *options, const char *argument, Error *error) {
                 options->command_named ? "" : "; a command goes first");
 }
 
+static bool is_given(const Parser *parser, const char *name) {
+    size_t index = 0;
+    while (strcmp(option_table[index].name, name) != 0) {
+        index++;
+    }
+    return parser->given[index];
+}
+
+static bool check_offered(const Parser *parser, Error *error) {
+    const Options *options = parser->options;
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
+        if (!parser->given[option - option_table] || option_is_offered(option, options)) {
+            continue;
+        }
+        if (option->needs == NEEDS_BUILTINS) {
+            return FAIL(error, ERROR_USAGE,
+                        "--%s belongs to the memstrat command; this program measures %s",
+                        option->name, options->request.pipeline->name);
+        }
+        return FAIL(error, ERROR_USAGE, "--%s belongs to %s; %s has no such setting", option->name,
+                    option->needs == NEEDS_HOST_STEP ? "solver" : "vector add",
+                    options->kernel ? "a kernel file" : options->request.pipeline->name);
+    }
+    if (options->kernel && is_given(parser, "pipeline")) {
+        return FAIL(error, ERROR_USAGE, "give --pipeline or --kernel, not both");
+    }
+    return !options->scalars || options->kernel ||
+           FAIL(error, ERROR_USAGE, "--set gives the scalars of a --kernel");
+}
+
 static bool check_together(const Parser *parser, Error *error) {
     const Options *options = parser->options;
     const CommandInfo *command = &command_table[options->command];
@@ -127,52 +166,63 @@ static bool check_together(const Parser *parser, Error *error) {
     if (options->sizes.count && options->request.axes[AXIS_ELEMENTS].count) {
         return FAIL(error, ERROR_USAGE, "give --size or --elements, not both");
     }
-    if (options->input_count > 1 && options->paths[JSON_FORM]) {
+    if (options->together && !options->all_devices && options->devices.count == 0) {
+        return FAIL(error, ERROR_USAGE, "--together needs --device with all, or a list");
+    }
+    if (options->command == REPORT && options->input_count > 1 && options->paths[JSON_FORM]) {
         return FAIL(error, ERROR_USAGE, "--json holds one record, and %zu were given",
                     options->input_count);
     }
-    for (size_t i = 0; options->from && i < OPTION_COUNT; i++) {
+    for (size_t i = 0; options->from && options->command == ADVISE && i < OPTION_COUNT; i++) {
         if (parser->given[i] && !(option_table[i].commands & WITH_FROM)) {
             return FAIL(error, ERROR_USAGE,
                         "--%s does not apply with --from, which measures nothing",
                         option_table[i].name);
         }
     }
-    return true;
+    return check_offered(parser, error);
 }
 
 static void settle_strategies(Options *options) {
-    if (!memchr(options->chosen, true, sizeof options->chosen)) {
-        memset(options->chosen, options->command != TIMELINE, sizeof options->chosen);
-        options->chosen[INDEX_OF_explicit_pinned] = options->chosen[INDEX_OF_streams] = true;
-    }
-    // Whoever skips `managed` wants no managed memory at all.
-    options->skipped[INDEX_OF_managed_on_demand] |= options->skipped[INDEX_OF_managed_prefetch];
+    bool all = !memchr(options->chosen, true, sizeof options->chosen);
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        bool suits = !options->host_data || (strategy_catalogue[i].traits & MALLOC_DATA);
-        options->request.strategies[i] = options->chosen[i] && !options->skipped[i] && suits;
+        const StrategyInfo *info = &strategy_list[i];
+        bool usual = options->command != TIMELINE || i == STRATEGY_EXPLICIT_PINNED ||
+                     i == STRATEGY_STREAMS || options->required[i];
+        // Whoever skips `managed` wants no unified memory at all.
+        bool skipped =
+            options->skipped[i] || (info->migrates && options->skipped[STRATEGY_MANAGED]);
+        bool suits = !options->host_data || info->memory == MALLOC_MEMORY;
+        options->request.strategies[i] = (all ? usual : options->chosen[i]) && !skipped && suits;
     }
 }
 
-static void settle_request(Options *options) {
+static void settle_request(const Parser *parser) {
+    Options *options = parser->options;
     Request *request = &options->request;
     settle_strategies(options);
+    request->pipeline = options->builtins ? options->builtins[options->builtin] : request->pipeline;
+    options->names_pipeline = !options->builtins || options->kernel || is_given(parser, "pipeline");
     request->sweep_sizes = options->command == SWEEP;
     request->trace = options->command == TIMELINE || options->paths[TRACE_FORM];
     if (options->budget_us) {
         request->sampling.budget_s = (double)options->budget_us / 1e6;
     }
-    if (options->command == TIMELINE && (request->pipeline->uses & MEMSTRAT_USES_WORK) &&
-        request->axes[AXIS_WORK].count == 0) {
+    if (options->command == TIMELINE && !options->kernel &&
+        (request->pipeline->uses & MEMSTRAT_USES_WORK) && request->axes[AXIS_WORK].count == 0) {
         request->axes[AXIS_WORK] = list_of_one(WORK_BALANCED);
     }
 }
 
-bool parse_options(const memstrat_pipeline *pipeline, int argc, char **argv, Options *options,
-                   Error *error) {
-    *options = (Options){.request = request_for(pipeline), .runs = 1000, .fail_above = SIZE_MAX};
+bool parse_options(const memstrat_pipeline *pipeline, const memstrat_pipeline *const *builtins,
+                   int argc, char **argv, Options *options, Error *error) {
+    *options = (Options){.builtins = builtins,
+                         .request = request_for(pipeline),
+                         .runs = 1000,
+                         .fail_above = SIZE_MAX};
+    options->inputs = calloc((size_t)argc + 1, sizeof *options->inputs);
     Parser parser = {options, argv + (argc > 0), argv + argc, {0}};
-    bool ok = take_command(&parser, error);
+    bool ok = (options->inputs || FAIL_NO_MEMORY(error)) && take_command(&parser, error);
     bool operands_only = false;
     while (ok && parser.next < parser.end) {
         const char *argument = *parser.next++;
@@ -184,11 +234,17 @@ bool parse_options(const memstrat_pipeline *pipeline, int argc, char **argv, Opt
             ok = take_option(&parser, argument, error);
         }
     }
-    settle_request(options);
+    options->builtin = ok ? options->builtin : 0;
+    settle_request(&parser);
     return ok && (options->help || options->version || check_together(&parser, error));
 }
 
-bool resolve_sizes(Options *options, size_t element_bytes, Error *error) {
+void options_free(Options *options) {
+    free(options->inputs);
+    options->inputs = NULL;
+}
+
+bool resolve_sizes(Options *options, size_t element_bytes, size_t multiple, Error *error) {
     List *elements = &options->request.axes[AXIS_ELEMENTS];
     for (size_t i = 0; i < options->sizes.count; i++) {
         size_t size = options->sizes.values[i];
@@ -196,7 +252,13 @@ bool resolve_sizes(Options *options, size_t element_bytes, Error *error) {
             return FAIL(error, ERROR_USAGE, "--size: %s is less than one element of %zu bytes",
                         format_bytes(size).text, element_bytes);
         }
-        elements->values[elements->count++] = size / element_bytes;
+        size_t count = max_size(1, size / element_bytes / multiple) * multiple;
+        bool repeated = false;
+        for (size_t earlier = 0; earlier < elements->count; earlier++) {
+            repeated |= elements->values[earlier] == count;
+        }
+        elements->values[elements->count] = count;
+        elements->count += !repeated;
     }
     return true;
 }

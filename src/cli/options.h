@@ -4,7 +4,18 @@
 #include "base/text.h"
 #include "cli/values.h"
 
-typedef enum { RUN, SWEEP, ADVISE, TIMELINE, REPORT, COMPARE, DEVICES, COMMAND_COUNT } Command;
+typedef enum {
+    RUN,
+    SWEEP,
+    ADVISE,
+    TIMELINE,
+    REPORT,
+    COMPARE,
+    DEVICES,
+    FLEET,
+    CODE,
+    COMMAND_COUNT
+} Command;
 
 typedef struct {
     const char *name;
@@ -14,22 +25,39 @@ typedef struct {
     const char *summary;
 } CommandInfo;
 
-typedef enum { JSON_FORM, CSV_FORM, MARKDOWN_FORM, HTML_FORM, TRACE_FORM, FORM_COUNT } Form;
-
-enum { MAX_INPUTS = 16 };
+typedef enum {
+    JSON_FORM,
+    CSV_FORM,
+    MARKDOWN_FORM,
+    HTML_FORM,
+    TRACE_FORM,
+    JUNIT_FORM,
+    FORM_COUNT
+} Form;
 
 typedef struct {
     Command command;
     bool command_named;
     bool help;
     bool version;
-    const char *inputs[MAX_INPUTS];
+    const char **inputs;
     size_t input_count;
+
+    const memstrat_pipeline *const *builtins; // NULL in a user's own program.
+    unsigned builtin;
+    const char *kernel;
+    const char *scalars;
+    bool names_pipeline; // It is the user's own, or an option chose it.
+    List devices;
+    bool all_devices;
+    bool together;
+    bool resume;
 
     Request request;
     List sizes; // In bytes; what that is in elements depends on the pipeline.
     bool chosen[STRATEGY_COUNT];
     bool skipped[STRATEGY_COUNT];
+    bool required[STRATEGY_COUNT];
     size_t budget_us;
 
     size_t runs;
@@ -47,11 +75,17 @@ typedef enum {
     TAKES_LIST,
     TAKES_NAME,
     TAKES_STRATEGIES,
+    TAKES_DEVICES,
+    TAKES_TEXT,
     TAKES_PATH
 } Takes;
 
 // In Option.commands: `advise --from` accepts it, although nothing is measured.
 #define WITH_FROM (1U << COMMAND_COUNT)
+
+// In Option.needs, beside MEMSTRAT_USES_*.
+#define NEEDS_BUILTINS ((uint64_t)1 << 62)
+#define NEEDS_HOST_STEP ((uint64_t)1 << 61)
 
 typedef struct {
     const char *name;
@@ -69,16 +103,21 @@ static inline bool option_applies(const Option *option, Command command) {
     return (option->commands & 1U << command) != 0;
 }
 
-enum { OPTION_COUNT = 34 };
+// Whether the program, or the pipeline that was chosen, has what the option needs.
+bool option_is_offered(const Option *option, const Options *options);
+
+enum { OPTION_COUNT = 50 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];
 
 // On failure, `options->command` still tells whose help to point to.
-bool parse_options(const memstrat_pipeline *pipeline, int argc, char **argv, Options *options,
-                   Error *error);
-// Turns --size into elements of `element_bytes`.
-bool resolve_sizes(Options *options, size_t element_bytes, Error *error);
+// Free the options either way.
+bool parse_options(const memstrat_pipeline *pipeline, const memstrat_pipeline *const *builtins,
+                   int argc, char **argv, Options *options, Error *error);
+void options_free(Options *options);
+// Turns --size into a multiple of `multiple` elements of `element_bytes`.
+bool resolve_sizes(Options *options, size_t element_bytes, size_t multiple, Error *error);
 
 // The help text, with the limits that the table sets.
 void describe_option(const Option *option, Text *out);

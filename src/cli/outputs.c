@@ -1,22 +1,72 @@
 #include "cli/outputs.h"
 
 #include "cli/terminal.h"
-#include "record/json.h"
+#include "report/json.h"
 #include "report/report.h"
 
-static const char *const form_options[FORM_COUNT] = {"json", "csv", "markdown", "html", "trace"};
+#include <stdlib.h>
+#include <string.h>
 
-bool outputs_check(Outputs *outputs, Error *error) {
-    const Options *options = outputs->options;
-    Error why = {0};
-    if (options->svg_folder && !folder_check(options->svg_folder, &why)) {
-        return FAIL(error, why.kind, "--svg: %s", why.text);
+static const char *const form_options[FORM_COUNT] = {"json", "csv",   "markdown",
+                                                     "html", "trace", "junit"};
+
+bool outputs_protect(Outputs *outputs, const struct stat *input, Error *error) {
+    size_t count = outputs->input_count;
+    if ((count & (count + 1)) == 0) { // The room doubles.
+        struct stat *more = realloc(outputs->inputs, (2 * count + 1) * sizeof *more);
+        if (!more) {
+            return FAIL_NO_MEMORY(error);
+        }
+        outputs->inputs = more;
     }
+    outputs->inputs[outputs->input_count++] = *input;
+    return true;
+}
+
+bool outputs_include(const Outputs *outputs, const struct stat *file) {
+    bool included = false;
     for (Form form = 0; form < FORM_COUNT; form++) {
-        Destination *file = &outputs->files[form];
-        if (options->paths[form] && !destination_check(file, options->paths[form], outputs->inputs,
-                                                       outputs->input_count, &why)) {
-            return FAIL(error, why.kind, "--%s: %s", form_options[form], why.text);
+        struct stat output;
+        included |= outputs->options->paths[form] &&
+                    stat(outputs->options->paths[form], &output) == 0 && same_file(&output, file);
+    }
+    return included;
+}
+
+void outputs_free(Outputs *outputs) {
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        text_free(&outputs->names[form]);
+    }
+    text_free(&outputs->svg_folder);
+    free(outputs->inputs);
+}
+
+// Only a measurement has a host, a rank and a device to fill in.
+static bool fill_in(const Outputs *outputs, const char *name, size_t device, Text *out,
+                    Error *error) {
+    text_clear(out);
+    if (outputs->devices.count > 0) {
+        expand_placeholders(name, &outputs->launcher, device, out);
+    } else {
+        text_put(out, name);
+    }
+    return !out->failed || FAIL_NO_MEMORY(error);
+}
+
+bool outputs_aim(Outputs *outputs, Form form, size_t device, Error *error) {
+    Text *name = &outputs->names[form];
+    Error why = {0};
+    return fill_in(outputs, outputs->options->paths[form], device, name, error) &&
+           (destination_check(&outputs->files[form], name->data, outputs->inputs,
+                              outputs->input_count, &why) ||
+            FAIL(error, why.kind, "--%s: %s", form_options[form], why.text));
+}
+
+static bool check_for_device(Outputs *outputs, size_t device, Error *error) {
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        const Destination *file = &outputs->files[form];
+        if (outputs->options->paths[form] && !outputs_aim(outputs, form, device, error)) {
+            return false;
         }
         for (Form earlier = 0; earlier < form; earlier++) {
             if (destinations_clash(file, &outputs->files[earlier])) {
@@ -26,8 +76,42 @@ bool outputs_check(Outputs *outputs, Error *error) {
         }
         outputs->stdout_taken |= file->delivery == TO_STDOUT;
     }
+    return true;
+}
+
+bool outputs_check(Outputs *outputs, Error *error) {
+    const char *svg_folder = outputs->options->svg_folder;
+    Error why = {0};
+    if (svg_folder &&
+        !(fill_in(outputs, svg_folder, outputs->devices.values[0], &outputs->svg_folder, &why) &&
+          folder_check(outputs->svg_folder.data, &why))) {
+        return FAIL(error, why.kind, "--svg: %s", why.text);
+    }
+    for (size_t i = max_size(1, outputs->devices.count); i-- > 0;) {
+        if (!check_for_device(outputs, outputs->devices.values[i], error)) {
+            return false;
+        }
+    }
     Destination standard;
     return destination_check(&standard, "-", outputs->inputs, outputs->input_count, error);
+}
+
+bool outputs_check_ranks(const Outputs *outputs, bool own_gpus, Error *error) {
+    for (size_t form = 0; form <= FORM_COUNT; form++) {
+        const char *name =
+            form < FORM_COUNT ? outputs->options->paths[form] : outputs->options->svg_folder;
+        struct stat kind;
+        bool stream = name && (strcmp(name, "-") == 0 ||
+                               (strncmp(name, "/dev/", 5) == 0 && stat(name, &kind) == 0 &&
+                                !S_ISREG(kind.st_mode) && !S_ISDIR(kind.st_mode)));
+        if (name && !stream && !tells_ranks_apart(name, &outputs->launcher, own_gpus)) {
+            return FAIL(error, ERROR_USAGE,
+                        "--%s: several of the %zu ranks would write %.400s; put {rank} in its name",
+                        form < FORM_COUNT ? form_options[form] : "svg", outputs->launcher.ranks,
+                        name);
+        }
+    }
+    return true;
 }
 
 static void note_failure(Outputs *outputs, const Error *error) {
@@ -60,7 +144,7 @@ static void save_chart(void *context, const char *name, const Text *svg) {
     Text path = {0};
     Destination file;
     Error error = {0};
-    text_add(&path, "%s/%s.svg", outputs->options->svg_folder, name);
+    text_add(&path, "%s/%s.svg", outputs->svg_folder.data, name);
     if (path.failed) {
         error_set(&error, ERROR_FAILED, "out of host memory");
     } else if (destination_check(&file, path.data, outputs->inputs, outputs->input_count, &error)) {
@@ -78,42 +162,75 @@ static void save_chart(void *context, const char *name, const Text *svg) {
     text_free(&path);
 }
 
-static Text render(Outputs *outputs, Form form, const Record *records, size_t count) {
-    Page page = {.kind = form == HTML_FORM ? HTML_PAGE : MARKDOWN_PAGE};
+bool outputs_want(const Outputs *outputs, Form form) {
+    return outputs->files[form].delivery != NOT_WANTED ||
+           (form == HTML_FORM && outputs->options->svg_folder);
+}
+
+// Where the advice can tell the reader to find the record.
+static const char *record_path(const Outputs *outputs) {
+    const Options *options = outputs->options;
+    const char *read_from = options->command == REPORT && options->input_count == 1
+                                ? options->inputs[0]
+                                : options->from;
+    if (read_from) {
+        return strcmp(read_from, "-") == 0 ? NULL : read_from;
+    }
+    return outputs->devices.count == 1 && outputs->files[JSON_FORM].delivery == BY_REPLACING
+               ? outputs->files[JSON_FORM].path
+               : NULL;
+}
+
+Page outputs_page(Outputs *outputs, Form form) {
+    Page page = {.kind = form == HTML_FORM ? HTML_PAGE : MARKDOWN_PAGE,
+                 .record_path = record_path(outputs)};
     if (form == HTML_FORM && outputs->options->svg_folder) {
         page.on_chart = save_chart;
         page.chart_context = outputs;
     }
+    return page;
+}
+
+static void save_form(Outputs *outputs, Form form, const Record *records, size_t count,
+                      size_t number) {
+    Page page = outputs_page(outputs, form);
+    page.record_number = number;
     if (form == JSON_FORM) {
-        record_to_json(records, &page.out);
+        records_to_json(records, count, page.record_path, &page.out);
     } else if (form == CSV_FORM) {
         report_csv(&page.out, records, count);
     } else if (form == TRACE_FORM) {
         report_trace(&page.out, records, count);
+    } else if (form == JUNIT_FORM) {
+        report_junit(&page.out, records, count, outputs->options->required);
     } else {
         report_records(&page, records, count);
     }
-    return page.out;
+    if (page.out.failed) {
+        note_failure(outputs, &(Error){ERROR_FAILED, "out of host memory for a report"});
+        text_free(&page.out);
+        return;
+    }
+    if (form == JSON_FORM && page.out.length > MAX_RECORD_BYTES) {
+        complain(outputs->program, "warning: the record is larger than memstrat reads back");
+    }
+    outputs_save(outputs, form, &page.out);
 }
 
 void outputs_deliver(Outputs *outputs, const Record *records, size_t count) {
     for (Form form = 0; form < FORM_COUNT; form++) {
-        if (outputs->files[form].delivery == NOT_WANTED &&
-            !(form == HTML_FORM && outputs->options->svg_folder)) {
-            continue;
+        bool apart =
+            outputs->devices.count > 1 && has_placeholder(outputs->options->paths[form], "device");
+        for (size_t i = 0; outputs_want(outputs, form) && i < (apart ? count : 1); i++) {
+            Error error = {0};
+            if (!apart || outputs_aim(outputs, form, outputs->devices.values[i], &error)) {
+                save_form(outputs, form, records + i, apart ? 1 : count, apart ? i + 1 : 0);
+            }
+            note_failure(outputs, &error);
         }
-        Text text = render(outputs, form, records, count);
-        if (text.failed) {
-            note_failure(outputs, &(Error){ERROR_FAILED, "out of host memory for a report"});
-            text_free(&text);
-            continue;
-        }
-        if (form == JSON_FORM && text.length > MAX_RECORD_BYTES) {
-            complain(outputs->program, "warning: the record is larger than memstrat reads back");
-        }
-        outputs_save(outputs, form, &text);
     }
     Page page = terminal_page();
+    page.record_path = record_path(outputs);
     if (outputs->advice_only) {
         report_advice(&page, records);
     } else {

@@ -2,21 +2,41 @@
 #pragma once
 
 #include "cli/files.h"
+#include "cli/launcher.h"
 #include "cli/options.h"
+#include "report/page.h"
 
 typedef struct {
     const char *program;
     const Options *options;
-    struct stat inputs[MAX_INPUTS];
+    Launcher launcher;
+    List devices; // That are measured; "{device}" in a name stands for each.
+    struct stat *inputs;
     size_t input_count;
     Destination files[FORM_COUNT];
+    Text names[FORM_COUNT]; // Of the files, with their placeholders filled in.
+    Text svg_folder;
     bool advice_only;  // The terminal gets the advice without the tables that it came from.
     bool stdout_taken; // By one of the files.
     bool failed;       // Some write has failed, and was complained of.
 } Outputs;
 
+// Notes a file that must not be overwritten.
+bool outputs_protect(Outputs *outputs, const struct stat *input, Error *error);
+// Whether the file is one of those that will be written.
+bool outputs_include(const Outputs *outputs, const struct stat *file);
 // Before any work, so that a typo in a path cannot cost a measurement.
 bool outputs_check(Outputs *outputs, Error *error);
+// Refuses names that two ranks would share. With `own_gpus`, ranks on a host have different
+// devices.
+bool outputs_check_ranks(const Outputs *outputs, bool own_gpus, Error *error);
+// Points a form's file at that of one device.
+bool outputs_aim(Outputs *outputs, Form form, size_t device, Error *error);
+void outputs_free(Outputs *outputs);
+
+bool outputs_want(const Outputs *outputs, Form form);
+// An empty page of the form, whose charts go to --svg.
+Page outputs_page(Outputs *outputs, Form form);
 
 // These free the text. One failure does not stop the other outputs.
 void outputs_save(Outputs *outputs, Form form, Text *text);

@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-static const int stop_signals[] = {SIGINT, SIGTERM};
-static const int write_signals[] = {SIGPIPE, SIGXFSZ};
+// Each list ends with 0. Terminals that close, batch systems and time limits send the later ones.
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM, 0};
+static const int write_signals[] = {SIGPIPE, SIGXFSZ, 0};
+enum { ALWAYS_CAUGHT = 2 };
 
 // Global because a signal handler has no other way to be heard.
 static volatile sig_atomic_t stop_signal;
@@ -23,15 +25,20 @@ static void on_stop(int number) {
     }
 }
 
-static void handle(const int numbers[2], void (*handler)(int), SavedSignals *saved) {
+// The later signals are left alone if nohup, or the program that we are part of, has a use for
+// them.
+static void handle(const int *numbers, void (*handler)(int), SavedSignals *saved) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < 2; i++) {
-        sigaction(numbers[i], &action, &saved->before[i]);
+    for (size_t i = 0; numbers[i]; i++) {
+        sigaction(numbers[i], NULL, &saved->before[i]);
+        if (i < ALWAYS_CAUGHT || saved->before[i].sa_handler == SIG_DFL) {
+            sigaction(numbers[i], &action, NULL);
+        }
     }
 }
 
-static void restore(const int numbers[2], const SavedSignals *saved) {
-    for (size_t i = 0; i < 2; i++) {
+static void restore(const int *numbers, const SavedSignals *saved) {
+    for (size_t i = 0; numbers[i]; i++) {
         sigaction(numbers[i], &saved->before[i], NULL);
     }
 }

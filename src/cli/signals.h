@@ -1,10 +1,10 @@
-// Turns SIGINT and SIGTERM into a request to stop, and failed writes into errors, not signals.
+// Turns the signals that end a job into a request to stop, and failed writes into errors.
 #pragma once
 
 #include <signal.h>
 
 typedef struct {
-    struct sigaction before[2];
+    struct sigaction before[7];
 } SavedSignals;
 
 // The flag that it returns becomes the signal's number. A second signal, a second or more after

@@ -1,7 +1,7 @@
 #include "cli/terminal.h"
 
 #include "base/escape.h"
-#include "record/describe.h"
+#include "report/describe.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -81,13 +81,13 @@ void progress_show(void *line, const Progress *progress) {
     if (state->on_terminal) {
         Label text =
             label_of("%s: round %zu of %zu, %s", where.text, progress->round + 1, progress->rounds,
-                     progress->strategy ? progress->strategy : "the floor");
+                     progress->strategy ? progress->strategy : "the link");
         size_t length = min_size(strlen(text.text), columns_of(STDERR_FILENO) - 1);
         state->shown = max_size(state->shown, length);
         fprintf(stderr, "\r%-*.*s", (int)state->shown, (int)length, text.text);
-    } else if (progress->case_count > 1 && progress->case_index == state->next_case) {
+    } else if (progress->case_count > 1 && progress->one != state->last_case) {
         fprintf(stderr, "%s\n", where.text);
-        state->next_case++;
+        state->last_case = progress->one;
     }
 }
 

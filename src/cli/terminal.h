@@ -14,7 +14,7 @@ PRINTF_LIKE(2) void complain(const char *program, const char *format, ...);
 typedef struct {
     bool on_terminal;
     size_t shown; // Characters on the line.
-    size_t next_case;
+    const Case *last_case;
 } ProgressLine;
 
 ProgressLine progress_begin(void);

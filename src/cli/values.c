@@ -182,7 +182,7 @@ static bool parse_part(const char *start, size_t length, ValueRule rule, size_t 
     if (strchr(text.text, ',')) {
         return FAIL(error, ERROR_USAGE,
                     "the comma in '%s' is ambiguous: write decimals with a point and thousands "
-                    "with _ (only sweep takes lists)",
+                    "with _",
                     text.text);
     }
     const char *at = text.text + (text.text[0] == '+');

@@ -1,58 +1,77 @@
 // cpu: the pipeline's host function on all the allowed cores. Is the GPU worth the trip?
-#include "pipeline/strategy.h"
+#include "cpu/cpu.h"
 
-#include "base/clock.h"
+#include "engine/host_work.h"
+#include "engine/reduction.h"
+#include "engine/trials.h"
 
-#include <math.h>
+#define SLOW_RUN_S 2e-3
 
-static bool check(const Job *job, Needs *needs, Error *error) {
-    (void)needs;
-    return job->pipeline->expect ||
-           FAIL(error, ERROR_UNAVAILABLE, "the pipeline has no host function (expect)");
+static bool is_small(const Job *job) {
+    return team_workers_for(job->team, job_bytes(job)) == 1;
 }
 
-static bool setup(Instance *self, Error *error) {
-    const Job *job = self->job;
-    self->threads = job_threads(job);
-    return storage_allocate(&self->host, job, PAGEABLE_MEMORY, job->workload.elements, error);
-}
-
-static void compute_share(void *context, size_t worker, size_t workers) {
-    const Instance *self = context;
-    const Job *job = self->job;
-    Share share = share_of(job->workload.elements, worker, workers);
-    Arrays part = arrays_from(&self->host.arrays, share.first);
-    memstrat_range range = job_range(job, &part, share.first, share.count);
-    for (size_t pass = 0; share.count > 0 && pass < job->workload.passes; pass++) {
-        job->pipeline->expect(&range);
-    }
-}
-
-static bool run(Instance *self, Error *error) {
-    (void)error;
-    team_run(self->job->team, self->threads, compute_share, self);
-    return true;
-}
-
-static double best_time(Instance *self, size_t threads) {
-    double best_s = INFINITY;
-    for (int trial = 0; trial < 3; trial++) {
-        int64_t start = clock_now();
-        team_run(self->job->team, threads, compute_share, self);
-        best_s = fmin(best_s, seconds_since(start));
-    }
-    return best_s;
+static Tuning fit(const Job *job, Tuning tuning) {
+    size_t threads = tuning.threads ? tuning.threads : job->team.size;
+    tuning.threads =
+        job->shape->uncut ? 1 : min_size(threads, job->workload.elements / job->shape->multiple);
+    return tuning;
 }
 
 // Waking the other cores takes microseconds, which is more than a small job has to share out.
-static bool tune(Instance *self, Error *error) {
-    (void)error;
-    const Job *job = self->job;
-    bool small = team_workers_for(job->team, job_bytes(job)) == 1;
-    if (small && !job->settings.threads && best_time(self, 1) <= best_time(self, self->threads)) {
-        self->threads = 1;
+static void propose(const Job *job, Shortlist *list) {
+    if (is_small(job)) {
+        shortlist_add(list, job, (Tuning){.threads = 1});
     }
-    return true;
+    shortlist_add(list, job, (Tuning){0});
 }
 
-const Strategy cpu_strategy = {.check = check, .setup = setup, .tune = tune, .run = run};
+static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *seconds, Error *error) {
+    Shortlist list = shortlist_of(&cpu_strategy, &trials->job);
+    Entry best = list.entries[list.count - 1];
+    bool ok = trials_estimate(trials, &best, seconds, error) &&
+              (list.count == 1 || *seconds > SLOW_RUN_S ||
+               race(&list, trials_time, trials, budget_s, &best, seconds, error));
+    *tuning = best.tuning;
+    return ok;
+}
+
+static bool create(Instance *self, Error *error) {
+    return host_work_create(self->state, &self->job, self->tuning.threads, error);
+}
+
+static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+    const Job *job = &self->job;
+    const Arrays *host = &buffers->host;
+    HostWork *work = self->state;
+    host_work_begin(work, host);
+    for (size_t done = 0; done < workload_launches(&job->workload) && !job_is_stopped(job);
+         done = work->to) {
+        if (done > 0) {
+            job_host_step(job, host, done);
+        }
+        host_work_assign(work, host, done, job_next_pause(job, done));
+        team_run(job->team, self->tuning.threads, host_work_do, work);
+    }
+    reductions_start(host);
+    host_work_combine(work, host);
+    return job_may_go_on(job, error);
+}
+
+static void destroy(Instance *self, Error *error) {
+    host_work_destroy(self->state, error);
+}
+
+const Strategy cpu_strategy = {
+    .id = STRATEGY_CPU,
+    .state_size = sizeof(HostWork),
+    .allocate = allocate_malloc,
+    .takes_any_memory = true,
+    .check = job_has_host_function,
+    .fit = fit,
+    .propose = propose,
+    .tune = tune,
+    .create = create,
+    .execute = execute,
+    .destroy = destroy,
+};

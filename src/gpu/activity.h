@@ -1,8 +1,8 @@
-// When each copy and kernel really ran, from the GPU's own records.
+// When each copy, kernel and migration really ran, from the GPU's own records.
 #pragma once
 
 #include "base/error.h"
-#include "record/record.h"
+#include "model/device.h"
 
 enum { MAX_SPANS = 50000 };
 
@@ -12,12 +12,17 @@ typedef struct {
     uint64_t end_ns;
     size_t bytes;
     size_t stream;
+    Mover mover;
+    size_t faults; // If not 0, this is only a count of page faults: the GPU's in the upload lane.
 } Activity;
 
 typedef struct {
     Activity *items; // The caller's, with room for MAX_SPANS.
     size_t count;
     bool incomplete;
+    bool wants_migrations;
+    size_t device;
+    bool has_migrations; // They were wanted, and can be traced here.
 } ActivityLog;
 
 // One log at a time. A false means that tracing is not to be had, and says why.
@@ -27,10 +32,6 @@ uint64_t activity_now_ns(void);
 // Call with the device idle; the log is complete on return.
 void activity_end(ActivityLog *log);
 
-static inline void activity_add(ActivityLog *log, Activity activity) {
-    if (log->count < MAX_SPANS) {
-        log->items[log->count++] = activity;
-    } else {
-        log->incomplete = true;
-    }
-}
+void activity_add(ActivityLog *log, Activity activity);
+// The kernels that copy go in the lanes of their copies.
+void activity_add_kernel(ActivityLog *log, const char *name, Activity activity);

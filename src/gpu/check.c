@@ -36,9 +36,61 @@ static const char *remedy(cudaError_t code) {
     case cudaErrorNoKernelImageForDevice:
         return "this build has no code for the GPU's architecture; rebuild with "
                "-DCMAKE_CUDA_ARCHITECTURES=native (GPUs before Turing need CUDA 12)";
+    case cudaErrorSystemNotReady:
+        return "the system is not ready for CUDA; on a machine with NVSwitch, start "
+               "nvidia-fabricmanager of the driver's own version";
+    case cudaErrorCompatNotSupportedOnDevice:
+        return "the forward-compatibility driver does not support this GPU; take the cuda-compat "
+               "folder out of LD_LIBRARY_PATH, or update the driver";
+    case cudaErrorInitializationError:
+        return "CUDA could not start; do not fork after using it, and check that the driver is "
+               "loaded (nvidia-smi)";
+    case cudaErrorDeviceNotLicensed:
+        return "this virtual GPU has no licence; check nvidia-gridd and the licence server";
+    case cudaErrorJitCompilerNotFound:
+        return "the driver's PTX compiler is missing; reinstall the driver, or rebuild with "
+               "-DCMAKE_CUDA_ARCHITECTURES=native";
+    case cudaErrorMpsConnectionFailed:
+    case cudaErrorMpsRpcFailure:
+    case cudaErrorMpsServerNotReady:
+    case cudaErrorMpsMaxClientsReached:
+    case cudaErrorMpsMaxConnectionsReached:
+        return "the multi-process service (MPS) turned this process away; check its daemon and "
+               "CUDA_MPS_PIPE_DIRECTORY, or wait for its other clients";
     default:
         return NULL;
     }
+}
+
+// At start-up any code means that the GPU cannot be used, though elsewhere it is a failure.
+static const char *startup_remedy(cudaError_t code) {
+    switch (code) {
+    case cudaErrorMemoryAllocation:
+        return "there is no memory for a CUDA context; free some of the GPU's, or raise ulimit -v";
+    case cudaErrorECCUncorrectable:
+        return "the GPU has an uncorrectable memory error; have it reset, or pick another with "
+               "--device";
+    case cudaErrorOperatingSystem:
+    case cudaErrorNotPermitted:
+        return "the system denied access to the GPU; check the permissions of /dev/nvidia* and the "
+               "container's settings";
+    case cudaErrorInvalidDevice:
+        return "the list of visible GPUs is wrong; check CUDA_VISIBLE_DEVICES for repeated or "
+               "unknown entries";
+    default:
+        return "CUDA could not start; check nvidia-smi and dmesg, and reload the nvidia_uvm module "
+               "or reboot";
+    }
+}
+
+bool cuda_started(Error *error, cudaError_t code, const char *call) {
+    if (code == cudaSuccess) {
+        return true;
+    }
+    const char *cure = remedy(code);
+    (void)cudaGetLastError();
+    return FAIL(error, ERROR_UNAVAILABLE, "%s (%s: %s)", cure ? cure : startup_remedy(code), call,
+                cudaGetErrorName(code));
 }
 
 void cuda_report(Error *error, cudaError_t code, const char *call) {

@@ -17,3 +17,6 @@ static inline bool cuda_ok(Error *error, cudaError_t code, const char *call) {
     }
     return code == cudaSuccess;
 }
+
+// For the first calls of a process, where every code gets a cause and a cure.
+bool cuda_started(Error *error, cudaError_t code, const char *call);

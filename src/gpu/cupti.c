@@ -23,11 +23,33 @@ static void provide_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     *most_records = 0;
 }
 
-static void log_record(ActivityLog *log, const void *record) {
+static void log_migration(ActivityLog *log, const AbiUnified *record) {
+    Activity activity = {UPLOAD, record->start, max_size(record->start, record->end),
+                         .mover = MOVED_BY_DRIVER};
+    if (record->counter == ABI_MIGRATED_TO_HOST || record->counter == ABI_HOST_FAULT) {
+        activity.lane = DOWNLOAD;
+    }
+    if (record->counter == ABI_MIGRATED_TO_DEVICE || record->counter == ABI_MIGRATED_TO_HOST) {
+        activity.bytes = record->value;
+    } else if (record->counter == ABI_DEVICE_FAULTS) {
+        activity.faults = record->value;
+    } else if (record->counter == ABI_HOST_FAULT) {
+        activity.faults = 1;
+        activity.end_ns = activity.start_ns;
+    }
+    if (activity.bytes > 0 || activity.faults > 0) {
+        activity_add(log, activity);
+    }
+}
+
+void cupti_log_record(ActivityLog *log, const void *record) {
     const AbiCopy *copy = record;
     const AbiKernel *kernel = record;
     if (kernel->kind == ABI_KIND_CONCURRENT_KERNEL) {
-        activity_add(log, (Activity){KERNEL, kernel->start, kernel->end, 0, kernel->stream});
+        activity_add_kernel(log, kernel->name,
+                            (Activity){KERNEL, kernel->start, kernel->end, 0, kernel->stream});
+    } else if (copy->kind == ABI_KIND_UNIFIED_COUNTER) {
+        log_migration(log, record);
     } else if (copy->kind == ABI_KIND_COPY &&
                (copy->direction == ABI_COPY_TO_DEVICE || copy->direction == ABI_COPY_TO_HOST)) {
         Lane lane = copy->direction == ABI_COPY_TO_DEVICE ? UPLOAD : DOWNLOAD;
@@ -41,7 +63,7 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     if (cupti.log) {
         void *record = NULL;
         while (cupti.call.next_record(buffer, used, &record) == ABI_SUCCESS) {
-            log_record(cupti.log, record);
+            cupti_log_record(cupti.log, record);
         }
         size_t dropped = 0;
         cupti.log->incomplete |=
@@ -85,6 +107,7 @@ static bool load(CuptiFunctions *call, Error *why) {
         LOAD_SYMBOL(library, "cuptiActivityGetNumDroppedRecords", call->dropped_records) &&
         LOAD_SYMBOL(library, "cuptiGetTimestamp", call->timestamp) &&
         LOAD_SYMBOL(library, "cuptiGetResultString", call->describe);
+    (void)LOAD_SYMBOL(library, "cuptiActivityConfigureUnifiedMemoryCounter", call->choose_counters);
     dlclose(library);
     return complete || FAIL(why, ERROR_UNAVAILABLE, "the CUPTI library lacks the activity API");
 }
@@ -111,6 +134,18 @@ static void set_log(ActivityLog *log) {
     pthread_mutex_unlock(&cupti.lock);
 }
 
+// Many systems have no such counters, which leaves the rest of the trace as it is.
+static bool count_migrations(size_t device) {
+    AbiCounterChoice choices[ABI_DEVICE_FAULTS];
+    for (uint32_t i = 0; i < COUNT_OF(choices); i++) {
+        choices[i] = (AbiCounterChoice){ABI_SCOPE_ONE_DEVICE, ABI_MIGRATED_TO_DEVICE + i,
+                                        (uint32_t)device, 1};
+    }
+    return cupti.call.choose_counters &&
+           cupti.call.choose_counters(choices, COUNT_OF(choices)) == ABI_SUCCESS &&
+           cupti.call.enable(ABI_KIND_UNIFIED_COUNTER) == ABI_SUCCESS;
+}
+
 bool activity_begin(ActivityLog *log, Error *why) {
     // Only one tool can subscribe, so this finds out about a profiler before taking its records.
     if (!load(&cupti.call, why) ||
@@ -121,6 +156,7 @@ bool activity_begin(ActivityLog *log, Error *why) {
     if (succeeded(cupti.call.register_buffers(provide_buffer, take_buffer), why) &&
         succeeded(cupti.call.enable(ABI_KIND_COPY), why) &&
         succeeded(cupti.call.enable(ABI_KIND_CONCURRENT_KERNEL), why)) {
+        log->has_migrations = log->wants_migrations && count_migrations(log->device);
         return true;
     }
     activity_end(log);
@@ -135,6 +171,7 @@ uint64_t activity_now_ns(void) {
 void activity_end(ActivityLog *log) {
     int failures = cupti.call.disable(ABI_KIND_COPY) != ABI_SUCCESS;
     failures += cupti.call.disable(ABI_KIND_CONCURRENT_KERNEL) != ABI_SUCCESS;
+    failures += log->has_migrations && cupti.call.disable(ABI_KIND_UNIFIED_COUNTER) != ABI_SUCCESS;
     failures += cupti.call.flush(ABI_FLUSH_FORCED) != ABI_SUCCESS;
     failures += cupti.call.unsubscribe(cupti.subscriber) != ABI_SUCCESS;
     set_log(NULL);

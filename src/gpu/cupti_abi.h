@@ -3,14 +3,19 @@
 // tests/unit/cupti_test.c checks this file against the headers where they are installed.
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "gpu/activity.h"
 
 enum {
     ABI_SUCCESS = 0,
     ABI_HAS_SUBSCRIBER = 39,
     ABI_KIND_COPY = 1,
     ABI_KIND_CONCURRENT_KERNEL = 10,
+    ABI_KIND_UNIFIED_COUNTER = 25,
+    ABI_SCOPE_ONE_DEVICE = 1,
+    ABI_MIGRATED_TO_DEVICE = 1,
+    ABI_MIGRATED_TO_HOST = 2,
+    ABI_HOST_FAULT = 3,
+    ABI_DEVICE_FAULTS = 4,
     ABI_COPY_TO_DEVICE = 1,
     ABI_COPY_TO_HOST = 2,
     ABI_FLUSH_FORCED = 1,
@@ -37,7 +42,29 @@ typedef struct {
     uint32_t device;
     uint32_t context;
     uint32_t stream;
+    uint32_t geometry[11];
+    int64_t grid;
+    const char *name;
 } AbiKernel;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t counter;
+    uint64_t value; // Bytes that migrated, or groups of GPU faults; an address for a host fault.
+    uint64_t start;
+    uint64_t end;
+    uint64_t address;
+    uint32_t source;
+    uint32_t destination;
+    uint32_t stream;
+} AbiUnified;
+
+typedef struct {
+    uint32_t scope;
+    uint32_t counter;
+    uint32_t device;
+    uint32_t enable;
+} AbiCounterChoice;
 
 typedef void (*AbiProvideBuffer)(uint8_t **buffer, size_t *size, size_t *most_records);
 typedef void (*AbiReturnBuffer)(void *context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -55,4 +82,8 @@ typedef struct {
     int (*dropped_records)(void *context, uint32_t stream, size_t *dropped);
     int (*timestamp)(uint64_t *nanoseconds);
     int (*describe)(int result, const char **text);
+    int (*choose_counters)(AbiCounterChoice *choices, uint32_t count);
 } CuptiFunctions;
+
+// Adds what one of CUPTI's records says to the log.
+void cupti_log_record(ActivityLog *log, const void *record);

@@ -6,7 +6,7 @@
 
 bool gpu_count(size_t *count, Error *error) {
     int devices = 0;
-    if (!CUDA_OK(error, cudaGetDeviceCount(&devices))) {
+    if (!cuda_started(error, cudaGetDeviceCount(&devices), "cudaGetDeviceCount")) {
         return false;
     }
     *count = (size_t)devices;
@@ -17,7 +17,37 @@ static const char *version_text(Arena *memory, int version) {
     return arena_string(memory, label_of("%d.%d", version / 1000, version % 1000 / 10).text);
 }
 
+static Label uuid_text(const cudaUUID_t *uuid) {
+    Label text = {"GPU"};
+    for (size_t i = 0; i < sizeof uuid->bytes; i++) {
+        bool dash = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        text = label_of("%s%s%02x", text.text, dash ? "-" : "", (unsigned char)uuid->bytes[i]);
+    }
+    return text;
+}
+
+static bool all_access_concurrently(size_t count, bool *all, Error *error) {
+    for (int device = 0; *all && device < (int)count; device++) {
+        int concurrent = 0;
+        if (!CUDA_OK(error, cudaDeviceGetAttribute(&concurrent, cudaDevAttrConcurrentManagedAccess,
+                                                   device))) {
+            return false;
+        }
+        *all = concurrent;
+    }
+    return true;
+}
+
 bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
+    size_t count = 0;
+    if (!gpu_count(&count, error)) {
+        return false;
+    }
+    if (index >= count) {
+        return FAIL(error, ERROR_USAGE,
+                    "there is no device %zu: this machine has %s, numbered from 0", index,
+                    format_count(count, "GPU").text);
+    }
     struct cudaDeviceProp card;
     int memory_khz = 0; // CUDA 13 took this out of cudaDeviceProp.
     int driver = 0;
@@ -33,16 +63,25 @@ bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
     Label bus = label_of("%04x:%02x:%02x.0", (unsigned)card.pciDomainID, (unsigned)card.pciBusID,
                          (unsigned)card.pciDeviceID);
     Label module = system_read("", "/sys/module/nvidia/version", "");
-    gpu->copies_in_batches = driver >= 12080 && runtime >= 12080;
+    // Where registered memory has another address on the GPU, as on WSL, a batched copy of it
+    // faults.
+    gpu->copies_in_batches =
+        driver >= 12080 && runtime >= 12080 && card.canUseHostPointerForRegisteredMem;
+    gpu->registering_is_pinning = card.hostRegisterSupported &&
+                                  card.canUseHostPointerForRegisteredMem &&
+                                  !card.pageableMemoryAccessUsesHostPageTables;
+    gpu->discards = driver >= 13000 && CUDART_VERSION >= 13000;
     gpu->facts = (Device){
         .name = arena_string(memory, card.name),
         .index = index,
+        .uuid = arena_string(memory, uuid_text(&card.uuid).text),
         .compute_capability = arena_string(memory, label_of("%d.%d", card.major, card.minor).text),
         .pci_bus_id = arena_string(memory, bus.text),
         .multiprocessors = (size_t)card.multiProcessorCount,
         .memory_bytes = card.totalGlobalMem,
         .l2_bytes = (size_t)card.l2CacheSize,
-        .peak_bytes_per_s = peak > 0 ? peak : NAN,
+        .peak_bytes_per_s =
+            peak > 0 && !card.integrated ? peak : NAN, // Shared DRAM has no clock of its own.
         .max_block = (size_t)card.maxThreadsPerBlock,
         .shared_bytes_per_block = card.sharedMemPerBlock,
         .shared_bytes_opt_in = card.sharedMemPerBlockOptin,
@@ -53,26 +92,41 @@ bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
         .managed_memory = card.managedMemory,
         .concurrent_managed_access = card.concurrentManagedAccess,
         .pageable_memory_access = card.pageableMemoryAccess,
+        .host_page_tables = card.pageableMemoryAccessUsesHostPageTables,
         .driver = module.text[0] && !gpu_is_simulated ? arena_string(memory, module.text) : NULL,
         .driver_cuda = version_text(memory, driver),
         .runtime = version_text(memory, runtime),
     };
-    return !memory->failed || FAIL_NO_MEMORY(error);
+    return all_access_concurrently(count, &gpu->discards, error) &&
+           (!memory->failed || FAIL_NO_MEMORY(error));
 }
 
-bool gpu_open(size_t index, Arena *memory, Gpu *gpu, Error *error) {
-    size_t count = 0;
-    if (!gpu_count(&count, error)) {
+bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error) {
+    size_t total = 0;
+    if (!CUDA_OK(error, cudaMemGetInfo(bytes, &total))) {
         return false;
     }
-    if (index >= count) {
-        return FAIL(error, ERROR_USAGE, "--device %zu: this machine has %s, numbered from 0", index,
-                    format_count(count, "GPU").text);
+    if (gpu->facts.integrated) { // CUDA counts the page cache as used.
+        *bytes = min_size(total, system_available_memory(""));
     }
-    return gpu_describe(index, memory, gpu, error) && CUDA_OK(error, cudaSetDevice((int)index));
+    return true;
 }
 
-bool gpu_free_memory(size_t *bytes, Error *error) {
-    size_t total = 0;
-    return CUDA_OK(error, cudaMemGetInfo(bytes, &total));
+bool gpu_enter(const Gpu *gpu, int *previous, Error *error) {
+    int current = 0;
+    *previous = -1;
+    if (!gpu || !CUDA_OK(error, cudaGetDevice(&current))) {
+        return !gpu;
+    }
+    if (current == (int)gpu->facts.index) {
+        return true;
+    }
+    *previous = current;
+    return CUDA_OK(error, cudaSetDevice((int)gpu->facts.index));
+}
+
+void gpu_leave(int previous, Error *error) {
+    if (previous >= 0) {
+        CUDA_OK(error, cudaSetDevice(previous));
+    }
 }

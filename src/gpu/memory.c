@@ -1,96 +1,132 @@
 #include "gpu/memory.h"
 
 #include "base/format.h"
-#include "gpu/compat.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE (2 * MIB)
 
-static bool no_room(const Buffer *buffer, Error *error) {
-    static const char *const kinds[] = {"host", "pinned host", "device", "managed"};
+bool allocated(cudaError_t code, const char *call, const char *kind, size_t bytes, Error *error) {
+    if (code != cudaErrorMemoryAllocation) {
+        return cuda_ok(error, code, call);
+    }
+    (void)cudaGetLastError(); // Or the next kernel launch would report it as its own.
     return FAIL(error, ERROR_UNAVAILABLE, "could not allocate %s (%zu bytes) of %s memory",
-                format_bytes(buffer->bytes).text, buffer->bytes, kinds[buffer->kind]);
+                format_bytes(bytes).text, bytes, kind);
 }
 
-static bool allocated(const Buffer *buffer, cudaError_t code, const char *call, Error *error) {
-    if (code == cudaErrorMemoryAllocation) {
-        (void)cudaGetLastError(); // Or the next kernel launch would report it as its own.
-        return no_room(buffer, error);
+static void release_by_free(void *data, Error *error) {
+    (void)error;
+    free(data);
+}
+
+void release_by_cuda_free(void *data, Error *error) {
+    CUDA_OK(error, cudaFree(data));
+}
+
+static void release_by_free_host(void *data, Error *error) {
+    CUDA_OK(error, cudaFreeHost(data));
+}
+
+static void unregister(void *data, Error *error) {
+    CUDA_OK(error, cudaHostUnregister(data));
+}
+
+static void unregister_and_free(void *data, Error *error) {
+    unregister(data, error);
+    free(data);
+}
+
+bool malloc_allocate(Buffer *buffer, size_t bytes, Error *error) {
+    *buffer = (Buffer){malloc(bytes), bytes, release_by_free};
+    return buffer->data ||
+           FAIL(error, ERROR_UNAVAILABLE, "could not allocate %s (%zu bytes) of host memory",
+                format_bytes(bytes).text, bytes);
+}
+
+bool device_allocate(Buffer *buffer, size_t bytes, Error *error) {
+    void *data = NULL;
+    bool ok = allocated(cudaMalloc(&data, bytes), "cudaMalloc", "device", bytes, error);
+    *buffer = (Buffer){ok ? data : NULL, bytes, release_by_cuda_free};
+    return ok;
+}
+
+static bool is_refusal(cudaError_t code) {
+    return code == cudaErrorNotSupported || code == cudaErrorNotPermitted ||
+           code == cudaErrorInvalidValue || code == cudaErrorOperatingSystem ||
+           code == cudaErrorMemoryAllocation || code == cudaErrorHostMemoryAlreadyRegistered;
+}
+
+bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error) {
+    *buffer = (Buffer){0};
+    if (!gpu->facts.registers_host_memory) {
+        return FAIL(error, ERROR_UNAVAILABLE, "the device cannot pin existing memory");
     }
-    return cuda_ok(error, code, call);
+    unsigned flags =
+        cudaHostRegisterPortable | (gpu->facts.maps_host_memory ? cudaHostRegisterMapped : 0);
+    cudaError_t code = cudaHostRegister(data, bytes, flags);
+    if (is_refusal(code)) {
+        (void)cudaGetLastError();
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "the system refused to pin %s in place (cudaHostRegister: %s)",
+                    format_bytes(bytes).text, cudaGetErrorName(code));
+    }
+    *buffer = (Buffer){code == cudaSuccess ? data : NULL, bytes, unregister};
+    return cuda_ok(error, code, "cudaHostRegister");
 }
 
 // Huge pages that all the threads fault in at once, and that are then registered, copy as fast as
-// memory from cudaHostAlloc and are ready several times sooner. *code is cudaHostRegister's.
-static void *pin_huge_pages(size_t bytes, unsigned flags, Team team, cudaError_t *code) {
+// memory from cudaHostAlloc and are ready several times sooner.
+static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error) {
     size_t whole_pages = round_up(bytes, HUGE_PAGE);
     void *data = aligned_alloc(HUGE_PAGE, whole_pages);
     if (!data) {
-        *code = cudaErrorMemoryAllocation;
-        return NULL;
+        return FAIL(error, ERROR_UNAVAILABLE, "out of host memory");
     }
     (void)madvise(data, whole_pages, MADV_HUGEPAGE); // A hint: small pages work too.
     team_touch(team, data, bytes);
-    *code = cudaHostRegister(data, bytes, flags);
-    if (*code != cudaSuccess) {
+    if (!pin_in_place(buffer, data, bytes, gpu, error)) {
         free(data);
-        return NULL;
+        return false;
     }
-    return data;
+    buffer->release = unregister_and_free;
+    return true;
 }
 
-static bool allocate_pinned(Buffer *buffer, const Device *device, Team team, void **data,
-                            Error *error) {
-    bool mapped = device->maps_host_memory;
-    if (device->registers_host_memory && buffer->bytes >= HUGE_PAGE) {
-        cudaError_t code = cudaSuccess;
-        *data = pin_huge_pages(buffer->bytes, mapped ? cudaHostRegisterMapped : 0, team, &code);
-        buffer->registered = true;
-        return allocated(buffer, code, "cudaHostRegister", error);
+bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error) {
+    *buffer = (Buffer){0};
+    if (gpu->registering_is_pinning && bytes >= HUGE_PAGE) {
+        Error why = {0};
+        if (pin_huge_pages(buffer, bytes, gpu, team, &why) || why.kind != ERROR_UNAVAILABLE) {
+            return error_pass_on(error, &why);
+        }
     }
-    cudaError_t code = cudaHostAlloc(data, buffer->bytes, mapped ? cudaHostAllocMapped : 0);
-    return allocated(buffer, code, "cudaHostAlloc", error);
-}
-
-bool buffer_allocate(Buffer *buffer, MemoryKind kind, size_t bytes, const Gpu *gpu, Team team,
-                     Error *error) {
-    *buffer = (Buffer){.bytes = bytes, .kind = kind};
     void *data = NULL;
-    bool ok = false;
-    switch (kind) {
-    case PAGEABLE_MEMORY:
-        data = malloc(bytes);
-        ok = data || no_room(buffer, error);
-        break;
-    case PINNED_MEMORY:
-        ok = allocate_pinned(buffer, &gpu->facts, team, &data, error);
-        break;
-    case DEVICE_MEMORY:
-        ok = allocated(buffer, cudaMalloc(&data, bytes), "cudaMalloc", error);
-        break;
-    case MANAGED_MEMORY:
-        ok = allocated(buffer, managed_allocate(&data, bytes), "cudaMallocManaged", error);
-        break;
-    }
-    buffer->data = ok ? data : NULL;
+    unsigned flags =
+        cudaHostAllocPortable | (gpu->facts.maps_host_memory ? cudaHostAllocMapped : 0);
+    bool ok =
+        allocated(cudaHostAlloc(&data, bytes, flags), "cudaHostAlloc", "pinned host", bytes, error);
+    *buffer = (Buffer){ok ? data : NULL, bytes, release_by_free_host};
     return ok;
 }
 
 void buffer_free(Buffer *buffer, Error *error) {
-    if (!buffer->data) {
-        return;
-    }
-    if (buffer->kind == PAGEABLE_MEMORY) {
-        free(buffer->data);
-    } else if (buffer->registered) {
-        CUDA_OK(error, cudaHostUnregister(buffer->data));
-        free(buffer->data);
-    } else if (buffer->kind == PINNED_MEMORY) {
-        CUDA_OK(error, cudaFreeHost(buffer->data));
-    } else {
-        CUDA_OK(error, cudaFree(buffer->data));
+    if (buffer->data) {
+        buffer->release(buffer->data, error);
     }
     *buffer = (Buffer){0};
+}
+
+bool device_fill(const Buffer *buffer, int byte, Error *error) {
+    return !buffer->data || (CUDA_OK(error, cudaMemset(buffer->data, byte, buffer->bytes)) &&
+                             CUDA_OK(error, cudaStreamSynchronize(NULL)));
+}
+
+bool mapped_address(const Gpu *gpu, void *pinned, char **address, Error *error) {
+    void *mapped = NULL;
+    bool ok = !gpu->facts.maps_host_memory ||
+              CUDA_OK(error, cudaHostGetDevicePointer(&mapped, pinned, 0));
+    *address = mapped;
+    return ok;
 }

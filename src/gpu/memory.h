@@ -1,21 +1,33 @@
-// One way to allocate and free each kind of memory.
+// Allocates and frees malloc, pinned and device memory.
 #pragma once
 
 #include "gpu/device.h"
 #include "host/team.h"
 
-typedef enum { PAGEABLE_MEMORY, PINNED_MEMORY, DEVICE_MEMORY, MANAGED_MEMORY } MemoryKind;
-
-typedef struct {
+// Knows how to free itself, so that whoever allocates decides.
+typedef struct Buffer {
     char *data; // NULL when there is nothing to free.
     size_t bytes;
-    MemoryKind kind;
-    bool registered; // Pinned by cudaHostRegister rather than cudaHostAlloc.
+    void (*release)(void *data, Error *error);
 } Buffer;
 
-// Running out is ERROR_UNAVAILABLE, and names the kind of memory and the size. Pinned memory is
-// mapped too, where the device can do that.
-bool buffer_allocate(Buffer *buffer, MemoryKind kind, size_t bytes, const Gpu *gpu, Team team,
-                     Error *error);
+// Checks what an allocating `call` returned. Running out is ERROR_UNAVAILABLE, and names the `kind`
+// of memory and the size.
+bool allocated(cudaError_t code, const char *call, const char *kind, size_t bytes, Error *error);
+// For memory from cudaMalloc or cudaMallocManaged.
+void release_by_cuda_free(void *data, Error *error);
+
+bool malloc_allocate(Buffer *buffer, size_t bytes, Error *error);
+bool device_allocate(Buffer *buffer, size_t bytes, Error *error);
+// Mapped too, where the device can do that.
+bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error);
+// Pins existing memory, which `buffer_free` then only unpins. A refusal is ERROR_UNAVAILABLE.
+bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error);
 // Accepts a zeroed buffer. No queued work may still use it.
 void buffer_free(Buffer *buffer, Error *error);
+
+// Fills device memory with a byte, and waits: a memset is not ordered before non-blocking streams.
+bool device_fill(const Buffer *buffer, int byte, Error *error);
+
+// The address at which kernels reach pinned memory; NULL if they cannot.
+bool mapped_address(const Gpu *gpu, void *pinned, char **address, Error *error);

@@ -30,6 +30,29 @@ Label system_read(const char *root, const char *path, const char *key) {
     return value;
 }
 
+Label system_cpu_name(const char *root) {
+    static const struct {
+        unsigned long maker, part;
+        const char *name;
+    } cores[] = {
+        {0x41, 0xD07, "Arm Cortex-A57"},    {0x41, 0xD0C, "Arm Neoverse N1"},
+        {0x41, 0xD40, "Arm Neoverse V1"},   {0x41, 0xD42, "Arm Cortex-A78AE"},
+        {0x41, 0xD49, "Arm Neoverse N2"},   {0x41, 0xD4F, "Arm Neoverse V2"},
+        {0x41, 0xD83, "Arm Neoverse V3AE"}, {0x41, 0xD84, "Arm Neoverse V3"},
+        {0x4E, 0x004, "NVIDIA Carmel"},
+    };
+    Label maker = system_read(root, "/proc/cpuinfo", "CPU implementer");
+    Label part = system_read(root, "/proc/cpuinfo", "CPU part");
+    for (size_t i = 0; i < COUNT_OF(cores); i++) {
+        if (strtoul(maker.text, NULL, 16) == cores[i].maker &&
+            strtoul(part.text, NULL, 16) == cores[i].part) {
+            return label_of("%s", cores[i].name);
+        }
+    }
+    return part.text[0] ? label_of("Arm CPU (implementer %.20s, part %.20s)", maker.text, part.text)
+                        : system_read(root, "/proc/cpuinfo", "model name");
+}
+
 // "max" and "-1", the cgroups' ways to say "no limit", give the fallback too.
 static size_t number_in(const char *text, size_t fallback) {
     return text[0] >= '0' && text[0] <= '9' ? (size_t)strtoull(text, NULL, 10) : fallback;

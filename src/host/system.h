@@ -6,6 +6,9 @@
 // What follows `key` on the first line that starts with it, trimmed; "" if there is none.
 Label system_read(const char *root, const char *path, const char *key);
 
+// The processor's name; "" if the system gives none. Arm's kernel gives only numbers.
+Label system_cpu_name(const char *root);
+
 // Bytes that can be allocated without swapping or passing a cgroup's limit; SIZE_MAX if unknown.
 size_t system_available_memory(const char *root);
 // Cores' worth of time that the cgroups allow, rounded up; SIZE_MAX without a quota.

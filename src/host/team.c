@@ -33,8 +33,8 @@ size_t team_workers_for(Team team, size_t bytes) {
     return max_size(1, min_size(team.size, bytes / (128 * KIB)));
 }
 
-Share share_of(size_t count, size_t worker, size_t workers) {
-    size_t each = round_up(divide_up(count, workers), 64);
+Share share_of(size_t count, size_t granule, size_t worker, size_t workers) {
+    size_t each = round_up(divide_up(count, workers), granule);
     size_t first = min_size(count, worker * each);
     return (Share){first, min_size(each, count - first)};
 }
@@ -42,12 +42,13 @@ Share share_of(size_t count, size_t worker, size_t workers) {
 typedef struct {
     volatile char *memory;
     size_t bytes;
+    size_t stride;
 } Region;
 
 static void touch_share(void *context, size_t worker, size_t workers) {
     const Region *region = context;
-    Share share = share_of(region->bytes, worker, workers);
-    for (size_t at = 0; at < share.count; at += 4 * KIB) {
+    Share share = share_of(region->bytes, 64, worker, workers);
+    for (size_t at = 0; at < share.count; at += region->stride) {
         region->memory[share.first + at] = 0;
     }
     if (share.count > 0) {
@@ -56,5 +57,29 @@ static void touch_share(void *context, size_t worker, size_t workers) {
 }
 
 void team_touch(Team team, void *memory, size_t bytes) {
-    team_run(team, team_workers_for(team, bytes), touch_share, &(Region){memory, bytes});
+    team_run(team, team_workers_for(team, bytes), touch_share, &(Region){memory, bytes, 4 * KIB});
+}
+
+static void read_share(void *context, size_t worker, size_t workers) {
+    const Region *region = context;
+    Share share = share_of(region->bytes, 64, worker, workers);
+    for (size_t at = 0; at < share.count; at += region->stride) {
+        (void)region->memory[share.first + at];
+    }
+    if (share.count > 0) {
+        (void)region->memory[share.first + share.count - 1];
+    }
+}
+
+void team_read(Team team, const void *memory, size_t bytes, size_t stride) {
+    team_run(team, team_workers_for(team, bytes), read_share,
+             &(Region){(void *)memory, bytes, stride});
+}
+
+static void do_nothing(void *context, size_t worker, size_t workers) {
+    (void)context, (void)worker, (void)workers;
+}
+
+void team_wake(Team team) {
+    team_run(team, team.size, do_nothing, NULL);
 }

@@ -23,8 +23,12 @@ typedef struct {
     size_t count;
 } Share;
 
-// A worker's part of `count` items. Parts start at multiples of 64, to keep cache lines apart.
-Share share_of(size_t count, size_t worker, size_t workers);
+// A worker's part of `count` items. Parts start at multiples of `granule`.
+Share share_of(size_t count, size_t granule, size_t worker, size_t workers);
 
 // Writes to every page, so that no page fault is left for later. The contents are lost.
 void team_touch(Team team, void *memory, size_t bytes);
+// Reads one byte in every `stride`.
+void team_read(Team team, const void *memory, size_t bytes, size_t stride);
+// Starts the calling thread's helpers, so that a later team_run allocates nothing.
+void team_wake(Team team);

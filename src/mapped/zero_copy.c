@@ -1,52 +1,32 @@
-// zero-copy: the kernel reads and writes pinned host memory across the link.
+// zero-copy: the kernel reads and writes pinned host memory across the link, at the addresses that
+// cudaPointerGetAttributes gave for it.
 //
-// There is one launch, no device memory, and nothing moves that the kernel does not use. But every
-// pass over the data crosses the link again.
-#include "pipeline/strategy.h"
+// There is one launch and nothing moves that the kernel does not use. But every pass over the data
+// crosses the link again. Only constants and partial results are kept in device memory.
+#include "mapped/zero_copy.h"
 
-typedef struct {
-    Arrays mapped; // The host arrays, as the GPU addresses them.
-    cudaStream_t stream;
-} ZeroCopy;
-
-static bool check(const Job *job, Needs *needs, Error *error) {
-    (void)needs;
+static bool check(const Job *job, Error *error) {
     return job->gpu->facts.maps_host_memory ||
            FAIL(error, ERROR_UNAVAILABLE, "the device cannot map host memory");
 }
 
-static bool setup(Instance *self, Error *error) {
-    const Job *job = self->job;
-    ZeroCopy *state = self->state;
-    if (!storage_allocate(&self->host, job, PINNED_MEMORY, job->workload.elements, error)) {
-        return false;
-    }
-    state->mapped = job->shape;
-    for (size_t i = 0; i < job->shape.count; i++) {
-        void *pointer = NULL;
-        if (!CUDA_OK(error, cudaHostGetDevicePointer(&pointer, self->host.arrays.data[i], 0))) {
-            return false;
-        }
-        state->mapped.data[i] = pointer;
-    }
-    return stream_create(&state->stream, error);
+static Needs needs(const Job *job, const Tuning *tuning) {
+    (void)tuning;
+    return (Needs){.device_bytes = queues_device_bytes(job, 1)};
 }
 
-static bool run(Instance *self, Error *error) {
-    const Job *job = self->job;
-    const ZeroCopy *state = self->state;
-    return job_launch(job, &state->mapped, 0, job->workload.elements, state->stream, error) &&
-           CUDA_OK(error, cudaStreamSynchronize(state->stream));
+static bool create(Instance *self, Error *error) {
+    return queues_create(&self->queues, &self->job, 1, 1, true, error) &&
+           queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
 
-static void teardown(Instance *self, Error *error) {
-    stream_destroy(((const ZeroCopy *)self->state)->stream, error);
+static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+    return queue_run_in_place(&self->queues, &buffers->host, &buffers->mapped, error);
 }
 
-const Strategy zero_copy_strategy = {
-    .state_size = sizeof(ZeroCopy),
-    .check = check,
-    .setup = setup,
-    .run = run,
-    .teardown = teardown,
-};
+const Strategy zero_copy_strategy = {.id = STRATEGY_ZERO_COPY,
+                                     .allocate = allocate_pinned,
+                                     .check = check,
+                                     .needs = needs,
+                                     .create = create,
+                                     .execute = execute};

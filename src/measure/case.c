@@ -1,30 +1,51 @@
 #include "measure/case.h"
 
-#include "measure/limits.h"
+#include "analysis/metrics.h"
+#include "host/system.h"
+#include "measure/audit.h"
+#include "measure/link_times.h"
+#include "measure/party.h"
 #include "measure/sampler.h"
-#include "measure/strategies.h"
+#include "runtime/catalogue.h"
+
+#include <math.h>
 
 typedef struct {
     const Request *request;
+    Machine *machine;
     Job job;
     Progress progress;
     Arena *memory;
     Case *one;
     Reference reference;
     Sampler samplers[STRATEGY_COUNT]; // One for each of the case's results.
-    LimitSamples limits;
-    Error limits_error;
+    LinkSamples link;
+    Error link_error;
 } Measuring;
 
 static void announce(Measuring *measuring, const char *strategy) {
     const Request *request = measuring->request;
     measuring->progress.strategy = strategy;
     if (request->on_progress) {
-        request->on_progress(request->progress_context, &measuring->progress);
+        request->on_progress(request->context, &measuring->progress);
     }
 }
 
-static bool enlist(Measuring *measuring, Error *error) {
+// Beside other GPUs a strategy keeps its tuning, but has fewer threads.
+static void repeat_tuning(Sampler *sampler, const Result *alone) {
+    if (!alone) {
+        sampler_give_up(sampler, &(Error){ERROR_UNAVAILABLE, "it did not run alone"});
+        return;
+    }
+    Tuning tuning = alone->tuning;
+    tuning.threads = min_size(tuning.threads, sampler->job.team.size);
+    sampler->job.settings.tuning = tuning;
+    sampler->job.free_device_bytes = SIZE_MAX;
+    sampler->entry.tuning = strategy_fit(sampler->entry.strategy, &sampler->job, tuning);
+    sampler->tuned = true;
+}
+
+static bool enlist(Measuring *measuring, const Case *alone, Error *error) {
     Case *one = measuring->one;
     one->results = arena_allocate(measuring->memory, STRATEGY_COUNT, sizeof(Result));
     if (!one->results) {
@@ -35,24 +56,26 @@ static bool enlist(Measuring *measuring, Error *error) {
             continue;
         }
         Result *result = &one->results[one->result_count];
-        *result = result_unmeasured(strategy_catalogue[i].name, STATUS_OK, NULL);
-        measuring->samplers[one->result_count++] = (Sampler){
+        Sampler *sampler = &measuring->samplers[one->result_count++];
+        *result = result_unmeasured(strategy_list[i].name, STATUS_OK, NULL);
+        *sampler = (Sampler){
             .request = measuring->request,
             .reference = &measuring->reference,
             .memory = measuring->memory,
-            .info = &strategy_catalogue[i],
-            .strategy = strategy_table[i],
+            .info = &strategy_list[i],
+            .entry = {strategy_table[i]},
             .job = measuring->job,
             .result = result,
         };
-        if (strategy_catalogue[i].traits & NO_GPU) {
-            measuring->samplers[one->result_count - 1].job.gpu = NULL;
+        sampler->job.gpu = strategy_list[i].processor == ON_CPU ? NULL : sampler->job.gpu;
+        if (alone) {
+            repeat_tuning(sampler, case_measured(alone, result->strategy));
         }
     }
     return true;
 }
 
-// Most errors end one strategy or the limits. These two end everything.
+// Most errors end one strategy, or the timing of the link. These two end everything.
 static bool survives(const Error *cause, const char *who, Error *error) {
     if (cause->kind == ERROR_STICKY) {
         return FAIL(error, ERROR_STICKY, "the CUDA context was lost in %s: %s", who, cause->text);
@@ -60,26 +83,63 @@ static bool survives(const Error *cause, const char *who, Error *error) {
     return cause->kind != ERROR_STOPPED || FAIL(error, ERROR_STOPPED, "%s", cause->text);
 }
 
-static bool take_limits(Measuring *measuring, Error *error) {
-    if (!measuring->job.gpu || measuring->limits_error.kind != ERROR_NONE) {
+static bool times_the_link(const Measuring *measuring) {
+    return measuring->job.gpu && !measuring->request->company.party;
+}
+
+static bool take_link_times(Measuring *measuring, Error *error) {
+    Machine *machine = measuring->machine;
+    Error *cause = &measuring->link_error;
+    if (!times_the_link(measuring) || cause->kind != ERROR_NONE) {
         return true;
     }
     announce(measuring, NULL);
-    limits_sample(&measuring->job, &measuring->request->sampling, &measuring->limits,
-                  &measuring->limits_error);
-    return survives(&measuring->limits_error, "measuring the floor", error);
+    if (machine->probed || probe_link(&measuring->job, &machine->monitor, &machine->rates, cause)) {
+        machine->probed = true;
+        link_sample(&measuring->job, measuring->request, &measuring->link, cause);
+    }
+    monitor_look(&machine->monitor);
+    return survives(cause, "measuring the floor", error);
 }
 
-static bool take_turns(Measuring *measuring, bool (*take)(Sampler *, Error *), unsigned left_out,
-                       Error *error) {
+// A kernel that breaks its roles gets one reason, which all the strategies that it concerns share.
+static bool take_audit(Measuring *measuring, Error *error) {
+    Audit audit;
+    Error why = {0};
+    if (!times_the_link(measuring)) {
+        return true;
+    }
+    if (!audit_kernel(&measuring->job, measuring->request->seed, &audit, &why) &&
+        why.kind != ERROR_UNAVAILABLE) {
+        error_pass_on(&measuring->link_error, &why);
+    }
+    for (size_t i = 0; audit.finding.kind != ERROR_NONE && i < measuring->one->result_count; i++) {
+        Sampler *sampler = &measuring->samplers[i];
+        const Strategy *strategy = sampler->entry.strategy;
+        Job roomy = sampler->job;
+        roomy.free_device_bytes = SIZE_MAX;
+        if (roomy.gpu && (sampler->info->cuts || !audit.only_when_cut) &&
+            (!strategy->check || strategy->check(&roomy, &(Error){0}))) {
+            sampler_give_up(sampler, &audit.finding);
+        }
+    }
+    return survives(&why, "a first try of the kernel", error);
+}
+
+static bool take_turns(Measuring *measuring, bool tracing, Error *error) {
+    const Progress *progress = &measuring->progress;
     for (size_t i = 0; i < measuring->one->result_count; i++) {
         Sampler *sampler = &measuring->samplers[i];
         Error cause = {0};
-        if (sampler->result->status != STATUS_OK || (sampler->info->traits & left_out)) {
+        if (sampler->result->status != STATUS_OK || (tracing && !sampler->job.gpu)) {
             continue;
         }
         announce(measuring, sampler->info->name);
-        if (!take(sampler, &cause)) {
+        sampler->moment =
+            (((progress->case_index + 1) * MAX_ROUNDS + progress->round) * STRATEGY_COUNT + i)
+            << 24;
+        party_meet(&measuring->request->company, sampler->moment);
+        if (!(tracing ? sampler_take_trace : sampler_take_round)(sampler, &cause)) {
             sampler_give_up(sampler, &cause);
         }
         if (!survives(&cause, sampler->info->name, error)) {
@@ -89,19 +149,18 @@ static bool take_turns(Measuring *measuring, bool (*take)(Sampler *, Error *), u
     return true;
 }
 
-// Taking turns spreads each strategy's samples over the whole case, so that a slow spell of the
+// Taking turns spreads each strategy's samples over the whole case, so that a busy moment of the
 // machine or an unlucky allocation touches a part of them only. Tracing comes last, because a
 // tracer that has been loaded can slow what follows.
 static bool take_rounds(Measuring *measuring, Error *error) {
     Progress *progress = &measuring->progress;
     for (progress->round = 0; progress->round < progress->rounds; progress->round++) {
-        if (!take_limits(measuring, error) ||
-            !take_turns(measuring, sampler_take_round, 0, error)) {
+        if (!take_link_times(measuring, error) || !take_turns(measuring, false, error)) {
             return false;
         }
     }
     progress->round--;
-    return !measuring->request->trace || take_turns(measuring, sampler_take_trace, NO_GPU, error);
+    return !measuring->request->trace || take_turns(measuring, true, error);
 }
 
 static void give_up_unmeasured(Measuring *measuring, const Error *cause) {
@@ -113,34 +172,49 @@ static void give_up_unmeasured(Measuring *measuring, const Error *cause) {
     }
 }
 
-static void keep_limits(Measuring *measuring) {
-    const Error *cause = &measuring->limits_error;
-    measuring->one->limits = limits_from(&measuring->limits);
+static void keep_link_times(Measuring *measuring) {
+    const Error *cause = &measuring->link_error;
+    const LinkRates *rates = &measuring->machine->rates;
+    LinkTimes *link = &measuring->one->link;
+    *link = link_times_from(&measuring->link, &measuring->one->workload);
+    if (measuring->link.count > 0) {
+        link->upload_bytes_per_s = fmax(link->upload_bytes_per_s, rates->upload_bytes_per_s);
+        link->download_bytes_per_s = fmax(link->download_bytes_per_s, rates->download_bytes_per_s);
+        link->launch_s = rates->launch_s;
+    }
     if (cause->kind != ERROR_NONE && cause->kind != ERROR_UNAVAILABLE) {
-        measuring->one->limits.error = arena_string(measuring->memory, cause->text);
+        link->error = arena_string(measuring->memory, cause->text);
     }
 }
 
-bool measure_case(const Request *request, Job job, Progress progress, Arena *memory, Case *one,
-                  Error *error) {
-    job.workload = one->workload;
-    job.settings = one->settings;
-    progress.one = one;
+// Before anything is allocated, as no strategy can do with less.
+static bool fits_the_host(const Job *job, size_t limit, Error *error) {
+    return has_room(shape_bytes(job->shape, EVERY_ROLE, job->workload.elements),
+                    limit ? limit : system_available_memory(""), "host",
+                    limit ? "each GPU's share is" : "available is", error);
+}
+
+bool measure_case(const Request *request, Machine *machine, Progress progress, const Case *alone,
+                  Arena *memory, Case *one, Error *error) {
     progress.rounds = sampling_rounds(&request->sampling);
-    Measuring measuring = {
-        .request = request, .job = job, .progress = progress, .memory = memory, .one = one};
+    Measuring measuring = {request, machine, machine->job, progress, memory, one};
+    Job *job = &measuring.job;
+    job->workload = one->workload = alone ? alone->workload : one->workload;
+    job->settings = one->settings;
+    job->binds = one->workload.in_flight == 0;
     announce(&measuring, NULL);
 
     Error groundwork = {0};
-    if (job.workload.balanced && balance_work(&job, &one->workload.work, &groundwork)) {
-        measuring.job.workload = one->workload;
+    if (fits_the_host(job, request->company.host_bytes, &groundwork) && job->workload.balanced &&
+        !alone && balance_work(job, request->seed, &one->workload.work, &groundwork)) {
+        job->workload = one->workload;
     }
-    if (!enlist(&measuring, error)) {
+    if (!enlist(&measuring, alone, error)) {
         return false;
     }
     if (groundwork.kind == ERROR_NONE &&
-        reference_build(&measuring.reference, &measuring.job, &groundwork)) {
-        take_rounds(&measuring, error);
+        reference_build(&measuring.reference, job, request->seed, &groundwork)) {
+        (void)(take_audit(&measuring, error) && take_rounds(&measuring, error));
         give_up_unmeasured(&measuring,
                            &(Error){ERROR_UNAVAILABLE, "not run: the CUDA context was lost"});
     } else {
@@ -148,6 +222,6 @@ bool measure_case(const Request *request, Job job, Progress progress, Arena *mem
         survives(&groundwork, "preparing the case", error);
     }
     reference_close(&measuring.reference);
-    keep_limits(&measuring);
+    keep_link_times(&measuring);
     return error->kind == ERROR_NONE;
 }

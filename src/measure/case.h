@@ -1,10 +1,9 @@
-// Measures one case: its limits and every chosen strategy, taking turns over several rounds.
+// Measures every strategy on one workload.
 #pragma once
 
-#include "measure/measure.h"
-#include "pipeline/job.h"
+#include "measure/machine.h"
 
-// `job` lacks only the workload and settings, which come from `one`. `progress` has its case and
-// time left. After ERROR_STICKY the case holds what was measured; after any other error, drop it.
-bool measure_case(const Request *request, Job job, Progress progress, Arena *memory, Case *one,
-                  Error *error);
+// Fills in the case, which has its workload and settings. `alone` is NULL, or the same case as this
+// GPU measured it alone. False only if measuring cannot go on.
+bool measure_case(const Request *request, Machine *machine, Progress progress, const Case *alone,
+                  Arena *memory, Case *one, Error *error);

@@ -3,6 +3,7 @@
 #include "host/system.h"
 #include "measure/request.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -12,15 +13,28 @@
 #define SWEEP_TO GIB
 #define SIMULATED_SIZE (4 * MIB) // The stand-in checks logic, which needs no more.
 
-static Host describe_host(const Machine *machine, Arena *memory) {
-    Label cpu = system_read("", "/proc/cpuinfo", "model name");
+#if defined(__SANITIZE_ADDRESS__)
+#define BUILD MEMSTRAT_BUILD_TYPE " with sanitizers"
+#elif defined(__OPTIMIZE__)
+#define BUILD MEMSTRAT_BUILD_TYPE
+#else
+#define BUILD                                                                                      \
+    (strcmp(MEMSTRAT_BUILD_TYPE, "Debug") == 0 ? "Debug" : MEMSTRAT_BUILD_TYPE ", unoptimised")
+#endif
+
+static Host describe_host(const Machine *machine, double rank, Arena *memory) {
+    Label cpu = system_cpu_name("");
     struct utsname system = {0};
     uname(&system);
     Label release = label_of("%.30s %.65s %.30s", system.sysname, system.release, system.machine);
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     return (Host){
         .cpu = cpu.text[0] ? arena_string(memory, cpu.text) : NULL,
-        .cores = machine->job.team.size,
+        .name = arena_string(memory, system.nodename),
+        .cores = min_size(machine->job.team.size, team_cores(machine->job.team)),
+        .threads = machine->job.team.size,
+        .build = BUILD,
+        .rank = rank,
         .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
         .system = arena_string(memory, release.text),
         .numa = machine->job.gpu ? arena_string(memory, machine->binding.outcome.text) : NULL,
@@ -29,49 +43,112 @@ static Host describe_host(const Machine *machine, Arena *memory) {
     };
 }
 
+// So that feeding threads need not switch devices, which would start a context on device 0.
+static void adopt_device(void *context, size_t worker, size_t workers) {
+    (void)workers;
+    const Gpu *gpu = context;
+    if (worker > 0 && cudaSetDevice((int)gpu->facts.index) != cudaSuccess) {
+        (void)cudaGetLastError(); // A thread that needs the device asks again, and reports it then.
+    }
+}
+
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error) {
-    *machine = (Machine){.job = {.pipeline = request->pipeline,
-                                 .shape = arrays_of(request->pipeline),
-                                 .seed = request->seed}};
+    *machine = (Machine){.shape = shape_of(request->pipeline),
+                         .monitor.other_processes = NAN,
+                         .rates = {NAN, NAN, NAN}};
+    machine->job =
+        (Job){.pipeline = request->pipeline, .shape = &machine->shape, .stop = request->stop};
     if (request_needs_gpu(request)) {
-        if (!gpu_open(request->device, &record->memory, &machine->gpu, error)) {
+        if (!gpu_describe(request->device, &record->memory, &machine->gpu, error) ||
+            !cuda_started(error, cudaSetDevice((int)request->device), "cudaSetDevice")) {
             return false;
         }
         machine->job.gpu = &machine->gpu;
         record->device = machine->gpu.facts;
-        numa_binding_begin(&machine->binding, "", record->device.pci_bus_id, !request->no_bind);
+        const Company *company = &request->company;
+        numa_binding_begin(&machine->binding,
+                           (NumaWish){"", numa_node_of("", record->device.pci_bus_id),
+                                      !request->no_bind, company->sharer, company->sharers});
+        monitor_open(&machine->monitor, &record->device);
     }
     machine->job.team = team_of_allowed_cores();
-    record->host = describe_host(machine, &record->memory);
+    if (machine->job.gpu && request->device != 0) {
+        team_run(machine->job.team, machine->job.team.size, adopt_device, &machine->gpu);
+    }
+    record->host = describe_host(machine, request->rank, &record->memory);
     return true;
+}
+
+bool machine_start(Machine *machine, const Request *request, Record *record, Error *error) {
+    machine->device_is_open = job_open_device(&machine->job, error);
+    return machine->device_is_open &&
+           (!request->company.party || !machine->job.gpu ||
+            probe_neighbours(&machine->job, &request->company, record, error));
 }
 
 void machine_close(Machine *machine) {
+    if (machine->device_is_open) {
+        job_close_device(&machine->job);
+    }
+    monitor_close(&machine->monitor);
     numa_binding_end(&machine->binding);
 }
 
-bool default_sizes(const Machine *machine, bool sweep, List *sizes, Error *error) {
-    Workload unit = workload_of(machine->job.pipeline, 1);
-    size_t largest = sweep ? SWEEP_TO : DEFAULT_SIZE;
+void machine_note_conditions(const Machine *machine, const Record *earlier, Record *record) {
+    const Monitor *monitor = &machine->monitor;
+    Conditions *conditions = &record->conditions;
+    Throttling throttling = throttling_of(monitor->throttle_reasons);
+    record->device.pcie = monitor->pcie;
+    record->device.mig = monitor->mig;
+    conditions->other_processes = monitor->other_processes;
+    if (monitor->knows_throttling &&
+        (!conditions->throttling || strcmp(conditions->throttling, throttling.text) != 0)) {
+        conditions->throttling = arena_string(&record->memory, throttling.text);
+    }
+    if (earlier) {
+        record->device.pcie = monitor->pcie.width ? monitor->pcie : earlier->device.pcie;
+        conditions->other_processes =
+            fmax(conditions->other_processes, earlier->conditions.other_processes);
+        conditions->throttling =
+            throttling.text[0] ? conditions->throttling : earlier->conditions.throttling;
+    }
+}
+
+// At least one element, and a number that the pipeline takes.
+static size_t elements_in(const Machine *machine, size_t bytes) {
+    size_t multiple = machine->shape.multiple;
+    return max_size(1, bytes / workload_of(machine->job.pipeline, 1).element_bytes / multiple) *
+           multiple;
+}
+
+bool default_sizes(const Machine *machine, const Request *request, List *sizes, Error *error) {
+    size_t largest = request->sweep_sizes ? SWEEP_TO : DEFAULT_SIZE;
     largest = gpu_is_simulated ? SIMULATED_SIZE : largest;
     *sizes = (List){0};
-    if (sweep) {
-        for (size_t size = SWEEP_FROM; size <= largest; size *= 4) {
-            sizes->values[sizes->count++] = size / unit.element_bytes;
-        }
+    for (size_t size = SWEEP_FROM; request->sweep_sizes && size <= largest; size *= 4) {
+        sizes->values[sizes->count] = elements_in(machine, size);
+        sizes->count +=
+            sizes->count == 0 || sizes->values[sizes->count] > sizes->values[sizes->count - 1];
+    }
+    if (request->sweep_sizes) {
         return true;
     }
     size_t free_bytes = SIZE_MAX;
-    if (machine->job.gpu && !gpu_free_memory(&free_bytes, error)) {
+    if (machine->job.gpu && !gpu_free_memory(machine->job.gpu, &free_bytes, error)) {
         return false;
     }
-    size_t room = min_size(free_bytes, system_available_memory("")) / 2;
+    size_t room =
+        min_size(free_bytes, system_available_memory("") / max_size(1, request->gpus_at_once)) / 2;
     while (largest > SWEEP_FROM &&
-           largest / unit.element_bytes * (unit.input_bytes + unit.output_bytes) > room) {
+           shape_bytes(&machine->shape, CUT, elements_in(machine, largest)) > room) {
         largest /= 2;
     }
-    *sizes = list_of_one(largest / unit.element_bytes);
+    *sizes = list_of_one(elements_in(machine, largest));
     return true;
+}
+
+bool count_devices(size_t *count, Error *error) {
+    return gpu_count(count, error);
 }
 
 bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulated, Error *error) {
@@ -88,7 +165,13 @@ bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulate
         if (!gpu_describe(i, memory, &gpu, error)) {
             return false;
         }
+        Monitor monitor;
+        monitor_open(&monitor, &gpu.facts);
+        monitor_look(&monitor);
         (*devices)[i] = gpu.facts;
+        (*devices)[i].pcie = monitor.pcie;
+        (*devices)[i].mig = monitor.mig;
+        monitor_close(&monitor);
     }
     return true;
 }

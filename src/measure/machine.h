@@ -1,19 +1,31 @@
 // The machine that a measurement runs on.
 #pragma once
 
-#include "gpu/numa.h"
-#include "measure/measure.h"
-#include "pipeline/job.h"
+#include "gpu/monitor.h"
+#include "host/numa.h"
+#include "measure/probe.h"
 
+// It points into itself, so it cannot be copied.
 typedef struct {
     Gpu gpu;
+    Shape shape;
     NumaBinding binding;
+    Monitor monitor;
+    bool device_is_open;
     Job job; // With no workload or settings yet.
+    bool probed;
+    LinkRates rates;
 } Machine;
 
-// Opens the GPU, binds to its node and describes both in the record. Close it whatever is returned.
+// Makes the GPU current, binds to its node and describes both in the record. Close it whatever is
+// returned.
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error);
+// Runs the pipeline's hook for the device, and finds out which GPUs of a party slow each other.
+bool machine_start(Machine *machine, const Request *request, Record *record, Error *error);
 void machine_close(Machine *machine);
 
+// Puts what the monitor has seen so far in the record, with what `earlier`, if any, saw.
+void machine_note_conditions(const Machine *machine, const Record *earlier, Record *record);
+
 // The sizes, in elements, for a request that names none.
-bool default_sizes(const Machine *machine, bool sweep, List *sizes, Error *error);
+bool default_sizes(const Machine *machine, const Request *request, List *sizes, Error *error);

@@ -6,12 +6,11 @@
 
 typedef struct {
     uint64_t bits;
-    double number; // 0 for a byte.
+    double number; // 0 for a byte or an integer.
 } Value;
 
-size_t value_size(memstrat_type type) {
-    static const size_t sizes[] = {1, sizeof(float), sizeof(double)};
-    return sizes[type];
+static bool is_floating(memstrat_type type) {
+    return type == MEMSTRAT_FLOAT || type == MEMSTRAT_DOUBLE;
 }
 
 static inline Value load(memstrat_type type, const char *at) {
@@ -25,6 +24,12 @@ static inline Value load(memstrat_type type, const char *at) {
     } else if (type == MEMSTRAT_DOUBLE) {
         memcpy(&value.bits, at, sizeof value.bits);
         memcpy(&value.number, at, sizeof value.number);
+    } else if (type == MEMSTRAT_INT32) {
+        uint32_t bits = 0;
+        memcpy(&bits, at, sizeof bits);
+        value.bits = bits;
+    } else if (type == MEMSTRAT_INT64) {
+        memcpy(&value.bits, at, sizeof value.bits);
     }
     return value;
 }
@@ -49,7 +54,7 @@ size_t first_mismatch(const memstrat_pipeline *pipeline, size_t output, const ch
         Value a = load(type, got + at);
         Value b = load(type, expected + at);
         if (a.bits != b.bits &&
-            (type == MEMSTRAT_BYTES || !numbers_agree(pipeline, a.number, b.number))) {
+            (!is_floating(type) || !numbers_agree(pipeline, a.number, b.number))) {
             return at;
         }
     }
@@ -60,6 +65,9 @@ Label describe_value(memstrat_type type, const char *value) {
     Value loaded = load(type, value);
     if (type == MEMSTRAT_BYTES) {
         return label_of("0x%02" PRIx64, loaded.bits);
+    }
+    if (!is_floating(type)) {
+        return label_of("%" PRIu64 " (0x%" PRIx64 ")", loaded.bits, loaded.bits);
     }
     return label_of("%.*g (0x%0*" PRIx64 ")", type == MEMSTRAT_FLOAT ? 9 : 17, loaded.number,
                     2 * (int)value_size(type), loaded.bits);

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "base/format.h"
-#include "memstrat/memstrat.h"
+#include "model/shape.h"
 
 #define NO_MISMATCH SIZE_MAX
-
-size_t value_size(memstrat_type type);
 
 // The offset in bytes of the first value of an output that differs, or NO_MISMATCH.
 size_t first_mismatch(const memstrat_pipeline *pipeline, size_t output, const char *got,

@@ -1,15 +1,16 @@
 #include "measure/request.h"
 
 #include "base/format.h"
-#include "base/names.h"
-#include "pipeline/job.h"
+#include "model/shape.h"
 
+#include <math.h>
 #include <string.h>
 
 Request request_for(const memstrat_pipeline *pipeline) {
     Request request = {
         .pipeline = pipeline,
         .sampling = {.warmup = 1, .rounds = 3, .budget_s = 0.5},
+        .rank = NAN,
     };
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
         request.strategies[i] = true;
@@ -18,19 +19,14 @@ Request request_for(const memstrat_pipeline *pipeline) {
 }
 
 bool flag_strategies(const char *list, bool named[STRATEGY_COUNT], Error *error) {
-    const char *names[STRATEGY_COUNT];
-    for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        names[i] = strategy_catalogue[i].name;
-    }
     do {
         list += strspn(list, " ");
         size_t length = strcspn(list, ", ");
-        size_t index = name_require(label_of("%.*s", (int)length, list).text, names, STRATEGY_COUNT,
-                                    "strategy", "", error);
-        if (index == NAME_NOT_FOUND) {
+        StrategyId id = 0;
+        if (!strategy_find(label_of("%.*s", (int)length, list).text, &id, error)) {
             return false;
         }
-        named[index] = true;
+        named[id] = true;
         list += length + strspn(list + length, ", ");
     } while (*list);
     return true;
@@ -56,7 +52,7 @@ static bool asks_for_other_than(const List *list, size_t value) {
 bool request_needs_gpu(const Request *request) {
     bool needed = false;
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        needed |= request->strategies[i] && !(strategy_catalogue[i].traits & NO_GPU);
+        needed |= request->strategies[i] && strategy_list[i].processor != ON_CPU;
     }
     for (size_t i = 0; i < request->axes[AXIS_WORK].count; i++) {
         needed |= request->axes[AXIS_WORK].values[i] == WORK_BALANCED;
@@ -82,12 +78,70 @@ bool request_check(const Request *request, Error *error) {
                     "--repeats: the grid would take %zu samples; the limit is %d",
                     cases * strategies * request->sampling.repeats, MAX_SAMPLES);
     }
-    if (request->settings.plan.schedule == PER_ENGINE &&
+    if (request->settings.tuning.schedule == PER_ENGINE &&
         asks_for_other_than(&request->axes[AXIS_STREAMS], ENGINE_STREAMS)) {
         return FAIL(error, ERROR_USAGE, "--streams: the per-engine schedule always has %d streams",
                     ENGINE_STREAMS);
     }
+    const Tuning *tuning = &request->settings.tuning;
+    if (tuning->schedule == TWO_WAY &&
+        (asks_for_other_than(&request->axes[AXIS_STREAMS], 1) || tuning->copies == BY_ENGINE ||
+         tuning->direct > DIRECT_NONE)) {
+        return FAIL(
+            error, ERROR_USAGE,
+            "--schedule two-way always has 1 stream, and moves everything by its own copy kernel");
+    }
+    Shape shape = shape_of(request->pipeline);
+    for (size_t i = 0; i < request->axes[AXIS_ELEMENTS].count; i++) {
+        if (!shape_takes(&shape, request->axes[AXIS_ELEMENTS].values[i], "the number of elements",
+                         error)) {
+            return false;
+        }
+    }
     return true;
+}
+
+static void stir(uint64_t *hash, size_t value) {
+    *hash = mix64(*hash + value + 1);
+}
+
+uint64_t request_fingerprint(const Request *request) {
+    const Overrides *overrides = &request->overrides;
+    const Sampling *sampling = &request->sampling;
+    const size_t numbers[] = {
+        overrides->steps,      overrides->host_every,
+        overrides->host_share, overrides->in_flight,
+        sampling->repeats,     sampling->warmup,
+        sampling->rounds,      (size_t)(sampling->budget_s * 1e6),
+        request->seed,         request->settings.device_memory,
+        request->no_bind,
+    };
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        stir(&hash, numbers[i]);
+    }
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        stir(&hash, request->axes[axis].count);
+        for (size_t i = 0; i < request->axes[axis].count; i++) {
+            stir(&hash, request->axes[axis].values[i]);
+        }
+    }
+    for (TuningPart part = 0; part < PART_COUNT; part++) {
+        stir(&hash, tuning_get(&request->settings.tuning, part));
+    }
+    for (size_t i = 0; i < STRATEGY_COUNT; i++) {
+        stir(&hash, request->strategies[i]);
+    }
+    return hash;
+}
+
+void workload_override(Workload *workload, const Overrides *overrides) {
+    workload->steps = overrides->steps ? overrides->steps : workload->steps;
+    workload->host_every = overrides->host_every ? overrides->host_every : workload->host_every;
+    workload->host_share = overrides->host_share
+                               ? (double)overrides->host_share / (double)WHOLE_SHARE
+                               : workload->host_share;
+    workload->in_flight = overrides->in_flight ? overrides->in_flight : workload->in_flight;
 }
 
 size_t request_element_bytes(const Request *request) {
@@ -103,7 +157,7 @@ void workload_set(Workload *workload, Axis axis, size_t value) {
     } else if (axis == AXIS_PASSES) {
         workload->passes = value;
     } else if (axis == AXIS_TOUCH) {
-        workload->touch = (double)value / (double)TOUCH_WHOLE;
+        workload->touch = (double)value / (double)WHOLE_SHARE;
     }
 }
 
@@ -111,8 +165,9 @@ Case request_case(const Request *request, size_t index) {
     Case one = {
         .workload = workload_of(request->pipeline, 0),
         .settings = request->settings,
-        .limits = limits_unmeasured(),
+        .link = link_times_unmeasured(),
     };
+    workload_override(&one.workload, &request->overrides);
     size_t value[AXIS_COUNT] = {0};
     for (size_t axis = AXIS_COUNT; axis-- > 0;) {
         const List *list = &request->axes[axis];
@@ -122,8 +177,8 @@ Case request_case(const Request *request, size_t index) {
             workload_set(&one.workload, (Axis)axis, value[axis]);
         }
     }
-    one.settings.plan.chunks = value[AXIS_CHUNKS];
-    one.settings.plan.streams = value[AXIS_STREAMS];
+    one.settings.tuning.chunks = value[AXIS_CHUNKS];
+    one.settings.tuning.streams = value[AXIS_STREAMS];
     one.settings.block = value[AXIS_BLOCK];
     return one;
 }

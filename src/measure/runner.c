@@ -1,128 +1,182 @@
 #include "measure/runner.h"
 
 #include "base/clock.h"
-#include "base/format.h"
 #include "gpu/nvtx.h"
 #include "host/system.h"
-#include "measure/strategies.h"
+#include "runtime/catalogue.h"
+#include "runtime/planner.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // For page tables, thread stacks and the driver's own buffers.
 #define HOST_RESERVE (32 * MIB)
+#define BURST_BYTES (1536 * MIB)
 
-static bool has_room(size_t needed, size_t available, const char *memory, const char *source,
-                     Error *error) {
-    return needed <= available ||
-           FAIL(error, ERROR_UNAVAILABLE, "needs %s (%zu bytes) of %s memory; %s %s (%zu bytes)",
-                format_bytes(needed).text, needed, memory, source, format_bytes(available).text,
-                available);
+static size_t burst_of(const Job *job) {
+    size_t in_flight = job->workload.in_flight;
+    return in_flight
+               ? max_size(2 * in_flight, min_size(LONGEST_BURST, BURST_BYTES / job_bytes(job)))
+               : 1;
 }
 
-static bool check_room(Job *job, const Strategy *strategy, Error *error) {
-    Needs needs = {0};
-    if ((job->gpu && !gpu_free_memory(&job->free_device_bytes, error)) ||
-        !strategy->check(job, &needs, error)) {
+bool runner_check(Job *job, Entry *entry, bool tuned, size_t host_limit, Error *error) {
+    const StrategyInfo *info = info_of(entry->strategy);
+    if (job->gpu && !gpu_free_memory(job->gpu, &job->free_device_bytes, error)) {
         return false;
     }
-    size_t budget = job_device_budget(job);
-    size_t host_bytes = job_bytes(job) + needs.extra_host_bytes;
-    if (job->gpu && job->gpu->facts.integrated) {
-        host_bytes += needs.device_bytes; // Both come out of the same DRAM.
+    if (job->workload.in_flight && info->pins_in_place) {
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "it pins one set of buffers, and frames come in several; pin them all, and use "
+                    "streams");
     }
-    size_t available = system_available_memory("");
-    return has_room(needs.device_bytes, budget, "device",
-                    budget == job->settings.device_memory ? "--device-memory allows"
-                                                          : "available is",
-                    error) &&
-           has_room(host_bytes, available - min_size(available, HOST_RESERVE), "host",
-                    "available is", error);
+    Job one = frame_job(job);
+    if (!(tuned ? strategy_check(entry->strategy, &one, &entry->tuning, error)
+                : plan_without_trials(entry->strategy, &one, entry, error))) {
+        return false;
+    }
+    Needs needs = strategy_needs(entry->strategy, &one, &entry->tuning);
+    // An integrated GPU's memory is the host's, where pages that migrate exist only once.
+    bool shares = job->gpu && job->gpu->facts.integrated && !info->migrates;
+    double bytes = (double)burst_of(job) *
+                       (double)shape_bytes(job->shape, EVERY_ROLE, job->workload.elements) +
+                   (double)max_size(1, job->workload.in_flight) *
+                       (double)(needs.extra_host_bytes + (shares ? needs.device_bytes : 0));
+    size_t available = host_limit ? host_limit : system_available_memory("");
+    return has_room((size_t)fmin(bytes, (double)MAX_JOB_BYTES),
+                    available - min_size(available, HOST_RESERVE), "host",
+                    host_limit ? "each GPU's share is" : "available is", error);
+}
+
+Instance *runner_instance(const Runner *runner) {
+    return &runner->frames.carriers[0].plan.main;
+}
+
+// The frames of a burst share their constants.
+static bool allocate_hosts(Runner *runner, Error *error) {
+    const Job *job = &runner->job;
+    for (size_t i = 0; i < runner->burst; i++) {
+        Storage *host = &runner->hosts[i];
+        if (!storage_allocate(host, job, i ? EVERY_ROLE & ~ROLE_CONSTANT : EVERY_ROLE,
+                              runner->entry.strategy->allocate, error)) {
+            return false;
+        }
+        host->arrays = arrays_taking(host->arrays, &runner->hosts[0].arrays, ROLE_CONSTANT);
+        int64_t start = clock_now();
+        for (size_t array = 0; array < job->shape->count; array++) {
+            team_touch(job->team, host->buffers[array].data, host->buffers[array].bytes);
+        }
+        runner->first_touch_s += seconds_since(start);
+    }
+    return true;
 }
 
 static bool set_up(Runner *runner, Error *error) {
-    Instance *instance = &runner->instance;
     const Job *job = &runner->job;
     int64_t start = clock_now();
-    if (!runner->strategy->setup(instance, error)) {
+    if (!allocate_hosts(runner, error)) {
         return false;
     }
-    runner->allocation_s = seconds_since(start);
+    runner->setup_s = seconds_since(start);
+    Filling filling = filling_for(runner->seed, SETUP_INPUTS);
+    fill_constants(job, &runner->hosts[0].arrays, &filling);
 
     start = clock_now();
-    for (size_t i = 0; i < job->shape.count; i++) {
-        team_touch(job->team, instance->host.buffers[i].data, instance->host.buffers[i].bytes);
+    Job one = frame_job(job);
+    bool ok = frames_open(&runner->frames, &one, &runner->entry, false, error);
+    for (size_t i = 0; ok && i < runner->frames.count; i++) {
+        ok = plan_bind(&runner->frames.carriers[i].plan, &runner->hosts[0].arrays, error);
     }
-    runner->first_touch_s = seconds_since(start);
-
-    if (!runner->strategy->tune) {
-        return true;
-    }
-    fill_and_poison(job, &instance->host.arrays, job->workload.elements, SETUP_INPUTS,
-                    poison_for(SETUP_INPUTS));
-    start = clock_now();
-    bool ok = runner->strategy->tune(instance, error);
-    runner->tuning_s = seconds_since(start);
+    runner->setup_s += seconds_since(start);
     return ok;
 }
 
-bool runner_start(Runner *runner, const Job *job, const Strategy *strategy, const char *name,
-                  Error *error) {
-    *runner = (Runner){.job = *job, .strategy = strategy, .instance = {.job = &runner->job}};
-    nvtx_push(name);
-    if (!check_room(&runner->job, strategy, error)) {
-        return false;
-    }
-    runner->instance.state = calloc(1, max_size(1, strategy->state_size));
-    if (!runner->instance.state) {
-        return FAIL_NO_MEMORY(error);
-    }
+bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Entry *entry, Error *error) {
+    *runner = (Runner){.job = *job, .seed = seed, .entry = *entry, .burst = burst_of(job)};
+    runner->hosts = calloc(runner->burst, sizeof *runner->hosts);
+    nvtx_push(info_of(entry->strategy)->name);
     nvtx_push("set-up");
-    bool ok = set_up(runner, error);
+    bool ok = runner->hosts ? set_up(runner, error) : FAIL_NO_MEMORY(error);
     nvtx_pop();
     return ok;
 }
 
 void runner_stop(Runner *runner, Error *error) {
-    if (runner->instance.state && runner->strategy->teardown) {
-        runner->strategy->teardown(&runner->instance, error);
+    frames_close(&runner->frames, error);
+    for (size_t i = 0; runner->hosts && i < runner->burst; i++) {
+        storage_free(&runner->hosts[i], error);
     }
-    storage_free(&runner->instance.host, error);
-    free(runner->instance.state);
-    runner->instance.state = NULL;
+    free(runner->hosts);
+    runner->hosts = NULL;
     nvtx_pop();
 }
 
-static bool prepare_with(Runner *runner, size_t input_set, int poison, Error *error) {
+static size_t input_set_of(const Runner *runner, size_t frame) {
+    return (runner->runs + frame) % INPUT_SETS;
+}
+
+// `poison` is NO_POISON for that of each frame's input set.
+static bool prepare_with(Runner *runner, int poison, Error *error) {
+    const Strategy *strategy = runner->entry.strategy;
+    bool ok = true;
     nvtx_push("prepare");
-    bool ok =
-        !runner->strategy->prepare || runner->strategy->prepare(&runner->instance, poison, error);
-    if (ok) {
-        fill_and_poison(&runner->job, &runner->instance.host.arrays, runner->job.workload.elements,
-                        input_set, poison);
+    for (size_t i = 0; ok && i < runner->burst; i++) {
+        Filling filling = filling_for(runner->seed, input_set_of(runner, i));
+        filling.poison = poison == NO_POISON ? filling.poison : poison;
+        Instance *instance = &runner->frames.carriers[i % runner->frames.count].plan.main;
+        ok = job_may_go_on(&runner->job, error) &&
+             (!strategy->reset ||
+              strategy->reset(instance, &runner->hosts[i].arrays, filling.poison, error));
+        if (ok) {
+            fill_arrays(&runner->job, &runner->hosts[i].arrays, &filling);
+        }
     }
     nvtx_pop();
     return ok;
 }
 
 bool runner_prepare(Runner *runner, Error *error) {
-    size_t input_set = runner->runs % INPUT_SETS;
-    return prepare_with(runner, input_set, poison_for(input_set), error);
+    return prepare_with(runner, NO_POISON, error);
+}
+
+// A frame is submitted as soon as there is room for it.
+static bool run_burst(Runner *runner, Error *error) {
+    uint64_t tickets[LONGEST_BURST] = {0};
+    int64_t submitted[LONGEST_BURST] = {0};
+    size_t depth = runner->frames.count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < runner->burst + depth; i++) {
+        int64_t ended = 0;
+        if (i >= depth) {
+            ok = frames_wait(&runner->frames, tickets[i - depth], &ended, error);
+            runner->latency_s[i - depth] = (double)(ended - submitted[i - depth]) / 1e9;
+        }
+        if (ok && i < runner->burst) {
+            submitted[i] = clock_now();
+            ok = frames_submit(&runner->frames, &runner->hosts[i].arrays, &tickets[i], error);
+        }
+    }
+    return ok;
 }
 
 bool runner_time(Runner *runner, double *seconds, Error *error) {
     nvtx_push("run");
     int64_t start = clock_now();
-    bool ok = runner->strategy->run(&runner->instance, error);
-    *seconds = seconds_since(start);
-    phases_close_range(&runner->instance.phases);
+    bool ok = runner->burst > 1
+                  ? run_burst(runner, error)
+                  : plan_execute(&runner->frames.carriers[0].plan, &runner->hosts[0].arrays, error);
+    *seconds = seconds_since(start) / (double)runner->burst;
     nvtx_pop();
     return ok;
 }
 
 bool runner_verify(Runner *runner, const Reference *reference, Error *error) {
     nvtx_push("verify");
-    bool ok = reference_check(reference, runner->runs++ % INPUT_SETS, &runner->instance.host.arrays,
-                              error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < runner->burst; i++) {
+        ok = reference_check(reference, input_set_of(runner, i), &runner->hosts[i].arrays, error);
+    }
+    runner->runs++;
     nvtx_pop();
     return ok;
 }
@@ -132,36 +186,73 @@ bool runner_run(Runner *runner, const Reference *reference, double *seconds, Err
            runner_verify(runner, reference, error);
 }
 
-bool runner_run_phases(Runner *runner, const Reference *reference, double *seconds,
-                       double phase_s[LANE_COUNT], Error *error) {
-    Phases *phases = &runner->instance.phases;
-    bool ok = phases_start_timing(phases, error) && runner_run(runner, reference, seconds, error) &&
-              phases_read(phases, phase_s, error);
+static double time_reading(const Runner *runner, const Arrays *host) {
+    Copies outputs = arrays_copies(host, host, WRITTEN);
+    int64_t start = clock_now();
+    for (size_t i = 0; i < outputs.count; i++) {
+        team_read(runner->job.team, outputs.to[i], outputs.bytes[i], 64);
+    }
+    return seconds_since(start);
+}
+
+// With the pages where the run left them.
+static double time_writing(const Runner *runner, const Arrays *host) {
+    Filling filling = filling_for(runner->seed, SETUP_INPUTS);
+    filling.poison = NO_POISON;
+    int64_t start = clock_now();
+    fill_arrays(&runner->job, host, &filling);
+    return seconds_since(start);
+}
+
+bool runner_run_in_detail(Runner *runner, const Reference *reference, Details *details,
+                          Error *error) {
+    *details = (Details){NAN, {NAN, NAN, NAN}, NAN, NAN};
+    Phases *phases = &runner_instance(runner)->phases;
+    const Arrays *last = &runner->hosts[runner->burst - 1].arrays;
+    bool in_phases = info_of(runner->entry.strategy)->serial && runner->burst == 1;
+    bool ok = (!in_phases || phases_start_timing(phases, error)) && runner_prepare(runner, error) &&
+              runner_time(runner, &details->run_s, error);
+    if (ok) {
+        details->host_read_s = time_reading(runner, last);
+    }
+    ok = ok && runner_verify(runner, reference, error) &&
+         (!in_phases || phases_read(phases, details->phase_s, error));
+    if (ok) {
+        details->host_write_s = time_writing(runner, last);
+    }
     phases_stop_timing(phases, error);
     return ok && error->kind == ERROR_NONE;
 }
 
-bool reference_build(Reference *reference, const Job *job, Error *error) {
-    if (!reference_open(reference, job, error) || job->pipeline->expect) {
-        return error->kind == ERROR_NONE;
+static bool learn_from_explicit(Reference *reference, Job job, Error *error) {
+    job.settings.device_memory = 0; // The cap is on the strategies under test, not on their judge.
+    job.workload.in_flight = 0;
+    Entry entry = {strategy_table[STRATEGY_EXPLICIT]};
+    if (!runner_check(&job, &entry, false, 0, error)) {
+        return false;
     }
-    Job uncapped = *job; // The cap is on the strategies under test, not on their judge.
-    uncapped.settings.device_memory = 0;
     Runner runner;
-    Error why = {0};
-    bool ok = runner_start(&runner, &uncapped, strategy_table[INDEX_OF_explicit_pageable],
-                           "reference", &why);
-    for (size_t set = 0; ok && set < INPUT_SETS; set++) {
+    bool ok = runner_start(&runner, &job, reference->seed, &entry, error);
+    for (; ok && runner.runs < INPUT_SETS; runner.runs++) {
         // A poison that no checked run has, so that an element the kernel leaves out is caught.
         double seconds = 0;
-        ok = prepare_with(&runner, set, poison_for(SETUP_INPUTS), &why) &&
-             runner_time(&runner, &seconds, &why);
+        ok = prepare_with(&runner, filling_for(0, SETUP_INPUTS).poison, error) &&
+             runner_time(&runner, &seconds, error);
         if (ok) {
-            reference_adopt(reference, set, &runner.instance.host.arrays);
+            reference_adopt(reference, runner.runs, &runner.hosts[0].arrays);
         }
     }
-    runner_stop(&runner, &why);
-    return why.kind == ERROR_NONE ||
-           FAIL(error, why.kind, "no reference to check against, as explicit gave none: %s",
-                why.text);
+    runner_stop(&runner, error);
+    return error->kind == ERROR_NONE;
+}
+
+bool reference_build(Reference *reference, const Job *job, uint64_t seed, Error *error) {
+    if (!reference_open(reference, job, seed, error) || job->pipeline->expect) {
+        return error->kind == ERROR_NONE;
+    }
+    Error why = {0};
+    return (job->gpu ? learn_from_explicit(reference, *job, &why)
+                     : job_has_host_function(job, &why)) ||
+           FAIL(error, why.kind,
+                "there is no reference to check against, as explicit gave none: %s", why.text);
 }

@@ -1,24 +1,36 @@
-// Takes one strategy through its life, under the fair-timing rule of docs/method.md.
+// Takes one strategy through its life, under the fair-timing rule of docs/method.md. It owns the
+// host's buffers, and runs them through the same plans that the public API makes.
 #pragma once
 
-#include "measure/reference.h"
-#include "pipeline/strategy.h"
+#include "measure/checking.h"
+#include "runtime/frames.h"
+
+// With frames in flight a run is a burst of them, each in buffers of its own, so that all are
+// checked.
+enum { LONGEST_BURST = 32 };
 
 // Points into itself, so it cannot be copied.
 typedef struct {
     Job job;
-    const Strategy *strategy;
-    Instance instance;
+    uint64_t seed;
+    Entry entry;
+    Frames frames;
+    Storage *hosts;
+    size_t burst;
     size_t runs;
-    double allocation_s;
+    double setup_s; // Includes the next.
     double first_touch_s;
-    double tuning_s;
+    double latency_s[LONGEST_BURST]; // Of the last burst's frames.
 } Runner;
 
-// Checks that there is room, then sets up. Call runner_stop whatever is returned.
-bool runner_start(Runner *runner, const Job *job, const Strategy *strategy, const char *name,
-                  Error *error);
+// Whether there is room for the strategy with its best guess at a tuning, or with `entry`'s own if
+// that is `tuned`. It notes the free device memory in the job.
+bool runner_check(Job *job, Entry *entry, bool tuned, size_t host_limit, Error *error);
+
+// Call runner_stop whatever is returned.
+bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Entry *entry, Error *error);
 void runner_stop(Runner *runner, Error *error);
+Instance *runner_instance(const Runner *runner);
 
 // The three steps of a run.
 bool runner_prepare(Runner *runner, Error *error);
@@ -26,9 +38,17 @@ bool runner_time(Runner *runner, double *seconds, Error *error);
 bool runner_verify(Runner *runner, const Reference *reference, Error *error);
 // All three.
 bool runner_run(Runner *runner, const Reference *reference, double *seconds, Error *error);
-// The same with events between the phases, which only a serial strategy marks.
-bool runner_run_phases(Runner *runner, const Reference *reference, double *seconds,
-                       double phase_s[LANE_COUNT], Error *error);
+
+typedef struct {
+    double run_s;
+    double phase_s[LANE_COUNT]; // NaN unless the strategy is serial.
+    double host_read_s;
+    double host_write_s;
+} Details;
+
+// A run with events between its phases, after which the host's reading and writing are timed.
+bool runner_run_in_detail(Runner *runner, const Reference *reference, Details *details,
+                          Error *error);
 
 // Opens a reference, from runs of `explicit` if the pipeline has no host function.
-bool reference_build(Reference *reference, const Job *job, Error *error);
+bool reference_build(Reference *reference, const Job *job, uint64_t seed, Error *error);

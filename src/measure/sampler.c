@@ -1,34 +1,42 @@
 #include "measure/sampler.h"
 
+#include "analysis/stats.h"
 #include "base/clock.h"
 #include "base/format.h"
+#include "measure/party.h"
 #include "measure/tracing.h"
+#include "runtime/planner.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 // When --repeats is not given.
 #define TIGHT_SPREAD 0.01
 enum { FEWEST_SAMPLES = 9, FEWEST_FOR_TIGHT = 21, MOST_SAMPLES = 90 };
 
-#define PHASES_BUDGET_S 0.05
-enum { MOST_PHASE_RUNS = 5 };
+#define DETAILS_BUDGET_S 0.05
+enum { MOST_DETAILED_RUNS = 5 };
 
 size_t sampling_rounds(const Sampling *sampling) {
     return sampling->repeats ? min_size(sampling->rounds, sampling->repeats) : sampling->rounds;
 }
 
-static bool may_go_on(const Sampler *sampler, Error *error) {
-    const volatile sig_atomic_t *stop = sampler->request->stop;
-    return !(stop && *stop) || FAIL(error, ERROR_STOPPED, "interrupted");
-}
-
+// GPUs that are measured together start each run at once, and none checks while another still runs.
 static bool checked_run(Sampler *sampler, Runner *runner, double *seconds, Error *error) {
-    if (!may_go_on(sampler, error) || !runner_run(runner, sampler->reference, seconds, error)) {
+    const Company *company = &sampler->request->company;
+    if (!runner_prepare(runner, error)) {
+        return false;
+    }
+    party_meet(company, ++sampler->moment);
+    party_meet(company, ++sampler->moment); // One that had gone to sleep is now awake.
+    bool ok = runner_time(runner, seconds, error);
+    party_meet(company, ++sampler->moment);
+    if (!ok || !runner_verify(runner, sampler->reference, error)) {
         return false;
     }
     if (!sampler->result->checksum) {
-        uint64_t sum = output_checksum(&runner->job, &runner->instance.host.arrays);
+        uint64_t sum = output_checksum(&runner->job, &runner->hosts[0].arrays);
         sampler->result->checksum =
             arena_string(sampler->memory, label_of("%016" PRIx64, sum).text);
     }
@@ -71,56 +79,98 @@ static bool take_samples(Sampler *sampler, Runner *runner, size_t *taken, Error 
         if (!checked_run(sampler, runner, &samples_s[*taken], error)) {
             return false;
         }
+        for (size_t i = 0; sampler->latency_s && i < runner->burst; i++) {
+            sampler->latency_s[sampler->latency_count++] = runner->latency_s[i];
+        }
     }
     return true;
 }
 
 // In runs of their own, because the events would cost a small timed run several percent.
-static bool take_phases(Sampler *sampler, Runner *runner, Error *error) {
+static bool take_details(Sampler *sampler, Runner *runner, Error *error) {
     size_t repeats = sampler->request->sampling.repeats;
-    size_t most = repeats ? min_size(repeats, MOST_PHASE_RUNS) : MOST_PHASE_RUNS;
-    double samples_s[LANE_COUNT][MOST_PHASE_RUNS];
+    size_t most = repeats ? min_size(repeats, MOST_DETAILED_RUNS) : MOST_DETAILED_RUNS;
+    Result *result = sampler->result;
+    double *const medians[] = {&result->phase_s[UPLOAD], &result->phase_s[KERNEL],
+                               &result->phase_s[DOWNLOAD], &result->host_read_s,
+                               &result->host_write_s};
+    double samples_s[COUNT_OF(medians)][MOST_DETAILED_RUNS];
     size_t taken = 0;
     int64_t start = clock_now();
     do {
-        double run_s = 0;
-        double phase_s[LANE_COUNT] = {0};
-        if (!runner_run_phases(runner, sampler->reference, &run_s, phase_s, error)) {
+        Details run;
+        if (!runner_run_in_detail(runner, sampler->reference, &run, error)) {
             return false;
         }
-        for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-            samples_s[lane][taken] = phase_s[lane];
+        const double figures[] = {run.phase_s[UPLOAD], run.phase_s[KERNEL], run.phase_s[DOWNLOAD],
+                                  run.host_read_s, run.host_write_s};
+        for (size_t i = 0; i < COUNT_OF(medians); i++) {
+            samples_s[i][taken] = figures[i];
         }
-    } while (++taken < most && (repeats || seconds_since(start) < PHASES_BUDGET_S));
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        sampler->result->phase_s[lane] = median_of(samples_s[lane], taken);
+    } while (++taken < most && (repeats || seconds_since(start) < DETAILS_BUDGET_S));
+    for (size_t i = 0; i < COUNT_OF(medians); i++) {
+        *medians[i] = median_of(samples_s[i], taken);
     }
     return true;
 }
 
-// Later rounds repeat what the first one chose, so tuning is paid once.
-static void keep_choices(Sampler *sampler, const Runner *runner) {
-    Result *result = sampler->result;
-    result->plan = runner->instance.plan;
-    result->threads = runner->instance.threads;
-    result->device_bytes = runner->instance.device_bytes;
-    if (sampler->strategy->tune) {
-        result->tuning_s = runner->tuning_s;
-        sampler->job.settings.plan = result->plan;
-        sampler->job.settings.threads = result->threads;
+// Discarding destroys the poison, and could leave the right answer of an earlier run in its place.
+static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *error) {
+    if (!runner_instance(runner)->discards) {
+        return true;
     }
+    double seconds = 0;
+    for (size_t i = 0; i < runner->frames.count; i++) {
+        runner->frames.carriers[i].plan.main.keeps_outputs = true;
+    }
+    bool ok = runner_run(runner, sampler->reference, &seconds, error);
+    for (size_t i = 0; i < runner->frames.count; i++) {
+        runner->frames.carriers[i].plan.main.keeps_outputs = false;
+    }
+    return ok;
+}
+
+// Later rounds repeat what the first one chose, so tuning is paid once.
+static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error *error) {
+    if (!job_may_go_on(&sampler->job, error) ||
+        !runner_check(&sampler->job, &sampler->entry, sampler->tuned,
+                      sampler->request->company.host_bytes, error)) {
+        return false;
+    }
+    Job one = frame_job(&sampler->job);
+    if (!sampler->tuned && sampler->info->options) {
+        int64_t start = clock_now();
+        if (!plan_tuning(sampler->entry.strategy, &one, &(Wishes){0}, &sampler->entry, error)) {
+            return false;
+        }
+        sampler->result->tuning_s = seconds_since(start);
+    }
+    sampler->tuned = *started = true;
+    sampler->result->tuning = sampler->entry.tuning;
+    sampler->result->device_bytes =
+        max_size(1, one.workload.in_flight) *
+        strategy_needs(sampler->entry.strategy, &one, &sampler->entry.tuning).device_bytes;
+    if (!runner_start(runner, &sampler->job, sampler->request->seed, &sampler->entry, error)) {
+        return false;
+    }
+    sampler->result->tuning = runner_instance(runner)->tuning; // A graph may have been given up.
+    sampler->result->hints = runner_instance(runner)->hints;
+    return true;
 }
 
 static void keep_round(Sampler *sampler, const Runner *runner, size_t taken) {
     Result *result = sampler->result;
     sampler->runs_a_round = taken;
-    sampler->setup_s[result->rounds] = runner->allocation_s + runner->first_touch_s;
+    sampler->setup_s[result->rounds] = runner->setup_s;
     sampler->first_touch_s[result->rounds] = runner->first_touch_s;
     result->sample_count += taken;
     result->rounds++;
     result->first_touch_s = median_of(sampler->first_touch_s, result->rounds);
-    result->setup_s = median_of(sampler->setup_s, result->rounds) +
-                      (sampler->strategy->tune ? result->tuning_s : 0);
+    result->setup_s = median_of(sampler->setup_s, result->rounds) + fmax(0, result->tuning_s);
+    if (sampler->latency_count > 0) {
+        result->frame_median_s = median_of(sampler->latency_s, sampler->latency_count);
+        result->frame_p99_s = sampler->latency_s[divide_up(99 * sampler->latency_count, 100) - 1];
+    }
 }
 
 bool sampler_take_round(Sampler *sampler, Error *error) {
@@ -128,41 +178,42 @@ bool sampler_take_round(Sampler *sampler, Error *error) {
     bool first = result->rounds == 0;
     if (first) {
         size_t capacity = max_size(sampler->request->sampling.repeats, MOST_SAMPLES);
+        bool frames = sampler->job.workload.in_flight > 0;
         result->samples_s = arena_allocate(sampler->memory, capacity, sizeof(double));
+        sampler->latency_s =
+            frames ? arena_allocate(sampler->memory, capacity * LONGEST_BURST, sizeof(double))
+                   : NULL;
     }
     if (!result->samples_s) {
         return FAIL_NO_MEMORY(error);
     }
-    if (!may_go_on(sampler, error)) {
-        return false;
-    }
     Runner runner;
+    bool started = false;
+    bool thorough = first && !sampler->request->company.party;
     size_t taken = 0;
-    bool ok = runner_start(&runner, &sampler->job, sampler->strategy, sampler->info->name, error);
-    if (ok && first) {
-        keep_choices(sampler, &runner);
+    if (start_runner(sampler, &runner, &started, error) &&
+        (!thorough || check_without_discarding(sampler, &runner, error)) &&
+        take_samples(sampler, &runner, &taken, error) && thorough) {
+        take_details(sampler, &runner, error);
     }
-    ok = ok && take_samples(sampler, &runner, &taken, error);
-    if (ok && first && (sampler->info->traits & SERIAL)) {
-        take_phases(sampler, &runner, error);
+    if (started) {
+        runner_stop(&runner, error);
     }
-    runner_stop(&runner, error);
-    if (error->kind == ERROR_NONE) {
+    if (started && error->kind == ERROR_NONE) {
         keep_round(sampler, &runner, taken);
     }
     return error->kind == ERROR_NONE;
 }
 
 bool sampler_take_trace(Sampler *sampler, Error *error) {
-    if (!may_go_on(sampler, error)) {
-        return false;
-    }
     Runner runner;
-    if (runner_start(&runner, &sampler->job, sampler->strategy, sampler->info->name, error)) {
-        trace_run(&runner, (sampler->info->traits & SERIAL) != 0, sampler->reference,
-                  sampler->memory, &sampler->result->trace, error);
+    bool started = false;
+    if (start_runner(sampler, &runner, &started, error)) {
+        trace_run(&runner, sampler->reference, sampler->memory, &sampler->result->trace, error);
     }
-    runner_stop(&runner, error);
+    if (started) {
+        runner_stop(&runner, error);
+    }
     return error->kind == ERROR_NONE;
 }
 
@@ -174,8 +225,8 @@ void sampler_give_up(Sampler *sampler, const Error *cause) {
     } else if (cause->kind == ERROR_WRONG) {
         status = STATUS_WRONG;
     }
-    Plan plan = sampler->result->plan;
+    Tuning tuning = sampler->result->tuning;
     *sampler->result =
         result_unmeasured(sampler->info->name, status, arena_string(sampler->memory, cause->text));
-    sampler->result->plan = plan;
+    sampler->result->tuning = tuning;
 }

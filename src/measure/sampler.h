@@ -9,8 +9,12 @@ typedef struct {
     const Reference *reference;
     Arena *memory; // The record's.
     const StrategyInfo *info;
-    const Strategy *strategy;
+    Entry entry;
+    bool tuned; // The entry has its tuning.
     Job job;
+    uint64_t moment;   // At which the party last met.
+    double *latency_s; // Of each frame so far.
+    size_t latency_count;
     Result *result;
     size_t runs_a_round; // As the first round found, so that all rounds weigh the same.
     double setup_s[MAX_ROUNDS];

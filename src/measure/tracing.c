@@ -1,11 +1,14 @@
 #include "measure/tracing.h"
 
 #include "gpu/activity.h"
-#include "streams/plan.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+// The GPU's clock is mapped onto the host's to within this. The two traced runs are twice as far
+// apart.
+#define CLOCK_SLACK_NS ((uint64_t)200000)
 
 static int by_start(const void *a, const void *b) {
     return compare_sizes(((const Activity *)a)->start_ns, ((const Activity *)b)->start_ns);
@@ -29,19 +32,36 @@ static size_t number_of(StreamNumbers *numbers, size_t id) {
 }
 
 static bool is_whole(const ActivityLog *log) {
-    bool whole = !log->incomplete && log->count > 0 && log->count % 2 == 0;
+    bool whole = !log->incomplete && log->count > 0;
     for (size_t i = 0; whole && i < log->count; i++) {
         whole = log->items[i].start_ns > 0 && log->items[i].start_ns <= log->items[i].end_ns;
     }
     return whole;
 }
 
-static bool keep_spans(ActivityLog *log, uint64_t start_ns, uint64_t end_ns, Arena *memory,
-                       Trace *trace, Error *error) {
-    // The log has two runs that did the same.
+void keep_activities_from(ActivityLog *log, uint64_t from_ns, Migration *migration) {
+    *migration = log->has_migrations ? (Migration){0} : (Migration){NAN, NAN, NAN, NAN};
     qsort(log->items, log->count, sizeof(Activity), by_start);
-    log->count /= 2;
-    memmove(log->items, log->items + log->count, log->count * sizeof(Activity));
+    size_t kept = 0;
+    for (const Activity *item = log->items; item < log->items + log->count; item++) {
+        if (item->start_ns < from_ns) {
+            continue;
+        }
+        if (item->mover == MOVED_BY_DRIVER) {
+            *(item->lane == UPLOAD ? &migration->to_gpu_bytes : &migration->to_host_bytes) +=
+                (double)item->bytes;
+            *(item->lane == UPLOAD ? &migration->gpu_faults : &migration->host_faults) +=
+                (double)item->faults;
+        }
+        if (item->faults == 0) {
+            log->items[kept++] = *item;
+        }
+    }
+    log->count = kept;
+}
+
+static bool keep_spans(const ActivityLog *log, uint64_t start_ns, uint64_t end_ns, Arena *memory,
+                       Trace *trace, Error *error) {
     Span *spans = arena_allocate(memory, log->count, sizeof *spans);
     if (!spans) {
         return FAIL_NO_MEMORY(error);
@@ -60,19 +80,28 @@ static bool keep_spans(ActivityLog *log, uint64_t start_ns, uint64_t end_ns, Are
     StreamNumbers numbers = {0};
     for (size_t i = 0; i < log->count; i++) {
         const Activity *item = &log->items[i];
-        spans[i] = (Span){item->lane, (double)(item->start_ns - origin_ns) / 1e9,
-                          (double)(item->end_ns - origin_ns) / 1e9, item->bytes,
-                          number_of(&numbers, item->stream)};
+        spans[i] = (Span){item->lane,
+                          (double)(item->start_ns - origin_ns) / 1e9,
+                          (double)(item->end_ns - origin_ns) / 1e9,
+                          item->bytes,
+                          item->mover == MOVED_BY_DRIVER ? 0 : number_of(&numbers, item->stream),
+                          item->mover};
     }
-    *trace = (Trace){gpu_is_simulated ? TRACED_SIM : TRACED_CUPTI, NULL, (double)run_ns / 1e9,
-                     spans, log->count};
+    *trace = (Trace){gpu_is_simulated ? TRACED_SIM : TRACED_CUPTI,
+                     NULL,
+                     (double)run_ns / 1e9,
+                     trace->migration,
+                     spans,
+                     log->count};
     return true;
 }
 
 // If nothing fails but no trace comes of it, `why` says so.
 static bool trace_by_activity(Runner *runner, const Reference *reference, Arena *memory,
                               Trace *trace, Error *why, Error *error) {
-    ActivityLog log = {.items = calloc(MAX_SPANS, sizeof(Activity))};
+    ActivityLog log = {.items = calloc(MAX_SPANS, sizeof(Activity)),
+                       .wants_migrations = info_of(runner->entry.strategy)->migrates,
+                       .device = runner->job.gpu->facts.index};
     bool ok = log.items || FAIL_NO_MEMORY(error);
     if (ok && activity_begin(&log, why)) {
         // The first run under tracing pays for the tracer's own set-up, so a second is the one
@@ -81,12 +110,18 @@ static bool trace_by_activity(Runner *runner, const Reference *reference, Arena 
         ok = runner_run(runner, reference, &seconds, error);
 
         ok = ok && runner_prepare(runner, error);
+        uint64_t between_ns = activity_now_ns();
+        while (ok && !gpu_is_simulated && between_ns > 0 &&
+               activity_now_ns() - between_ns < 2 * CLOCK_SLACK_NS) {
+        }
         uint64_t start_ns = activity_now_ns();
         ok = ok && runner_time(runner, &seconds, error);
         uint64_t end_ns = activity_now_ns();
         activity_end(&log);
         ok = ok && runner_verify(runner, reference, error);
-        if (!is_whole(&log)) {
+        bool whole = is_whole(&log) && between_ns > 0;
+        keep_activities_from(&log, between_ns + (start_ns - between_ns) / 2, &trace->migration);
+        if (!whole || log.count == 0) {
             error_set(why, ERROR_UNAVAILABLE,
                       "CUPTI's records were incomplete, or more than the limit of %d",
                       MAX_SPANS / 2);
@@ -100,10 +135,11 @@ static bool trace_by_activity(Runner *runner, const Reference *reference, Arena 
 
 static bool trace_phases(Runner *runner, const Reference *reference, Arena *memory, Trace *trace,
                          Error *error) {
-    double phase_s[LANE_COUNT] = {0};
-    if (!runner_run_phases(runner, reference, &trace->run_s, phase_s, error)) {
+    Details details;
+    if (!runner_run_in_detail(runner, reference, &details, error)) {
         return false;
     }
+    const double *phase_s = details.phase_s;
     trace->spans = arena_allocate(memory, LANE_COUNT, sizeof(Span));
     if (!trace->spans) {
         return FAIL_NO_MEMORY(error);
@@ -113,18 +149,21 @@ static bool trace_phases(Runner *runner, const Reference *reference, Arena *memo
         trace->spans[trace->span_count++] = (Span){lane, now_s, now_s + phase_s[lane], 0, 1};
         now_s += phase_s[lane];
     }
-    trace->run_s = fmax(trace->run_s, now_s);
+    trace->run_s = fmax(details.run_s, now_s);
     return true;
 }
 
-bool trace_run(Runner *runner, bool serial, const Reference *reference, Arena *memory, Trace *trace,
+bool trace_run(Runner *runner, const Reference *reference, Arena *memory, Trace *trace,
                Error *error) {
     Error why = {0};
     if (!trace_by_activity(runner, reference, memory, trace, &why, error) ||
         why.kind == ERROR_NONE) {
         return error->kind == ERROR_NONE;
     }
-    *trace = (Trace){.source = TRACED_EVENTS, .note = arena_string(memory, why.text)};
+    *trace = (Trace){.source = TRACED_EVENTS,
+                     .note = arena_string(memory, why.text),
+                     .migration = {NAN, NAN, NAN, NAN}};
+    bool serial = info_of(runner->entry.strategy)->serial && runner->burst == 1;
     return runner_run(runner, reference, &trace->run_s, error) &&
            (serial ? trace_phases(runner, reference, memory, trace, error)
                    : runner_run(runner, reference, &trace->run_s, error));

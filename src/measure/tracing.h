@@ -1,9 +1,14 @@
-// One extra run of a strategy, with a record of when each engine worked.
+// Records when each engine was busy during one extra run.
 #pragma once
 
+#include "gpu/activity.h"
 #include "measure/runner.h"
+#include "record/record.h"
 
-// Without CUPTI the trace holds what events can truly tell: the phases of a serial strategy, and
-// nothing of one that overlaps. Spans and notes are allocated from `memory`.
-bool trace_run(Runner *runner, bool serial, const Reference *reference, Arena *memory, Trace *trace,
+// Keeps what began at a time or later, in order, and adds up its migrations. The split is by time,
+// as CUPTI may give two equal runs different numbers of records.
+void keep_activities_from(ActivityLog *log, uint64_t from_ns, Migration *migration);
+
+// Without a tracer it falls back on events, which can show only a serial strategy's phases.
+bool trace_run(Runner *runner, const Reference *reference, Arena *memory, Trace *trace,
                Error *error);

@@ -55,8 +55,11 @@ static json_t *value_of(Text *out, const Field *field, const char *owner) {
         size_t count = *(const size_t *)slot;
         return (double)count < field->minimum ? json_null() : json_integer((json_int_t)count);
     }
-    case FIELD_NUMBER:
-        return json_number_or_null(*(const double *)slot);
+    case FIELD_NUMBER: {
+        double number = *(const double *)slot;
+        return field->whole && number <= field->maximum ? json_integer((json_int_t)number)
+                                                        : json_number_or_null(number);
+    }
     case FIELD_TEXT:
         return json_text_or_null(*(const char *const *)slot);
     case FIELD_NAME:

@@ -1,8 +1,8 @@
 #include "record/json.h"
 
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/names.h"
-#include "record/encoding.h"
 #include "record/schema.h"
 
 #include <jansson.h>
@@ -215,13 +215,17 @@ static bool read_record(const json_t *json, Record *record, Error *error) {
         return FAIL_NO_MEMORY(error);
     }
     for (size_t c = 0; c < record->case_count; c++) {
+        const Workload *workload = &record->cases[c].workload;
+        if (workload->elements > MAX_JOB_BYTES / workload->element_bytes) {
+            return FAIL(error, ERROR_USAGE, "cases[%zu].workload: no array can be that large", c);
+        }
         for (size_t r = 0; r < record->cases[c].result_count; r++) {
             if (!check_result(&record->cases[c], c, r, error)) {
                 return false;
             }
         }
     }
-    return record_summarise(record) || FAIL_NO_MEMORY(error);
+    return true;
 }
 
 static size_t count_containers(const Text *json) {
@@ -236,34 +240,110 @@ static size_t count_containers(const Text *json) {
     return count;
 }
 
-static json_t *parse(const Text *utf8, Error *error) {
-    if (count_containers(utf8) > MAX_CONTAINERS) {
-        error_set(error, ERROR_USAGE, "more than the limit of %zu objects and lists",
-                  MAX_CONTAINERS);
-        return NULL;
+// What a file that is not JSON at all seems to be, or NULL.
+static const char *wrapping_of(const char *start) {
+    static const struct {
+        const char *mark;
+        const char *what;
+    } kinds[] = {
+        {"\x1F\x8B", "the file is compressed with gzip; unpack it first"},
+        {"\x28\xB5\x2F\xFD", "the file is compressed with zstd; unpack it first"},
+        {"\xFD"
+         "7zXZ",
+         "the file is compressed with xz; unpack it first"},
+        {"BZh", "the file is compressed with bzip2; unpack it first"},
+        {"PK\x03\x04", "the file is a zip archive; unpack it first"},
+        {"<", "the file is HTML or XML; only what --json saves can be read back"},
+        {"pipeline,", "the file is CSV; only what --json saves can be read back"},
+        {"version https://git-lfs", "the file is a Git LFS pointer; fetch it with git lfs pull"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strncmp(start, kinds[i].mark, strlen(kinds[i].mark)) == 0) {
+            return kinds[i].what;
+        }
     }
+    return NULL;
+}
+
+// A job's log has progress lines or a shell's prompt around the JSON, which starts a line of its
+// own.
+static size_t next_value(const Text *utf8, size_t at) {
+    const char *text = text_string(utf8);
+    while (at < utf8->length) {
+        at += strspn(text + at, " \t\r\n");
+        const char *inside = text + at + (text[at] == '[');
+        if (inside[strspn(inside, " \t\r\n")] == '{') {
+            return at;
+        }
+        at += strcspn(text + at, "\n") + 1;
+    }
+    return utf8->length;
+}
+
+static json_t *parse(const Text *utf8, size_t *at, Error *error) {
     json_error_t problem = {0};
-    json_t *json = json_loadb(text_string(utf8), utf8->length,
-                              JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
+    json_t *json = json_loadb(
+        text_string(utf8) + *at, utf8->length - *at,
+        JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &problem);
     if (!json) {
         bool cut = json_error_code(&problem) == json_error_premature_end_of_input;
         const char *cause = cut ? "the file is cut short" : "not valid JSON";
+        for (size_t i = 0; i < *at; i++) {
+            problem.line += utf8->data[i] == '\n';
+        }
         error_set(error, ERROR_USAGE, "line %d, column %d: %s (%s)", problem.line, problem.column,
                   utf8->length ? cause : "the file is empty", problem.text);
     }
+    *at += (size_t)problem.position;
     return json;
 }
 
-bool record_from_json(const char *bytes, size_t length, Record *record, Error *error) {
-    *record = (Record){0};
+static bool append_records(const json_t *json, Records *records, size_t before, Error *error) {
+    for (size_t i = 0; i < max_size(1, json_array_size(json)); i++) {
+        Record *record = records_add(records);
+        Error why = {0};
+        if (!record) {
+            return FAIL_NO_MEMORY(error);
+        }
+        if (!read_record(json_array_size(json) ? json_array_get(json, i) : json, record, &why)) {
+            Label which = records->count > before + 1
+                              ? label_of("record %zu: ", records->count - before)
+                              : (Label){""};
+            return FAIL(error, why.kind, "%s%s", which.text, why.text);
+        }
+    }
+    return true;
+}
+
+static bool read_values(const Text *utf8, Records *records, Error *error) {
+    if (wrapping_of(text_string(utf8))) {
+        return FAIL(error, ERROR_USAGE, "%s", wrapping_of(text_string(utf8)));
+    }
+    if (count_containers(utf8) > MAX_CONTAINERS) {
+        return FAIL(error, ERROR_USAGE, "more than the limit of %zu objects and lists",
+                    MAX_CONTAINERS);
+    }
+    size_t before = records->count;
+    size_t at = next_value(utf8, 0);
+    at = at < utf8->length ? at : 0; // The parser says what is wrong with it.
+    bool ok = true;
+    do {
+        json_t *json = parse(utf8, &at, error);
+        ok = json && append_records(json, records, before, error);
+        json_decref(json);
+    } while (ok && (at = next_value(utf8, at)) < utf8->length);
+    return ok;
+}
+
+bool records_from_json(const char *bytes, size_t length, Records *records, Error *error) {
     if (length > MAX_RECORD_BYTES) {
         return FAIL(error, ERROR_USAGE, "larger than the limit of %s for a record",
                     format_bytes(MAX_RECORD_BYTES).text);
     }
+    size_t before = records->count;
     Text utf8 = {0};
-    json_t *json = decode_to_utf8(bytes, length, &utf8, error) ? parse(&utf8, error) : NULL;
+    bool ok = decode_to_utf8(bytes, length, &utf8, error) && read_values(&utf8, records, error);
     text_free(&utf8);
-    bool ok = json && read_record(json, record, error);
-    json_decref(json);
+    records_truncate(records, ok ? records->count : before);
     return ok;
 }

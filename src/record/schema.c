@@ -5,10 +5,14 @@
 // Bounds that keep every product of a record's numbers finite and exact enough.
 #define MOST_SECONDS 1e9
 #define MOST_COUNT 9007199254740992.0
-#define MOST_BYTES_AN_ELEMENT 32768
+#define MOST_BYTES_AN_ELEMENT (16 * GIB)
 
 #define MEMBER(owner, member, kind)                                                                \
     .key = #member, .type = (kind), .offset = offsetof(owner, member)
+#define AS(name, owner, member, kind)                                                              \
+    .key = (name), .type = (kind), .offset = offsetof(owner, member)
+#define COUNT_AS(name, owner, member)                                                              \
+    AS(name, owner, member, FIELD_COUNT), .minimum = 1, .maximum = MOST_COUNT
 #define BOOL(owner, member) MEMBER(owner, member, FIELD_BOOL)
 #define TEXT(owner, member) MEMBER(owner, member, FIELD_TEXT)
 #define COUNT(owner, member, least, most)                                                          \
@@ -26,6 +30,14 @@
 #define PHASE(name, lane)                                                                          \
     .key = (name), .type = FIELD_NUMBER, .offset = (lane) * sizeof(double),                        \
     .maximum = MOST_SECONDS, .fallback = NAN
+
+static const Field pcie_fields[] = {
+    {KNOWN_COUNT(Pcie, generation)},
+    {KNOWN_COUNT(Pcie, width)},
+    {KNOWN_COUNT(Pcie, max_generation)},
+    {KNOWN_COUNT(Pcie, max_width)},
+    {0},
+};
 
 const Field device_fields[] = {
     {TEXT(Device, name)},
@@ -49,6 +61,10 @@ const Field device_fields[] = {
     {TEXT(Device, driver)},
     {TEXT(Device, driver_cuda)},
     {TEXT(Device, runtime)},
+    {TEXT(Device, uuid)},
+    {BOOL(Device, host_page_tables)},
+    {BOOL(Device, mig)},
+    {OBJECT(Device, pcie, pcie_fields)},
     {0},
 };
 
@@ -60,6 +76,16 @@ static const Field host_fields[] = {
     {TEXT(Host, numa)},
     {BOOL(Host, numa_warning)},
     {BOOL(Host, launch_blocking)},
+    {TEXT(Host, name)},
+    {KNOWN_COUNT(Host, threads)},
+    {TEXT(Host, build)},
+    {NUMBER(Host, rank, MOST_COUNT), .whole = true},
+    {0},
+};
+
+static const Field conditions_fields[] = {
+    {TEXT(Conditions, throttling)},
+    {NUMBER(Conditions, other_processes, MOST_COUNT), .whole = true},
     {0},
 };
 
@@ -72,32 +98,58 @@ static const Field workload_fields[] = {
     {MEMBER(Workload, touch, FIELD_NUMBER), .maximum = 1, .fallback = 1},
     {COUNT(Workload, element_bytes, 1, MOST_BYTES_AN_ELEMENT), .fallback = 4},
     {COUNT(Workload, input_bytes, 1, MOST_BYTES_AN_ELEMENT), .fallback = 8},
-    {COUNT(Workload, output_bytes, 1, MOST_BYTES_AN_ELEMENT), .fallback = 4},
+    {COUNT(Workload, output_bytes, 0, MOST_BYTES_AN_ELEMENT), .fallback = 4},
+    {COUNT(Workload, in_place_bytes, 0, MOST_BYTES_AN_ELEMENT)},
+    {COUNT(Workload, steps, 1, MAX_STEPS), .fallback = 1},
+    {KNOWN_COUNT(Workload, host_every)},
+    {MEMBER(Workload, host_share, FIELD_NUMBER), .maximum = 1},
+    {KNOWN_COUNT(Workload, in_flight)},
     {0},
 };
 
-const Field plan_fields[] = {
-    {NAME(Plan, schedule, schedule_names, SCHEDULE_COUNT)},
-    {NAME(Plan, chunk_sizes, chunk_sizes_names, CHUNK_SIZES_COUNT)},
-    {KNOWN_COUNT(Plan, chunks)},
-    {KNOWN_COUNT(Plan, streams)},
-    {KNOWN_COUNT(Plan, download_piece)},
+const Field tuning_fields[] = {
+    {NAME(Tuning, schedule, schedule_names, SCHEDULE_COUNT)},
+    {NAME(Tuning, chunk_sizes, chunk_sizes_names, CHUNK_SIZES_COUNT)},
+    {KNOWN_COUNT(Tuning, chunks)},
+    {KNOWN_COUNT(Tuning, streams)},
+    {KNOWN_COUNT(Tuning, download_piece)},
+    {NAME(Tuning, copies, copies_names, COPIES_COUNT)},
+    {NAME(Tuning, direct, direct_names, DIRECT_COUNT)},
+    {NAME(Tuning, graph, graph_names, GRAPH_COUNT)},
+    {KNOWN_COUNT(Tuning, slot)},
+    {AS("gpu_millionths", Tuning, gpu_share, FIELD_COUNT), .minimum = 1, .maximum = WHOLE_SHARE},
     {0},
 };
 
 static const Field settings_fields[] = {
-    {OBJECT(Settings, plan, plan_fields)},
+    {AS("plan", Settings, tuning, FIELD_OBJECT), .members = tuning_fields},
     {KNOWN_COUNT(Settings, block)},
-    {KNOWN_COUNT(Settings, threads)},
+    {COUNT_AS("threads", Settings, tuning.threads)},
     {KNOWN_COUNT(Settings, device_memory)},
     {0},
 };
 
-static const Field limits_fields[] = {
-    {SECONDS(Limits, upload_s)},  {SECONDS(Limits, download_s)},
-    {SECONDS(Limits, kernel_s)},  {SECONDS(Limits, duplex_s)},
-    {SECONDS(Limits, latency_s)}, {BOOL(Limits, kernel_in_cache)},
-    {TEXT(Limits, error)},        {0},
+static const Field link_fields[] = {
+    {SECONDS(LinkTimes, upload_s)},
+    {SECONDS(LinkTimes, download_s)},
+    {SECONDS(LinkTimes, kernel_s)},
+    {SECONDS(LinkTimes, duplex_s)},
+    {SECONDS(LinkTimes, latency_s)},
+    {BOOL(LinkTimes, kernel_in_cache)},
+    {TEXT(LinkTimes, error)},
+    {NUMBER(LinkTimes, upload_bytes_per_s, MOST_COUNT)},
+    {NUMBER(LinkTimes, download_bytes_per_s, MOST_COUNT)},
+    {SECONDS(LinkTimes, best_kernel_s)},
+    {SECONDS(LinkTimes, launch_s)},
+    {0},
+};
+
+static const Field migration_fields[] = {
+    {NUMBER(Migration, to_gpu_bytes, MOST_COUNT), .whole = true},
+    {NUMBER(Migration, to_host_bytes, MOST_COUNT), .whole = true},
+    {NUMBER(Migration, gpu_faults, MOST_COUNT), .whole = true},
+    {NUMBER(Migration, host_faults, MOST_COUNT), .whole = true},
+    {0},
 };
 
 static const Field span_fields[] = {
@@ -106,6 +158,7 @@ static const Field span_fields[] = {
     {SECONDS(Span, end_s), .required = true},
     {KNOWN_COUNT(Span, bytes)},
     {KNOWN_COUNT(Span, stream)},
+    {NAME(Span, by, mover_names, MOVER_COUNT)},
     {0},
 };
 static const Field span_item = {.type = FIELD_OBJECT, .members = span_fields, .required = true};
@@ -114,6 +167,7 @@ static const Field trace_fields[] = {
     {NAME(Trace, source, trace_source_names, SOURCE_COUNT), .required = true},
     {TEXT(Trace, note)},
     {SECONDS(Trace, run_s), .required = true},
+    {OBJECT(Trace, migration, migration_fields)},
     {LIST(Trace, spans, span_count, Span, span_item, MOST_COUNT)},
     {0},
 };
@@ -135,8 +189,15 @@ static const Field result_fields[] = {
     {SECONDS(Result, first_touch_s)},
     {SECONDS(Result, tuning_s)},
     {TEXT(Result, checksum)},
-    {OBJECT(Result, plan, plan_fields)},
-    {KNOWN_COUNT(Result, threads)},
+    {AS("plan", Result, tuning, FIELD_OBJECT), .members = tuning_fields},
+    {COUNT_AS("threads", Result, tuning.threads)},
+    {TEXT(Result, hints)},
+    {SECONDS(Result, host_write_s)},
+    {SECONDS(Result, host_read_s)},
+    {SECONDS(Result, frame_median_s)},
+    {SECONDS(Result, frame_p99_s)},
+    {SECONDS(Result, together_s)},
+    {TEXT(Result, together_reason)},
     {KNOWN_COUNT(Result, device_bytes)},
     {OBJECT(Result, phase_s, phase_fields)},
     {KNOWN_COUNT(Result, rounds)},
@@ -146,10 +207,10 @@ static const Field result_fields[] = {
 };
 static const Field result_item = {.type = FIELD_OBJECT, .members = result_fields, .required = true};
 
-static const Field case_fields[] = {
+const Field case_fields[] = {
     {OBJECT(Case, workload, workload_fields), .required = true},
     {OBJECT(Case, settings, settings_fields)},
-    {OBJECT(Case, limits, limits_fields)},
+    {AS("limits", Case, link, FIELD_OBJECT), .members = link_fields},
     {LIST(Case, results, result_count, Result, result_item, MAX_RESULTS), .required = true},
     {0},
 };
@@ -160,8 +221,20 @@ static const Field situation_fields[] = {
     {KNOWN_COUNT(Situation, runs), .required = true},
     {BOOL(Situation, malloc_only)},
     {KNOWN_COUNT(Situation, device_memory)},
+    {TEXT(Situation, pipeline)},
+    {TEXT(Situation, source_hash)},
     {0},
 };
+
+static const Field neighbour_fields[] = {
+    {COUNT(Neighbour, device, 0, MOST_COUNT), .required = true},
+    {NUMBER(Neighbour, slowdown, MOST_COUNT)},
+    {0},
+};
+static const Field neighbour_item = {
+    .type = FIELD_OBJECT, .members = neighbour_fields, .required = true};
+
+// The cases come last, so that a sweep can append them.
 
 const Field record_fields[] = {
     {KNOWN_COUNT(Record, format), .required = true},
@@ -170,10 +243,16 @@ const Field record_fields[] = {
     {TEXT(Record, version)},
     {TEXT(Record, created)},
     {TEXT(Record, pipeline)},
+    {TEXT(Record, source_hash)},
+    {TEXT(Record, arrays)},
+    {TEXT(Record, grid)},
     {COUNT(Record, seed, 0, MOST_COUNT)},
     {COUNT(Record, warmup, 0, MOST_COUNT)},
     {OBJECT(Record, device, device_fields)},
     {OBJECT(Record, host, host_fields)},
+    {OBJECT(Record, conditions, conditions_fields)},
+    {KNOWN_COUNT(Record, together)},
+    {LIST(Record, neighbours, neighbour_count, Neighbour, neighbour_item, 1024)},
     {OBJECT(Record, situation, situation_fields)},
     {LIST(Record, cases, case_count, Case, case_item, MOST_COUNT), .required = true},
     {0},

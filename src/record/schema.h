@@ -19,6 +19,7 @@ typedef struct Field {
     size_t offset;
     FieldType type;
     bool required;
+    bool whole; // A number that is written without a fraction.
     double minimum;
     double maximum;  // For a list, of its length; for a name, the number of names.
     double fallback; // For a count or number that is absent or null.
@@ -30,5 +31,6 @@ typedef struct Field {
 
 // Each ends with a FIELD_END.
 extern const Field record_fields[];
-extern const Field plan_fields[];
+extern const Field case_fields[];
+extern const Field tuning_fields[];
 extern const Field device_fields[];

@@ -1,10 +1,12 @@
 // What several charts share.
 #include "report/charts.h"
 
-#include "record/catalogue.h"
-#include "record/describe.h"
+#include "model/strategies.h"
+#include "report/describe.h"
 
 #include <stdlib.h>
+
+const char *const closeness_words[] = {"", " (tie)", " (too noisy to tell)"};
 
 Label case_chart_name(const char *kind, CaseView view) {
     return view.record->case_count == 1

@@ -9,6 +9,9 @@ void draw_bars(Svg *svg, const void *subject);
 void draw_phases(Svg *svg, const void *subject);
 void draw_timeline(Svg *svg, const void *subject);
 
+// What follows a winner's name, for each Closeness.
+extern const char *const closeness_words[];
+
 bool has_phases(const Result *result);
 // "bars" in a record of one case, and "bars-3" for the third of several.
 Label case_chart_name(const char *kind, CaseView view);

@@ -1,9 +1,10 @@
 // Each traced run is a process, and each lane a thread of it. Times are in microseconds.
 #include "report/report.h"
 
-#include "record/describe.h"
+#include "analysis/overlap.h"
 #include "record/json_build.h"
-#include "record/overlap.h"
+#include "report/describe.h"
+#include "report/sections.h"
 
 #include <math.h>
 
@@ -27,6 +28,9 @@ static void add_slice(const Writer *writer, size_t thread, const char *name, con
     if (span->bytes) {
         json_put(writer->out, details, "bytes", json_integer((json_int_t)span->bytes));
     }
+    if (span->by) {
+        json_put(writer->out, details, "by", json_string(mover_names[span->by]));
+    }
     if (span->stream) {
         json_put(writer->out, details, "stream", json_integer((json_int_t)span->stream));
     }
@@ -40,9 +44,9 @@ static void add_slice(const Writer *writer, size_t thread, const char *name, con
 static void add_lane(const Writer *writer, const Result *result, Lane lane) {
     const Trace *trace = &result->trace;
     size_t base = (lane + 1) * (size_t)THREADS_A_LANE;
-    const char *gap = lane_gap(result, lane);
+    Gap gap = lane_gap(result, lane);
     if (gap) {
-        Label name = label_of("%s (%s)", lane_names[lane], gap);
+        Label name = label_of("%s (%s)", lane_names[lane], gap_words[gap]);
         name_track(writer, "thread_name", base, name.text);
         return;
     }

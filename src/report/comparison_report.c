@@ -1,11 +1,52 @@
+// A comparison of two records: for people, for scripts and for CI.
 #include "report/report.h"
 
-#include "record/describe.h"
+#include "analysis/stats.h"
+#include "record/json_build.h"
+#include "report/describe.h"
+#include "report/json.h"
+#include "report/junit.h"
 #include "report/sections.h"
 #include "report/table.h"
 
 #include <math.h>
 #include <string.h>
+
+// Measured facts differ when they are further apart than this.
+#define NOTABLE 1.1
+
+static const char *value_of(const Fact *fact) {
+    return fact->value ? fact->value : "-";
+}
+
+static bool differ(const Fact *a, const Fact *b) {
+    if (a->measured > 0 && b->measured > 0) {
+        return fmax(a->measured, b->measured) > NOTABLE * fmin(a->measured, b->measured);
+    }
+    return strcmp(value_of(a), value_of(b)) != 0;
+}
+
+static const char *subject_of(const Pairing *pairing) {
+    return pairing->strategy ? pairing->strategy : "the floor";
+}
+
+static double median_of_result(const Result *result) {
+    return result ? result->time.median : NAN;
+}
+
+// NULL unless the result is lost, wrong or failed.
+static const char *reason_of(const Comparison *comparison, const Pairing *pairing) {
+    if (pairing->change == CHANGE_LOST && !pairing->reason) {
+        return comparison->second->partial ? "B is partial, and stopped before it"
+                                           : "B does not have it";
+    }
+    return pairing->reason;
+}
+
+static Label change_in_time(const Pairing *pairing) {
+    double ratio = median_of_result(pairing->second) / median_of_result(pairing->first);
+    return ratio < 1e6 ? label_of("%+.1f%%", 100 * (ratio - 1)) : label_of("-");
+}
 
 static void put_differences(Page *page, const Comparison *comparison) {
     Fact first[MACHINE_FACTS];
@@ -16,40 +57,71 @@ static void put_differences(Page *page, const Comparison *comparison) {
     table_header(&table, "what differs|A|B");
     bool any = false;
     for (size_t i = 0; i < MACHINE_FACTS; i++) {
-        const char *a = first[i].value ? first[i].value : "-";
-        const char *b = second[i].value ? second[i].value : "-";
-        if (strcmp(a, b) != 0) {
+        if (differ(&first[i], &second[i])) {
             any = true;
             table_cell(&table, PLAIN, first[i].name);
-            table_cell(&table, PLAIN, a);
-            table_cell(&table, PLAIN, b);
+            table_cell(&table, PLAIN, value_of(&first[i]));
+            table_cell(&table, PLAIN, value_of(&second[i]));
         }
     }
     table_end(&table);
     if (!any) {
         page_paragraph(page, PLAIN, "Nothing recorded differs between the two machines.");
     }
+    const char *hashes[] = {comparison->first->source_hash, comparison->second->source_hash};
+    if (strcmp(hashes[0] ? hashes[0] : "", hashes[1] ? hashes[1] : "") != 0) {
+        page_paragraph(page, ALARM,
+                       "Warning: the kernel's source differs between A and B, so this compares two "
+                       "different kernels.");
+    }
 }
 
 static void put_pairings(Page *page, const Comparison *comparison) {
     Table table = table_begin(page, "llrrrl");
     table_header(&table, "case|strategy|A|B|time|B is");
-    for (size_t i = 0; i < comparison->count; i++) {
-        const Pairing *pairing = &comparison->pairings[i];
-        double a = pairing->first ? pairing->first->time.median : NAN;
-        double b = pairing->second ? pairing->second->time.median : NAN;
-        bool alone = !pairing->first || !pairing->second;
-        Label verdict =
-            label_of("%s%s%s", alone ? "no partner: " : "", change_names[pairing->change],
-                     pairing->regression ? ": REGRESSION" : "");
+    for (const Pairing *pairing = comparison->pairings;
+         pairing < comparison->pairings + comparison->count; pairing++) {
+        const char *change =
+            pairing->change == CHANGE_UNCLEAR ? "too noisy to tell" : change_names[pairing->change];
         table_cell(&table, PLAIN, describe_case(pairing->one).text);
-        table_cell(&table, PLAIN, pairing->strategy);
-        table_cell(&table, PLAIN, format_seconds(a).text);
-        table_cell(&table, PLAIN, format_seconds(b).text);
-        table_cell(&table, PLAIN, b / a < 1e6 ? label_of("%+.1f%%", 100 * (b / a - 1)).text : "-");
-        table_cell(&table, pairing->regression ? ALARM : PLAIN, verdict.text);
+        table_cell(&table, PLAIN, subject_of(pairing));
+        table_cell(&table, PLAIN, format_seconds(median_of_result(pairing->first)).text);
+        table_cell(&table, PLAIN, format_seconds(median_of_result(pairing->second)).text);
+        table_cell(&table, PLAIN, change_in_time(pairing).text);
+        table_cell(&table, pairing->regression ? ALARM : PLAIN,
+                   label_of("%s%s", change, pairing->regression ? ": REGRESSION" : "").text);
     }
     table_end(&table);
+}
+
+// A reason that repeats is given once.
+static void put_reasons(Page *page, const Comparison *comparison) {
+    Roster said = {0};
+    for (size_t i = 0; i < comparison->count; i++) {
+        const Pairing *pairing = &comparison->pairings[i];
+        const char *reason = reason_of(comparison, pairing);
+        size_t before = said.count;
+        if (reason) {
+            roster_add(&said, reason);
+        }
+        Roster who = {0};
+        for (size_t j = i; said.count > before && j < comparison->count; j++) {
+            const char *other = reason_of(comparison, &comparison->pairings[j]);
+            if (other && strcmp(other, reason) == 0) {
+                roster_add(&who, subject_of(&comparison->pairings[j]));
+            }
+        }
+        if (who.count > 0) {
+            page_item(page, "%s (%s): %s.", describe_roster(&who).text,
+                      change_names[pairing->change], reason);
+        }
+    }
+    if (comparison->by_change[CHANGE_TOO_FEW] > 0) {
+        page_item(page,
+                  "With fewer than %d runs a time has no interval, so a change in it cannot be "
+                  "judged and is no regression.",
+                  SAMPLES_FOR_INTERVAL);
+    }
 }
 
 static void put_summary(Page *page, const Comparison *comparison) {
@@ -57,11 +129,12 @@ static void put_summary(Page *page, const Comparison *comparison) {
     text_add(&words, "%s matched", format_count(comparison_matches(comparison), "result").text);
     for (Change change = 0; change < CHANGE_COUNT; change++) {
         if (comparison->by_change[change] > 0) {
-            text_add(&words, ", %zu %s", comparison->by_change[change], change_names[change]);
+            text_add(&words, ", %zu %s%s", comparison->by_change[change],
+                     change == CHANGE_TOO_FEW ? "with " : "", change_names[change]);
         }
     }
     if (!isnan(comparison->threshold)) {
-        text_add(&words, "; %s above %g%%",
+        text_add(&words, "; %s at a threshold of %g%%",
                  format_count(comparison->regressions, "regression").text,
                  100 * comparison->threshold);
     }
@@ -79,5 +152,70 @@ void report_comparison(Page *page, const Comparison *comparison, const char *con
     }
     put_differences(page, comparison);
     put_pairings(page, comparison);
+    put_reasons(page, comparison);
     put_summary(page, comparison);
+}
+
+void comparison_junit(Text *out, const Comparison *comparison) {
+    Suite suite = {0};
+    for (const Pairing *pairing = comparison->pairings;
+         pairing < comparison->pairings + comparison->count; pairing++) {
+        const char *reason = reason_of(comparison, pairing);
+        bool bad = pairing->regression || pairing->change == CHANGE_WRONG ||
+                   pairing->change == CHANGE_FAILED;
+        bool judged = pairing->change <= CHANGE_UNCLEAR;
+        TestOutcome otherwise = judged ? TEST_PASSED : TEST_SKIPPED;
+        suite_add(&suite, describe_case(pairing->one).text, subject_of(pairing),
+                  median_of_result(pairing->second), bad ? TEST_FAILED : otherwise,
+                  label_of("%s: %s", change_names[pairing->change],
+                           reason ? reason : change_in_time(pairing).text)
+                      .text);
+    }
+    suite_finish(&suite, "memstrat compare", comparison->first->simulated, out);
+}
+
+static json_t *differences_json(Text *out, const Comparison *comparison) {
+    Fact first[MACHINE_FACTS];
+    Fact second[MACHINE_FACTS];
+    machine_facts(comparison->first, first);
+    machine_facts(comparison->second, second);
+    json_t *list = json_array();
+    for (size_t i = 0; i < MACHINE_FACTS; i++) {
+        if (differ(&first[i], &second[i])) {
+            json_push(out, list,
+                      json_pack("{s:s, s:s?, s:s?}", "what", first[i].name, "a", first[i].value,
+                                "b", second[i].value));
+        }
+    }
+    return list;
+}
+
+void comparison_to_json(const Comparison *comparison, const char *const paths[2], Text *out) {
+    json_t *results = json_array();
+    for (const Pairing *pairing = comparison->pairings;
+         pairing < comparison->pairings + comparison->count; pairing++) {
+        json_t *item = json_object();
+        json_put(out, item, "case", json_string(describe_case(pairing->one).text));
+        json_put(out, item, "elements", json_integer((json_int_t)pairing->one->workload.elements));
+        json_put(out, item, "strategy", json_text_or_null(pairing->strategy));
+        json_put(out, item, "a_s", json_number_or_null(median_of_result(pairing->first)));
+        json_put(out, item, "b_s", json_number_or_null(median_of_result(pairing->second)));
+        json_put(out, item, "change", json_string(change_names[pairing->change]));
+        json_put(out, item, "regression", json_boolean(pairing->regression));
+        json_put(out, item, "reason", json_text_or_null(reason_of(comparison, pairing)));
+        json_push(out, results, item);
+    }
+    Arena memory = {0};
+    json_t *json = json_object();
+    json_put(out, json, "a", json_string(arena_string(&memory, paths[0])));
+    json_put(out, json, "b", json_string(arena_string(&memory, paths[1])));
+    json_put(out, json, "pipeline", json_string(pipeline_name(comparison->first)));
+    json_put(out, json, "simulated", json_boolean(comparison->first->simulated));
+    json_put(out, json, "threshold", json_number_or_null(comparison->threshold));
+    json_put(out, json, "regressions", json_integer((json_int_t)comparison->regressions));
+    json_put(out, json, "differences", differences_json(out, comparison));
+    json_put(out, json, "results", results);
+    out->failed |= memory.failed;
+    arena_free(&memory);
+    json_finish(out, json);
 }

@@ -1,46 +1,8 @@
 #include "report/report.h"
 
-#include "base/escape.h"
-#include "record/describe.h"
-#include "record/metrics.h"
-
-#include <math.h>
-
-// The same code writes the header and the rows, so the two cannot drift apart.
-typedef struct {
-    Text *out;
-    bool header;
-    size_t column;
-} Line;
-
-// True if the caller should go on to write the value.
-static bool begin_field(Line *line, const char *name, bool known) {
-    text_put(line->out, line->column++ ? "," : "");
-    text_put(line->out, line->header ? name : "");
-    return known && !line->header;
-}
-
-static void put_text(Line *line, const char *name, const char *text) {
-    if (begin_field(line, name, text != NULL)) {
-        escape_csv(line->out, text);
-    }
-}
-
-static void put_number(Line *line, const char *name, double value) {
-    if (begin_field(line, name, isfinite(value))) {
-        text_add(line->out, "%.9g", value);
-    }
-}
-
-static void put_count(Line *line, const char *name, size_t count, bool zero_is_unset) {
-    if (begin_field(line, name, count > 0 || !zero_is_unset)) {
-        text_add(line->out, "%zu", count);
-    }
-}
-
-static void put_flag(Line *line, const char *name, bool flag) {
-    put_text(line, name, flag ? "true" : "false");
-}
+#include "analysis/metrics.h"
+#include "report/csv_line.h"
+#include "report/describe.h"
 
 static void put_case(Line *line, const Record *record, const Case *one) {
     const Workload *workload = &one->workload;
@@ -54,10 +16,40 @@ static void put_case(Line *line, const Record *record, const Case *one) {
     put_flag(line, "balanced", workload->balanced);
     put_count(line, "passes", workload->passes, false);
     put_number(line, "touch", workload->touch);
-    put_count(line, "asked_chunks", one->settings.plan.chunks, true);
-    put_count(line, "asked_streams", one->settings.plan.streams, true);
+    put_count(line, "asked_chunks", one->settings.tuning.chunks, true);
+    put_count(line, "asked_streams", one->settings.tuning.streams, true);
     put_count(line, "block", one->settings.block, true);
     put_count(line, "device_memory", one->settings.device_memory, true);
+}
+
+// Scripts count columns, so new ones go at the end.
+static void put_origin(Line *line, const Record *record, const Case *one) {
+    put_text(line, "host", record->host.name);
+    put_text(line, "uuid", record->device.uuid);
+    put_text(line, "pci_bus_id", record->device.pci_bus_id);
+    put_number(line, "upload_s", one->link.upload_s);
+    put_number(line, "download_s", one->link.download_s);
+    put_number(line, "duplex_s", one->link.duplex_s);
+    put_number(line, "kernel_s", one->link.kernel_s);
+    put_number(line, "latency_s", one->link.latency_s);
+    put_count(line, "steps", one->workload.steps, true);
+    put_count(line, "in_flight", one->workload.in_flight, true);
+}
+
+static void put_details(Line *line, const Result *result) {
+    put_text(line, "copies", copies_names[result->tuning.copies]);
+    put_text(line, "direct", direct_names[result->tuning.direct]);
+    put_text(line, "graph", graph_names[result->tuning.graph]);
+    put_count(line, "slot", result->tuning.slot, true);
+    put_number(line, "gpu_share",
+               result->tuning.gpu_share ? (double)result->tuning.gpu_share / (double)WHOLE_SHARE
+                                        : NAN);
+    put_text(line, "hints", result->hints);
+    put_number(line, "host_write_s", result->host_write_s);
+    put_number(line, "host_read_s", result->host_read_s);
+    put_number(line, "frame_median_s", result->frame_median_s);
+    put_number(line, "frame_p99_s", result->frame_p99_s);
+    put_number(line, "together_s", result->together_s);
 }
 
 static void put_line(Line line, const Record *record, const Case *one, const Result *result) {
@@ -75,14 +67,16 @@ static void put_line(Line line, const Record *record, const Case *one, const Res
     put_number(&line, "gb_per_s", total_bytes(&one->workload) / median / 1e9);
     put_number(&line, "floor_s", result_floor(one, result));
     put_number(&line, "setup_s", result->setup_s);
-    put_text(&line, "schedule", schedule_names[result->plan.schedule]);
-    put_text(&line, "chunk_sizes", chunk_sizes_names[result->plan.chunk_sizes]);
-    put_count(&line, "chunks", result->plan.chunks, true);
-    put_count(&line, "streams", result->plan.streams, true);
-    put_count(&line, "download_piece", result->plan.download_piece, true);
-    put_count(&line, "threads", result->threads, true);
+    put_text(&line, "schedule", schedule_names[result->tuning.schedule]);
+    put_text(&line, "chunk_sizes", chunk_sizes_names[result->tuning.chunk_sizes]);
+    put_count(&line, "chunks", result->tuning.chunks, true);
+    put_count(&line, "streams", result->tuning.streams, true);
+    put_count(&line, "download_piece", result->tuning.download_piece, true);
+    put_count(&line, "threads", result->tuning.threads, true);
     put_text(&line, "checksum", result->checksum);
     put_text(&line, "reason", result->reason);
+    put_origin(&line, record, one);
+    put_details(&line, result);
     text_put(line.out, "\n");
 }
 

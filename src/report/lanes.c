@@ -1,13 +1,16 @@
 // A trace as three lines of characters over a time axis.
 #include "report/sections.h"
 
-#include "record/overlap.h"
+#include "analysis/overlap.h"
 #include "report/ticks.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { MARGIN = 11, FEWEST_CELLS = 20, MOST_CELLS = 240, CELLS_A_TICK = 14 };
+
+const char *const gap_words[] = {NULL, "not traced", "moved by the driver: not traced",
+                                 "done inside the kernel"};
 
 // How much of each cell's time the lane was busy. A difference list keeps long spans cheap.
 static void cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy) {
@@ -35,9 +38,9 @@ static void draw_lane(Text *out, const Result *result, Lane lane, double cell_s,
     // Idle, then busy for up to a third, up to two thirds, and more of the cell.
     static const char *const shades[2][4] = {{".", ":", "=", "#"}, {"·", "░", "▒", "█"}};
     text_add(out, "  %-*s", MARGIN - 2, lane_names[lane]);
-    const char *gap = lane_gap(result, lane);
+    Gap gap = lane_gap(result, lane);
     if (gap) {
-        text_add(out, "(%s)\n", gap);
+        text_add(out, "(%s)\n", gap_words[gap]);
         return;
     }
     double busy[MOST_CELLS + 1] = {0};

@@ -1,6 +1,7 @@
 // The machine in words: for a report, for `devices`, and for `compare`.
 #include "report/report.h"
 
+#include "report/describe.h"
 #include "report/sections.h"
 #include "report/table.h"
 
@@ -25,6 +26,13 @@ static void put_bytes(Fact **next, const char *name, size_t bytes) {
 
 static void device_facts(const Device *device, Fact *next) {
     put_text(&next, "GPU", device->name);
+    put_text(&next, "UUID", device->uuid);
+    put_text(&next, "PCI address", device->pci_bus_id);
+    put_label(&next, "link", device->pcie.width > 0,
+              describe_link(device->pcie.generation, device->pcie.width));
+    put_label(&next, "link at most", device->pcie.max_width > 0,
+              describe_link(device->pcie.max_generation, device->pcie.max_width));
+    put_text(&next, "MIG", device->mig ? "on" : NULL);
     put_text(&next, "compute capability", device->compute_capability);
     put_count(&next, "SMs", device->multiprocessors);
     put_bytes(&next, "memory", device->memory_bytes);
@@ -57,11 +65,28 @@ static void device_facts(const Device *device, Fact *next) {
     put_text(&next, "CUDA runtime", device->runtime);
 }
 
+static void put_rate(Fact **next, const char *name, double bytes_per_s) {
+    put_label(next, name, bytes_per_s > 0, label_of("%s GB/s", format_rate(bytes_per_s, 1).text));
+    (*next)[-1].measured = bytes_per_s;
+}
+
 void machine_facts(const Record *record, Fact facts[MACHINE_FACTS]) {
     device_facts(&record->device, facts);
     Fact *next = facts + DEVICE_FACTS;
+    const Conditions *conditions = &record->conditions;
+    put_rate(&next, "best upload rate", record->best_bytes_per_s[UPLOAD]);
+    put_rate(&next, "best download rate", record->best_bytes_per_s[DOWNLOAD]);
+    put_text(&next, "throttling",
+             conditions->throttling && !conditions->throttling[0] ? "none"
+                                                                  : conditions->throttling);
+    put_label(&next, "other processes on the GPU", !isnan(conditions->other_processes),
+              label_of("%.0f", conditions->other_processes));
+    put_text(&next, "host", record->host.name);
     put_text(&next, "CPU", record->host.cpu);
     put_count(&next, "cores allowed", record->host.cores);
+    put_count(&next, "threads", record->host.threads);
+    put_text(&next, "build", record->host.build);
+    put_text(&next, "kernel source", record->source_hash);
     put_bytes(&next, "host memory", record->host.memory_bytes);
     put_text(&next, "system", record->host.system);
     put_text(&next, "NUMA", record->host.numa);

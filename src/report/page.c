@@ -44,7 +44,7 @@ void page_close_emphasis(Page *page, Emphasis emphasis) {
 
 // Breaks lines at spaces, but keeps an option with its value and a number with its unit.
 static void wrap(Page *page, const char *string, size_t indent) {
-    size_t width = min_size(page->columns, WIDEST_PROSE);
+    size_t width = page->columns == SIZE_MAX ? SIZE_MAX : min_size(page->columns, WIDEST_PROSE);
     Text safe = {0};
     escape_terminal(&safe, string);
     size_t column = indent;
@@ -120,6 +120,22 @@ void page_paragraph(Page *page, Emphasis emphasis, const char *format, ...) {
     Text text = {0};
     FORMAT_INTO(&text, format);
     page_take_paragraph(page, emphasis, &text);
+}
+
+void page_take_code(Page *page, Text *text) {
+    bool html = page->kind == HTML_PAGE;
+    page_start_block(page);
+    text_put(&page->out, html ? "<pre>" : "");
+    char *rest = NULL;
+    for (char *line = text->data ? strtok_r(text->data, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        text_put(&page->out, html ? "" : "    ");
+        (html ? escape_html : escape_terminal)(&page->out, line);
+        text_put(&page->out, "\n");
+    }
+    text_put(&page->out, html ? "</pre>\n" : "");
+    page->out.failed |= text->failed;
+    text_free(text);
 }
 
 void page_item(Page *page, const char *format, ...) {

@@ -14,7 +14,8 @@ typedef struct {
     size_t columns; // These three are for a terminal.
     bool colour;
     bool unicode;
-    ChartSink on_chart; // May be NULL.
+    const char *record_path; // Where the record is kept, for commands to name. May be NULL.
+    ChartSink on_chart;      // May be NULL.
     void *chart_context;
     size_t record_number; // From 1 on a page with several records, to keep chart names apart.
     size_t list_end;      // Where the last list item ended.
@@ -27,6 +28,8 @@ PRINTF_LIKE(3) void page_heading(Page *page, int level, const char *format, ...)
 PRINTF_LIKE(3) void page_paragraph(Page *page, Emphasis emphasis, const char *format, ...);
 // The same for text built in steps; it frees `text`, and adds nothing for an empty one.
 void page_take_paragraph(Page *page, Emphasis emphasis, Text *text);
+// Lines of code, which are never wrapped. It frees `text`.
+void page_take_code(Page *page, Text *text);
 // Items in a row make a list.
 PRINTF_LIKE(2) void page_item(Page *page, const char *format, ...);
 

@@ -1,9 +1,10 @@
 #include "report/report.h"
 
-#include "record/advice.h"
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "report/advice_words.h"
+#include "report/describe.h"
 #include "report/sections.h"
+#include "report/table.h"
 
 // Beyond this many cases, a page with a section for each is too large to be of use.
 enum { MOST_DETAILED_CASES = 100 };
@@ -11,8 +12,11 @@ enum { MOST_DETAILED_CASES = 100 };
 static void put_title(Page *page, const Record *record) {
     Label what = record->case_count == 1 ? describe_case(&record->cases[0])
                                          : format_count(record->case_count, "case");
-    page_heading(page, 1, "%s%s on %s: %s", record->simulated ? "SIMULATED " : "",
-                 pipeline_name(record), device_name(record), what.text);
+    Label which = page->record_number && record->host.name && record->device.name
+                      ? label_of(" (GPU %zu of %s)", record->device.index, record->host.name)
+                      : (Label){""};
+    page_heading(page, 1, "%s%s on %s%s: %s", record->simulated ? "SIMULATED " : "",
+                 pipeline_name(record), device_name(record), which.text, what.text);
     if (record->simulated) {
         page_paragraph(page, ALARM,
                        "SIMULATED: a stand-in for CUDA ran this on the CPU. It checks logic; none "
@@ -25,10 +29,8 @@ static void put_title(Page *page, const Record *record) {
 
 void report_advice(Page *page, const Record *record) {
     Advice advice;
-    Text words = {0};
     advise(record, &advice);
-    advice_in_words(record, &advice, &words);
-    page_take_paragraph(page, PLAIN, &words);
+    put_advice(page, record, &advice);
 }
 
 // Advice takes the verdict's place, unless there is a wrong or failed result to warn of.
@@ -40,6 +42,11 @@ static void put_conclusion(Page *page, const Record *record, const Sweep *sweep)
         verdict_in_words(record, sweep, &words);
         page_take_paragraph(page, troubled ? ALARM : STRONG, &words);
     }
+    Text unified = {0};
+    if (!advised) {
+        unified_verdict_in_words(record, &unified);
+    }
+    page_take_paragraph(page, PLAIN, &unified);
     if (advised) {
         report_advice(page, record);
     }
@@ -90,10 +97,12 @@ static void report_record(Page *page, const Record *record) {
     put_title(page, record);
     if (!terminal) {
         put_conclusion(page, record, &sweep);
+        section_warnings(page, record);
     }
     put_cases(page, record, &sweep);
     section_troubles(page, record);
     if (terminal) {
+        section_warnings(page, record);
         put_conclusion(page, record, &sweep);
     } else {
         section_machine(page, record);
@@ -101,15 +110,40 @@ static void report_record(Page *page, const Record *record) {
     sweep_close(&sweep);
 }
 
+void section_strategies(Page *page, const Record *records, size_t count) {
+    Roster roster = {0};
+    for (const Record *record = records; record < records + count; record++) {
+        for (size_t c = 0; c < record->case_count; c++) {
+            for (size_t r = 0; r < record->cases[c].result_count; r++) {
+                roster_add(&roster, record->cases[c].results[r].strategy);
+            }
+        }
+    }
+    page_heading(page, 2, "Strategies");
+    Table table = table_begin(page, "ll");
+    table_header(&table, "strategy|what it does");
+    for (size_t i = 0; i < roster.count; i++) {
+        table_cell(&table, PLAIN, roster.names[i]);
+        table_cell(&table, PLAIN, strategy_info(roster.names[i])->summary);
+    }
+    table_end(&table);
+}
+
 void report_records(Page *page, const Record *records, size_t count) {
     if (page->kind == HTML_PAGE) {
-        html_begin(page, &records[0]);
+        html_begin(page,
+                   label_of("%.90s on %.90s", pipeline_name(records), device_name(records)).text);
+    }
+    if (page->kind != TERMINAL_PAGE) {
+        section_together(page, records, count);
     }
     for (size_t i = 0; i < count; i++) {
-        page->record_number = count > 1 ? i + 1 : 0;
+        page->record_number = count > 1 ? i + 1 : page->record_number;
         report_record(page, &records[i]);
     }
+    (page->kind == TERMINAL_PAGE ? section_together : section_strategies)(page, records, count);
     if (page->kind == HTML_PAGE) {
+        html_method(page);
         html_end(page);
     }
 }

@@ -1,8 +1,8 @@
 // Everything that memstrat shows, as functions of records. No CUDA.
 #pragma once
 
-#include "record/comparison.h"
-#include "record/record.h"
+#include "analysis/comparison.h"
+#include "analysis/fleet.h"
 #include "report/page.h"
 
 // The whole document: tables, timelines and advice, and in HTML the charts.
@@ -11,6 +11,21 @@ void report_records(Page *page, const Record *records, size_t count);
 void report_advice(Page *page, const Record *record);
 void report_comparison(Page *page, const Comparison *comparison, const char *const paths[2]);
 void report_devices(Page *page, const Device *devices, size_t count, bool simulated);
+
+void report_fleet(Page *page, const Fleet *fleet);
+
+// Test results for CI. A `required` strategy that did not run is a failure; the list may be NULL.
+void report_junit(Text *out, const Record *records, size_t count,
+                  const bool required[STRATEGY_COUNT]);
+void comparison_junit(Text *out, const Comparison *comparison);
+
+void fleet_json(Text *out, const Fleet *fleet);
+void fleet_csv(Text *out, const Fleet *fleet);
+void fleet_junit(Text *out, const Fleet *fleet);
+
+// The strategy's standalone program, with the length and the tuning filled in where they are not 0.
+// False if it has none.
+bool report_code(Text *out, StrategyId strategy, size_t elements, const Tuning *tuning);
 
 // One row for each result.
 void report_csv(Text *out, const Record *records, size_t count);

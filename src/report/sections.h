@@ -1,9 +1,9 @@
 // The parts that report_records puts together.
 #pragma once
 
+#include "analysis/series.h"
 #include "base/format.h"
 #include "record/record.h"
-#include "record/series.h"
 #include "report/page.h"
 
 // A case's chart needs to know its record too.
@@ -14,9 +14,17 @@ typedef struct {
 
 void verdict_in_words(const Record *record, const Sweep *sweep, Text *out);
 
+// Unified memory against explicit copies, like for like.
+void unified_verdict_in_words(const Record *record, Text *out);
+
 void section_case(Page *page, CaseView view);
-// Results that are not ok, and limits that failed, each reason once.
+// What was not verified, each reason once.
 void section_troubles(Page *page, const Record *record);
+// What about the machine may have distorted the times.
+void section_warnings(Page *page, const Record *record);
+// Nothing unless the records are of GPUs that were measured at the same moment.
+void section_together(Page *page, const Record *records, size_t count);
+void section_strategies(Page *page, const Record *records, size_t count);
 void section_sweep(Page *page, const Record *record, const Sweep *sweep);
 void section_timeline(Page *page, CaseView view);
 void section_machine(Page *page, const Record *record);
@@ -26,6 +34,7 @@ Label point_label(const Series *series, size_t index);
 
 // The time axis that all traces of a case share; 0 if it has none.
 double timeline_length(const Case *one);
+extern const char *const gap_words[];
 // The lanes as text, for the terminal and Markdown.
 void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode);
 
@@ -33,12 +42,14 @@ typedef struct {
     const char *name;
     const char *value; // NULL if unknown.
     Label number;      // What `value` points to, when it is not the record's own text.
+    double measured;   // If above 0, the value is a measurement, which differs a little every time.
 } Fact;
 
-enum { DEVICE_FACTS = 18, MACHINE_FACTS = DEVICE_FACTS + 7 };
+enum { DEVICE_FACTS = 23, MACHINE_FACTS = DEVICE_FACTS + 15 };
 
 // Always the same facts in the same order, so that two machines can be set side by side.
 void machine_facts(const Record *record, Fact facts[MACHINE_FACTS]);
 
-void html_begin(Page *page, const Record *first);
+void html_begin(Page *page, const char *title);
+void html_method(Page *page);
 void html_end(Page *page);

@@ -14,8 +14,9 @@ static const char style[] =
     ".memstrat .middle{text-anchor:middle}.memstrat .end{text-anchor:end}"
     ".memstrat .black{fill:#000}.memstrat .white{fill:#fff}"
     ".memstrat text{pointer-events:none}"
-    ".memstrat .halo{paint-order:stroke;stroke:var(--p);stroke-width:4px;stroke-linejoin:round}"
+    ".memstrat .gap{stroke:var(--p);stroke-width:3px}"
     ".memstrat .grid{stroke:var(--g)}.memstrat .mark{stroke:var(--i)}"
+    ".memstrat .dotted{stroke-width:1.5px;stroke-dasharray:2 2}"
     ".memstrat .dashed{stroke:var(--s);stroke-dasharray:4 3}"
     ".memstrat .tip:hover{stroke:var(--i);stroke-width:1.5px}";
 
@@ -136,15 +137,31 @@ double scale_x(const Scale *scale, double value) {
     return scale->left + (scale->right - scale->left) * fmin(1, value / scale->length);
 }
 
-double svg_time_axis(Svg *svg, const Scale *scale, double height, const char *title) {
-    Ticks ticks = time_ticks(scale->length, svg->narrow ? 5 : 9);
-    double bottom = svg->y + height;
+static Ticks ticks_for(const Svg *svg, const Scale *scale) {
+    return time_ticks(scale->length, svg->narrow ? 5 : 9);
+}
+
+void svg_grid(Svg *svg, const Scale *scale, double top, double height) {
+    Ticks ticks = ticks_for(svg, scale);
     for (size_t i = 0; i < ticks.count; i++) {
         double x = scale_x(scale, (double)i * ticks.step);
-        svg_line(svg, x, svg->y, x, bottom + 4, "grid");
-        svg_text(svg, x, bottom + 17, "soft middle", tick_label(&ticks, i, false).text);
+        svg_line(svg, x, top, x, top + height, "grid");
     }
-    svg_text(svg, (scale->left + scale->right) / 2, bottom + 34, "soft middle",
+}
+
+void svg_time_axis(Svg *svg, const Scale *scale, const char *title) {
+    Ticks ticks = ticks_for(svg, scale);
+    svg_line(svg, scale->left, svg->y, scale->right, svg->y, "grid");
+    svg_grid(svg, scale, svg->y, 4);
+    for (size_t i = 0; i < ticks.count; i++) {
+        svg_text(svg, scale_x(scale, (double)i * ticks.step), svg->y + 17, "soft middle",
+                 tick_label(&ticks, i, false).text);
+    }
+    svg_text(svg, (scale->left + scale->right) / 2, svg->y + 34, "soft middle",
              label_of("%s (%s)", title, ticks.unit).text);
-    return bottom + 36;
+    svg->y += 36;
+}
+
+void svg_note(Svg *svg, const char *text) {
+    put_wrapped(svg, "soft", 0.95, text);
 }

@@ -48,5 +48,9 @@ typedef struct {
 } Scale;
 
 double scale_x(const Scale *scale, double value);
-// Draws grid lines over the `height` below `y`, and under that the labels. Returns the new bottom.
-double svg_time_axis(Svg *svg, const Scale *scale, double height, const char *title);
+// Grid lines are drawn a row at a time, so that none crosses a label.
+void svg_grid(Svg *svg, const Scale *scale, double top, double height);
+// Adds the axis, its labels and its title below `y`.
+void svg_time_axis(Svg *svg, const Scale *scale, const char *title);
+// A line of small print below `y`.
+void svg_note(Svg *svg, const char *text);

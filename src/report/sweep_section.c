@@ -1,14 +1,14 @@
 // Many cases: a table for each series, and who wins each range of it.
 #include "report/sections.h"
 
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
 #include "report/charts.h"
+#include "report/describe.h"
 #include "report/table.h"
 
 #include <string.h>
 
-enum { MOST_CHARTED_SERIES = 40 };
+enum { MOST_CHARTED_SERIES = 40, MOST_COLUMNS = 7 };
 
 Label point_label(const Series *series, size_t index) {
     const Case *one = series->cases[index];
@@ -16,8 +16,7 @@ Label point_label(const Series *series, size_t index) {
     return label.text[0] ? label : label_of("plain");
 }
 
-static void put_medians(Page *page, const Series *series) {
-    Roster roster = series_roster(series);
+static void put_columns(Page *page, const Series *series, Roster roster) {
     char alignment[MAX_RESULTS + 2] = "l";
     memset(alignment + 1, 'r', roster.count);
     Table table = table_begin(page, alignment);
@@ -31,20 +30,40 @@ static void put_medians(Page *page, const Series *series) {
         for (size_t i = 0; i < roster.count; i++) {
             const Result *result = case_measured(series->cases[c], roster.names[i]);
             bool wins = result && result == winner;
-            Label cell =
-                result ? label_of("%s%s%s", wins ? "*" : "", result_is_noisy(result) ? "~" : "",
-                                  format_seconds(result->time.median).text)
-                       : label_of("-");
+            Label cell = result ? label_of("%s%s", result_is_noisy(result) ? "~" : "",
+                                           format_seconds(result->time.median).text)
+                                : label_of("-");
             table_cell(&table, wins ? STRONG : PLAIN, cell.text);
         }
     }
     table_end(&table);
 }
 
+// Too many strategies for one table are split where their groups meet.
+static void put_medians(Page *page, const Series *series) {
+    Roster all = series_roster(series);
+    Roster part = {0};
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        while (end < all.count && end - first < MOST_COLUMNS &&
+               strategy_group(all.names[end]) == strategy_group(all.names[first])) {
+            end++;
+        }
+        if (part.count + end - first > MOST_COLUMNS) {
+            put_columns(page, series, part);
+            part.count = 0;
+        }
+        for (size_t i = first; i < end; i++) {
+            roster_add(&part, all.names[i]);
+        }
+    }
+    put_columns(page, series, part);
+}
+
 static void put_stretches(Page *page, const Series *series, Scope scope) {
-    Table table = table_begin(page, "llrl");
-    table_header(&table, scope == GPU_STRATEGIES ? "range|winner on the GPU|ties|crossover"
-                                                 : "range|winner|ties|crossover");
+    Table table = table_begin(page, "llrrl");
+    table_header(&table, scope == GPU_STRATEGIES
+                             ? "range|winner on the GPU|ties|too noisy|crossover"
+                             : "range|winner|ties|too noisy|crossover");
     for (Stretch stretch = {0}; series_next_stretch(series, scope, &stretch);) {
         Label first = point_label(series, stretch.first);
         Label last = point_label(series, stretch.end - 1);
@@ -58,6 +77,7 @@ static void put_stretches(Page *page, const Series *series, Scope scope) {
                    length > 1 ? label_of("%s to %s", first.text, last.text).text : first.text);
         table_cell(&table, PLAIN, stretch.winner ? stretch.winner : "none ran");
         table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.ties, length).text);
+        table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.unclear, length).text);
         table_cell(&table, PLAIN, crossover.text);
     }
     table_end(&table);
@@ -65,8 +85,9 @@ static void put_stretches(Page *page, const Series *series, Scope scope) {
 
 static Label winner_label(const Case *one, Scope scope) {
     Winner winner = case_winner(one, scope);
-    return winner.result ? label_of("%s%s", winner.result->strategy, winner.tie ? " (tie)" : "")
-                         : label_of("none ran");
+    return winner.result
+               ? label_of("%s%s", winner.result->strategy, closeness_words[winner.closeness])
+               : label_of("none ran");
 }
 
 static void put_winners(Page *page, const Series *series) {
@@ -114,9 +135,7 @@ void section_sweep(Page *page, const Record *record, const Sweep *sweep) {
         put_medians(page, series);
         put_winners(page, series);
     }
-    page_paragraph(
-        page, PLAIN,
-        "A * marks the winner, which in a tie is the simpler strategy; a ~ marks a noisy "
-        "result, of which there are %zu. Set-up is not counted here; advise counts it.",
-        record_tally(record).noisy);
+    size_t noisy = record_tally(record).noisy;
+    page_paragraph(page, PLAIN, "Set-up is not counted here; advise counts it.%s",
+                   noisy ? label_of(" A ~ marks a noisy time (%zu in all).", noisy).text : "");
 }

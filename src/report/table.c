@@ -6,6 +6,10 @@
 
 // A longer cell sticks out, rather than pad every other row to its length.
 enum { WIDEST_COLUMN = 60, GAP = 2 };
+// Takes the place of a cell's Emphasis.
+enum { GROUP_TITLE = 9 };
+// On a phone, each row of a table with more columns than this becomes a card.
+enum { COLUMNS_ON_A_PHONE = 2 };
 
 Table table_begin(Page *page, const char *alignment) {
     return (Table){.page = page, .alignment = alignment};
@@ -24,17 +28,24 @@ void table_header(Table *table, const char *titles) {
     }
 }
 
+void table_group(Table *table, const char *title) {
+    text_add(&table->cells, "%d%s%c", GROUP_TITLE, title, '\0');
+}
+
 typedef struct {
+    bool is_group;
     const char *text[MAX_COLUMNS];
     Emphasis emphasis[MAX_COLUMNS];
     size_t count;
 } Row;
 
 static bool next_row(const Table *table, size_t *position, Row *row) {
-    size_t columns = strlen(table->alignment);
+    row->is_group =
+        *position < table->cells.length && table->cells.data[*position] == '0' + GROUP_TITLE;
+    size_t columns = row->is_group ? 1 : strlen(table->alignment);
     for (row->count = 0; row->count < columns && *position < table->cells.length; row->count++) {
         const char *cell = table->cells.data + *position;
-        row->emphasis[row->count] = (Emphasis)(cell[0] - '0');
+        row->emphasis[row->count] = row->is_group ? STRONG : (Emphasis)(cell[0] - '0');
         row->text[row->count] = cell + 1;
         *position += strlen(cell) + 1;
     }
@@ -48,6 +59,9 @@ static void put_cell(Page *page, const Row *row, size_t column) {
 }
 
 static void put_terminal_row(const Table *table, const Row *row, const size_t *widths) {
+    if (row->is_group) {
+        text_put(&table->page->out, "-- ");
+    }
     size_t blanks = 0; // Held back, so that no line ends in spaces.
     for (size_t i = 0; i < row->count; i++) {
         size_t padding = widths[i] - min_size(widths[i], utf8_length(row->text[i]));
@@ -66,7 +80,7 @@ static void put_terminal_row(const Table *table, const Row *row, const size_t *w
 // Returns the width of the whole table.
 static size_t widen(size_t *widths, const Row *row) {
     size_t total = 0;
-    for (size_t i = 0; i < row->count; i++) {
+    for (size_t i = 0; !row->is_group && i < row->count; i++) {
         widths[i] = max_size(widths[i], min_size(utf8_length(row->text[i]), WIDEST_COLUMN));
         total += widths[i] + (i ? GAP : 0);
     }
@@ -133,24 +147,34 @@ static void write_markdown(const Table *table, Row row, size_t position) {
     }
 }
 
-static void put_html_row(const Table *table, const Row *row, const char *tag) {
+static void put_html_row(const Table *table, const Row *row, const Row *header) {
     Text *out = &table->page->out;
-    text_put(out, "<tr>");
+    const char *tag = row == header || row->is_group ? "th" : "td";
+    text_put(out, row == header ? "<tr class=\"head\">" : "<tr>");
     for (size_t i = 0; i < row->count; i++) {
-        text_add(out, "<%s%s>", tag, table->alignment[i] == 'r' ? " class=\"r\"" : "");
+        text_add(out, "<%s%s", tag, table->alignment[i] == 'r' ? " class=\"r\"" : "");
+        if (row->is_group) {
+            text_add(out, " colspan=\"%zu\"", header->count);
+        } else if (row != header && i > 0 && header->count > COLUMNS_ON_A_PHONE) {
+            text_put(out, " data-title=\"");
+            escape_html(out, header->text[i]);
+            text_put(out, "\"");
+        }
+        text_put(out, ">");
         put_cell(table->page, row, i);
         text_add(out, "</%s>", tag);
     }
     text_put(out, "</tr>\n");
 }
 
-static void write_html(const Table *table, Row row, size_t position) {
-    text_put(&table->page->out, "<div class=\"scroll\"><table>\n");
-    put_html_row(table, &row, "th");
-    while (next_row(table, &position, &row)) {
-        put_html_row(table, &row, "td");
+static void write_html(const Table *table, Row header, size_t position) {
+    text_add(&table->page->out, "<table%s>\n",
+             header.count > COLUMNS_ON_A_PHONE ? " class=\"cards\"" : "");
+    put_html_row(table, &header, &header);
+    for (Row row; next_row(table, &position, &row);) {
+        put_html_row(table, &row, &header);
     }
-    text_put(&table->page->out, "</table></div>\n");
+    text_put(&table->page->out, "</table>\n");
 }
 
 void table_end(Table *table) {

@@ -15,5 +15,7 @@ Table table_begin(Page *page, const char *alignment);
 // Several cells, with '|' between them.
 void table_header(Table *table, const char *titles);
 void table_cell(Table *table, Emphasis emphasis, const char *text);
+// A row that is only a title for the rows below it.
+void table_group(Table *table, const char *title);
 // Writes and frees the table. On a terminal that is too narrow, titles break into two lines.
 void table_end(Table *table);

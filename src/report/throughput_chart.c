@@ -1,9 +1,9 @@
 // Throughput against size for one series, on logarithmic axes.
 #include "report/charts.h"
 
-#include "record/catalogue.h"
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "model/strategies.h"
+#include "report/describe.h"
 
 #include <math.h>
 
@@ -112,8 +112,12 @@ static double boundary_x(const Plot *plot, size_t index) {
 
 static void draw_winners(Svg *svg, const Plot *plot, Scope scope) {
     svg->y += 20;
+    Stretch first = {0};
+    bool crosses =
+        series_next_stretch(plot->series, scope, &first) && first.end < plot->series->count;
+    const char *caption = crosses ? "winner (it changes at the dashed lines)" : "winner";
     svg_text(svg, plot->box.x, svg->y, "soft",
-             scope == GPU_STRATEGIES ? "winner on the GPU" : "winner (dashed lines: crossovers)");
+             scope == GPU_STRATEGIES ? "winner on the GPU" : caption);
     svg->y += 5;
     for (Stretch stretch = {0}; series_next_stretch(plot->series, scope, &stretch);) {
         double left = boundary_x(plot, stretch.first);

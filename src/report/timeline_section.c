@@ -1,7 +1,8 @@
 // The traces of a case, and what they say about overlap.
 #include "report/sections.h"
 
-#include "record/overlap.h"
+#include "analysis/metrics.h"
+#include "analysis/overlap.h"
 #include "report/charts.h"
 #include "report/table.h"
 
@@ -40,24 +41,66 @@ static void add_figures(Table *table, const Result *result, const Overlap *overl
     table_cell(table, PLAIN, result->strategy);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         double share = overlap->busy_s[lane] / result->trace.run_s;
-        table_cell(table, PLAIN,
-                   lane_gap(result, lane) ? "not traced" : format_percent(share).text);
+        table_cell(table, PLAIN, lane_gap(result, lane) ? "-" : format_percent(share).text);
     }
     bool whole = !lane_gap(result, UPLOAD);
-    Label saved = label_of("%s of %s (%s)", format_seconds(overlap->saved_s).text,
-                           format_seconds(overlap->saveable_s).text,
-                           format_percent(overlap->saved_s / overlap->saveable_s).text);
     table_cell(table, PLAIN, format_percent(whole ? overlap->kernel_hidden : NAN).text);
     table_cell(table, PLAIN, format_percent(whole ? overlap->duplex : NAN).text);
-    table_cell(table, PLAIN, whole ? saved.text : "-");
+    table_cell(table, PLAIN,
+               format_percent(whole ? overlap->hidden_s / overlap->hideable_s : NAN).text);
+}
+
+static const char *const obstacle_words[OBSTACLE_COUNT] = {
+    [SERIAL_BY_DESIGN] = "it is serial by design, so each phase waits for the one before",
+    [ONE_COPY_ENGINE] = "the GPU has one copy engine, so the two directions take turns",
+    [NO_COPY_ENGINE] = "the GPU has no copy engine that can work beside a kernel",
+    [LAUNCHES_BLOCK] = "CUDA_LAUNCH_BLOCKING was set, which makes every launch wait",
+    [ONE_CHUNK_ASKED] = "one chunk leaves nothing to overlap with",
+    [ONE_STREAM] = "one stream runs everything in order",
+    [TOO_SMALL] =
+        "the data is too small, so starting more copies would cost more than it could hide",
+    [WAITS_FOR_HOST] = "the GPU waits for the host threads that copy to and from pinned memory",
+    [TOO_FEW_CHUNKS] = "the chunks are too few, or too short to keep the engines busy",
+};
+
+// Overlapped copies slow each other, so what was saved is told by the runs, not by the lanes.
+static void put_savings(Page *page, const Case *one) {
+    const Result *serial = case_measured(one, strategy_list[STRATEGY_EXPLICIT_PINNED].name);
+    for (const Result *result = one->results; serial && result < one->results + one->result_count;
+         result++) {
+        if (strategy_info(result->strategy)->cuts && result->trace.run_s < serial->trace.run_s) {
+            page_item(page, "The run of %s is %s shorter than that of %s.", result->strategy,
+                      format_seconds(serial->trace.run_s - result->trace.run_s).text,
+                      serial->strategy);
+        }
+    }
+}
+
+static void put_migrations(Page *page, CaseView view) {
+    Table table = table_begin(page, "lrrrr");
+    table_cell(&table, PLAIN, view.record->simulated ? "SIMULATED migrations" : "migrations");
+    table_header(&table, "to the GPU|to the host|GPU faults|host faults");
+    for (const Result *result = view.one->results;
+         result < view.one->results + view.one->result_count; result++) {
+        const Migration *migration = &result->trace.migration;
+        if (!isnan(migration->to_gpu_bytes + migration->to_host_bytes)) {
+            table_cell(&table, PLAIN, result->strategy);
+            table_cell(&table, PLAIN, format_bytes((size_t)migration->to_gpu_bytes).text);
+            table_cell(&table, PLAIN, format_bytes((size_t)migration->to_host_bytes).text);
+            table_cell(&table, PLAIN, label_of("%.0f", migration->gpu_faults).text);
+            table_cell(&table, PLAIN, label_of("%.0f", migration->host_faults).text);
+        }
+    }
+    table_end(&table);
 }
 
 static void put_figures(Page *page, CaseView view) {
-    const char *obstacles[MAX_RESULTS] = {0};
+    Obstacle obstacles[MAX_RESULTS] = {0};
     const char *fallback_note = NULL;
     Table table = table_begin(page, "lrrrrrr");
-    table_header(&table, "strategy|up busy|kernel busy|down busy|kernel hidden|"
-                         "up/down overlap|saved of possible");
+    table_header(
+        &table,
+        "strategy|upload busy|kernel busy|download busy|kernel hidden|both ways|overlap reached");
     for (size_t i = 0; i < view.one->result_count; i++) {
         const Result *result = &view.one->results[i];
         Overlap overlap;
@@ -70,10 +113,14 @@ static void put_figures(Page *page, CaseView view) {
         fallback_note = result->trace.note ? result->trace.note : fallback_note;
     }
     table_end(&table);
+    page_item(page, "Kernel hidden is the share of the kernel's time during which a copy ran; both "
+                    "ways, the share of the shorter direction during which the other ran; overlap "
+                    "reached, how much of the work that could hide behind the busiest lane did.");
+    put_savings(page, view.one);
     for (size_t i = 0; i < view.one->result_count; i++) {
         if (obstacles[i]) {
             page_item(page, "%s has little overlap: %s.", view.one->results[i].strategy,
-                      obstacles[i]);
+                      obstacle_words[obstacles[i]]);
         }
     }
     if (fallback_note) {
@@ -97,4 +144,5 @@ void section_timeline(Page *page, CaseView view) {
         }
     }
     put_figures(page, view);
+    put_migrations(page, view);
 }

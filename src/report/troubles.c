@@ -1,18 +1,19 @@
-// What was skipped or went wrong, and why.
+// What was skipped or went wrong, and why; and what about the machine deserves a warning.
 #include "report/sections.h"
 
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "report/describe.h"
 
 #include <string.h>
 
 enum { MOST_TROUBLES = 40 };
 
 typedef struct {
-    const char *who;
+    Roster who;
     Status status;
     const char *reason;
     const Case *first;
+    const Case *last;
     size_t cases;
 } Trouble;
 
@@ -22,18 +23,20 @@ typedef struct {
     size_t unlisted;
 } Troubles;
 
-static void note(Troubles *troubles, Trouble trouble) {
-    trouble.reason = trouble.reason ? trouble.reason : "no reason was recorded";
+static void note(Troubles *troubles, const Case *one, const char *who, Status status,
+                 const char *reason) {
+    reason = reason ? reason : "no reason was recorded";
     for (size_t i = 0; i < troubles->count; i++) {
         Trouble *known = &troubles->items[i];
-        if (known->status == trouble.status && strcmp(known->who, trouble.who) == 0 &&
-            strcmp(known->reason, trouble.reason) == 0) {
-            known->cases++;
+        if (known->status == status && strcmp(known->reason, reason) == 0) {
+            roster_add(&known->who, who);
+            known->cases += known->last != one;
+            known->last = one;
             return;
         }
     }
     if (troubles->count < MOST_TROUBLES) {
-        troubles->items[troubles->count++] = trouble;
+        troubles->items[troubles->count++] = (Trouble){{{who}, 1}, status, reason, one, one, 1};
     } else {
         troubles->unlisted++;
     }
@@ -42,14 +45,13 @@ static void note(Troubles *troubles, Trouble trouble) {
 static void gather(const Record *record, bool bad, Troubles *troubles) {
     for (size_t c = 0; c < record->case_count; c++) {
         const Case *one = &record->cases[c];
-        if (bad && one->limits.error) {
-            note(troubles,
-                 (Trouble){"measuring the floor", STATUS_FAILED, one->limits.error, one, 1});
+        if (bad && one->link.error) {
+            note(troubles, one, "measuring the floor", STATUS_FAILED, one->link.error);
         }
         for (size_t r = 0; r < one->result_count; r++) {
             const Result *result = &one->results[r];
             if (result->status != STATUS_OK && result_is_bad(result) == bad) {
-                note(troubles, (Trouble){result->strategy, result->status, result->reason, one, 1});
+                note(troubles, one, result->strategy, result->status, result->reason);
             }
         }
     }
@@ -69,11 +71,50 @@ void section_troubles(Page *page, const Record *record) {
             where = trouble->cases == 1 ? label_of(" at %s", describe_case(trouble->first).text)
                                         : label_of(" in %zu cases", trouble->cases);
         }
-        page_item(page, "%s %s%s: %s", trouble->who, status_names[trouble->status], where.text,
-                  trouble->reason);
+        const char *verb = trouble->who.count > 1 ? "were " : "was ";
+        page_item(page, "%s %s%s%s: %s", describe_roster(&trouble->who).text,
+                  trouble->status == STATUS_FAILED ? "" : verb, status_names[trouble->status],
+                  where.text, trouble->reason);
     }
     if (troubles.unlisted > 0) {
         page_item(page, "%zu more; the JSON and the CSV have them all", troubles.unlisted);
+    }
+}
+
+void section_warnings(Page *page, const Record *record) {
+    const Pcie *pcie = &record->device.pcie;
+    if (link_is_narrowed(pcie)) {
+        page_item(
+            page,
+            "Warning: the link is narrowed. It ran as %s, though the GPU and its slot allow %s.",
+            describe_link(pcie->generation, pcie->width).text,
+            describe_link(pcie->max_generation, pcie->max_width).text);
+    }
+    if (record->conditions.other_processes > 0) {
+        page_item(page,
+                  "Warning: the GPU is shared with %.0f other process%s, so these times may be "
+                  "worse than its own.",
+                  record->conditions.other_processes,
+                  record->conditions.other_processes > 1 ? "es" : "");
+    }
+    if (record->device.mig) {
+        page_item(page,
+                  "Warning: this is a MIG instance, and the GPU's other instances share its link.");
+    }
+    if (was_throttled(record)) {
+        page_item(page, "Warning: the GPU was throttled while it was measured (%s).",
+                  record->conditions.throttling);
+    }
+    if (is_debug_build(record)) {
+        page_item(page,
+                  "Warning: this is not an optimised build of memstrat (%s), so host code and "
+                  "kernels may be many times slower.",
+                  record->host.build);
+    }
+    if (record->device.host_page_tables && record->case_count > 0 &&
+        case_measured(record->cases, strategy_list[STRATEGY_STREAMS_REGISTERED].name)) {
+        page_item(page, "On this machine, registering memory fills its pages but does not lock "
+                        "them, so the buffers of streams-registered are not truly pinned.");
     }
     if (record->host.numa_warning && record->host.numa) {
         page_item(page, "Warning: %s. From another NUMA node, copies can be several times slower.",

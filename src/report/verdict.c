@@ -1,10 +1,11 @@
-// The one sentence that sums up a record.
+// The sentences that sum up a record.
 #include "report/sections.h"
 
-#include "record/catalogue.h"
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "model/strategies.h"
+#include "report/describe.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *name(const Contender *contender) {
@@ -16,22 +17,56 @@ static Label times(const Contender *faster, const Contender *slower) {
 }
 
 static void say_gpu_winner(Text *out, const Contenders *contenders, const Ranking *gpu) {
-    const Contender *baseline = contenders_find(contenders, "explicit");
+    const Contender *baseline = contenders_find(contenders, strategy_list[STRATEGY_EXPLICIT].name);
     if (!gpu->runner_up) {
         text_add(out, "%s, the only GPU strategy measured, takes %s", name(gpu->winner),
                  format_seconds(gpu->winner->run.median).text);
         return;
     }
-    if (gpu->tie) {
+    if (gpu->closeness == TOO_NOISY) {
+        text_add(
+            out,
+            "%s has the lowest median on the GPU, but the times are too noisy to tell it from %s",
+            name(gpu->winner), name(gpu->runner_up));
+    } else if (gpu->closeness == TIED) {
         text_add(out, "%s and %s tie as the fastest GPU strategy (%s is simpler)",
                  name(gpu->winner), name(gpu->runner_up), name(gpu->winner));
     } else {
         text_add(out, "%s is the fastest GPU strategy, %s as fast as %s", name(gpu->winner),
                  times(gpu->winner, gpu->runner_up).text, name(gpu->runner_up));
     }
-    if (baseline && baseline != gpu->runner_up && !is_tie(baseline->run, gpu->winner->run)) {
-        text_add(out, "%s %s as fast as explicit", gpu->tie ? "," : " and",
+    if (baseline && baseline != gpu->runner_up &&
+        closeness_of(baseline->run, gpu->winner->run) == APART) {
+        text_add(out, "%s %s as fast as explicit", gpu->closeness == APART ? " and" : "; it is",
                  times(gpu->winner, baseline).text);
+    }
+    text_put(out, ".");
+}
+
+static void say_with_cpu(Text *out, const char *who, const Contender *with_cpu,
+                         const Contender *gpu) {
+    if (!with_cpu) {
+        return;
+    }
+    Closeness closeness = closeness_of(with_cpu->run, gpu->run);
+    if (closeness != APART) {
+        text_add(out, " %s %s %s.", who, closeness == TIED ? "ties with" : "cannot be told from",
+                 name(gpu));
+    } else if (with_cpu->run.median < gpu->run.median) {
+        text_add(out, " %s is %s as fast as %s.", who, times(with_cpu, gpu).text, name(gpu));
+    } else {
+        text_add(out, " %s takes %s as long as %s.", who, times(gpu, with_cpu).text, name(gpu));
+    }
+}
+
+// Only a tuner that was free to cut the data says anything about cutting it.
+static void say_overlap(Text *out, const Case *one) {
+    const Result *streams = case_measured(one, strategy_list[STRATEGY_STREAMS].name);
+    if (streams && streams->tuning.chunks == 1 &&
+        compare_tunings(&(Tuning){.threads = one->settings.tuning.threads},
+                        &one->settings.tuning) == 0 &&
+        one->workload.in_flight <= 1 && one->workload.elements > 1) {
+        text_put(out, " streams ran as a single chunk, so it overlapped nothing.");
     }
 }
 
@@ -39,26 +74,18 @@ static void say_case(Text *out, const Case *one) {
     Contenders contenders;
     contenders_of_case(one, &contenders);
     Ranking gpu = rank(&contenders, GPU_STRATEGIES);
-    const Contender *cpu = contenders_find(&contenders, "cpu");
     if (!gpu.winner) {
-        text_put(out, "only cpu was measured, so there is nothing to compare");
+        const Contender *best = rank(&contenders, ALL_STRATEGIES).winner;
+        text_add(out, "%s takes %s. No strategy that leaves the work to the GPU was measured.",
+                 name(best), format_seconds(best->run.median).text);
         return;
     }
     say_gpu_winner(out, &contenders, &gpu);
-    if (cpu && is_tie(cpu->run, gpu.fastest->run)) {
-        text_add(out, "; the CPU alone ties with %s", name(gpu.fastest));
-    } else if (cpu && cpu->run.median < gpu.fastest->run.median) {
-        text_add(out, "; but the CPU alone is %s as fast as %s", times(cpu, gpu.fastest).text,
-                 name(gpu.fastest));
-    } else if (cpu) {
-        text_add(out, "; the CPU alone takes %s as long", times(gpu.winner, cpu).text);
-    }
-    const Result *streams = case_measured(one, "streams");
-    const Result *serial = case_measured(one, "explicit-pinned");
-    if (streams && serial &&
-        (streams->plan.chunks == 1 || streams->time.median > serial->time.median)) {
-        text_put(out, "; overlap on streams does not help at this size");
-    }
+    say_with_cpu(out, "The CPU alone",
+                 contenders_find(&contenders, strategy_list[STRATEGY_CPU].name), gpu.winner);
+    say_with_cpu(out, "The CPU with the GPU (hybrid)",
+                 contenders_find(&contenders, strategy_list[STRATEGY_HYBRID].name), gpu.winner);
+    say_overlap(out, one);
 }
 
 // Names the strategies that win any case, with their number of wins.
@@ -102,10 +129,11 @@ static bool say_best_settings(Text *out, const Sweep *sweep) {
     size_t ties = 0;
     for (size_t c = 0; c < sweep->count; c++) {
         const Result *same = case_measured(sweep->cases[c], name(best));
-        ties += same && same != best->result && is_tie(same->time, best->run);
+        ties +=
+            same && same != best->result && closeness_of(cautious_time(same), best->run) != APART;
     }
-    Label settings = describe_settings(&best->source->settings);
-    text_add(out, "the lowest median on the GPU is %s, by %s with %s, which ties with %s",
+    Label settings = describe_settings(best->source);
+    text_add(out, "the lowest median on the GPU is %s, by %s with %s; %s cannot be told from it.",
              format_seconds(best->run.median).text, name(best),
              settings.text[0] ? settings.text : "its defaults",
              format_count(ties, "other setting").text);
@@ -116,15 +144,18 @@ void verdict_in_words(const Record *record, const Sweep *sweep, Text *out) {
     Tally tally = record_tally(record);
     text_put(out, "Verdict: ");
     if (tally.first_bad) {
-        text_add(out, "%s %s, so trust no comparison with it (%zu wrong, %zu failed, %zu verified)",
+        text_add(out,
+                 "%s %s, so trust no comparison with it (%zu wrong, %zu failed, %zu verified).",
                  tally.first_bad->strategy,
                  tally.first_bad->status == STATUS_WRONG ? "gave a wrong result" : "failed",
                  tally.by_status[STATUS_WRONG], tally.by_status[STATUS_FAILED],
                  tally.by_status[STATUS_OK]);
     } else if (tally.by_status[STATUS_OK] == 0) {
-        text_put(out, "nothing was measured");
+        text_put(out, "nothing was measured.");
     } else if (record->simulated) {
-        text_add(out, "SIMULATED, so none on speed; %s verified and none was wrong",
+        text_add(out,
+                 "%s verified and none was wrong. The run was SIMULATED, so it says nothing about "
+                 "speed.",
                  format_count(tally.by_status[STATUS_OK], "result").text);
     } else if (record->case_count == 1) {
         say_case(out, &record->cases[0]);
@@ -135,7 +166,53 @@ void verdict_in_words(const Record *record, const Sweep *sweep, Text *out) {
             text_put(out, "; among GPU strategies, ");
             say_wins(out, sweep, GPU_STRATEGIES);
         }
-        text_put(out, " (ties go to the simpler one)");
+        text_put(out, " (ties go to the simpler one).");
     }
-    text_put(out, ".");
+}
+
+// Over the record's cases; "" if none has both.
+static Label like_for_like(const Record *record, StrategyId unified, StrategyId copying) {
+    double least = NAN;
+    double most = NAN;
+    for (size_t c = 0; c < record->case_count; c++) {
+        const Result *a = case_measured(&record->cases[c], strategy_list[unified].name);
+        const Result *b = case_measured(&record->cases[c], strategy_list[copying].name);
+        least = fmin(least, a && b ? a->time.median / b->time.median : NAN);
+        most = fmax(most, a && b ? a->time.median / b->time.median : NAN);
+    }
+    Label ratio = most > least
+                      ? label_of("%s to %s", format_ratio(least).text, format_ratio(most).text)
+                      : format_ratio(most);
+    return isnan(most) ? (Label){""}
+                       : label_of("%s takes %s as long as %s", strategy_list[unified].name,
+                                  ratio.text, strategy_list[copying].name);
+}
+
+void unified_verdict_in_words(const Record *record, Text *out) {
+    Label serial = like_for_like(record, STRATEGY_MANAGED, STRATEGY_EXPLICIT_PINNED);
+    Label overlapped = like_for_like(record, STRATEGY_MANAGED_STREAMS, STRATEGY_STREAMS);
+    Label faulting = like_for_like(record, STRATEGY_MANAGED_ON_DEMAND, STRATEGY_EXPLICIT_PINNED);
+    bool measured = false;
+    for (size_t c = 0; c < record->case_count; c++) {
+        for (size_t id = 0; id < STRATEGY_COUNT; id++) {
+            measured |= strategy_list[id].memory == MANAGED_MEMORY &&
+                        case_measured(&record->cases[c], strategy_list[id].name);
+        }
+    }
+    if (record_tally(record).ok_on_gpu == 0 || (record->simulated && measured)) {
+        return;
+    }
+    text_put(out, "Unified memory against explicit copies: ");
+    if (!measured) {
+        text_put(out, "managed memory was not measured.");
+    } else if (serial.text[0] || overlapped.text[0]) {
+        text_add(out, "%s%s%s%s.", serial.text,
+                 serial.text[0] && overlapped.text[0] ? ", and " : "",
+                 overlapped.text[0] ? "with overlap " : "", overlapped.text);
+    } else if (faulting.text[0]) {
+        text_add(out, "%s; with prefetching, managed memory was not measured.", faulting.text);
+    } else {
+        text_put(out,
+                 "the copies to compare with, explicit-pinned and streams, were not measured.");
+    }
 }

@@ -1,8 +1,8 @@
 // A grid of winners: sizes across, and work and the other variations down.
 #include "report/charts.h"
 
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "report/describe.h"
 
 #include <math.h>
 #include <string.h>
@@ -52,10 +52,11 @@ static void draw_cell(Svg *svg, Box box, const Case *one, Scope scope, Roster *w
         return;
     }
     const char *name = winner.result->strategy;
-    Label tip =
-        label_of("%s: %.40s, %s%s", describe_case(one).text, name,
-                 format_seconds(winner.result->time.median).text, winner.tie ? " (tie)" : "");
-    svg_strategy_box(svg, box, name, winner.tie ? "=" : "", tip.text);
+    Label tip = label_of("%s: %.40s, %s%s", describe_case(one).text, name,
+                         format_seconds(winner.result->time.median).text,
+                         closeness_words[winner.closeness]);
+    static const char *const marks[] = {"", "=", "?"};
+    svg_strategy_box(svg, box, name, marks[winner.closeness], tip.text);
     roster_add(winners, name);
 }
 
@@ -65,8 +66,14 @@ void draw_winner_map(Svg *svg, const void *subject) {
     rows.by_size = true; // A row for each variation, even where there is one size only.
     Columns columns;
     find_columns(&rows, &columns);
-    Label subtitle = label_of("%.40s on %.60s; = marks a tie, given to the simpler strategy",
-                              pipeline_name(view->record), device_name(view->record));
+    bool drawn[TOO_NOISY + 1] = {0};
+    for (size_t c = 0; c < rows.count && svg->width / (double)columns.count > 14; c++) {
+        drawn[case_winner(rows.cases[c], view->scope).closeness] = true;
+    }
+    Label subtitle =
+        label_of("%.40s on %.60s%s%s", pipeline_name(view->record), device_name(view->record),
+                 drawn[TIED] ? "; = is a tie, given to the simpler strategy" : "",
+                 drawn[TOO_NOISY] ? "; ? is too noisy to tell" : "");
     svg_heading(svg, view->scope == GPU_STRATEGIES ? "Winner among GPU strategies" : "Winner",
                 subtitle.text, view->record->simulated);
 

@@ -2,190 +2,211 @@
 // computed and the one before that downloads.
 //
 // The chunks pass through a small ring of slots in device memory, so the data may be larger than
-// the GPU. plan.c says where to cut; to copy this file, take the plan that memstrat printed and
-// leave out the tuner.
-#include "pipeline/strategy.h"
+// the GPU. cuts.c says where to cut, and route.c how a chunk travels.
+#include "streams/streams.h"
 
-#include "base/clock.h"
-#include "streams/plan.h"
-#include "streams/tuner.h"
+#include "gpu/copies.h"
+#include "gpu/graph.h"
+#include "streams/cuts.h"
+#include "streams/proposals.h"
+#include "streams/ring.h"
+#include "streams/route.h"
 
-#include <math.h>
+#include <stdlib.h>
 
-typedef struct {
-    Arrays device;
-    cudaEvent_t done[LANE_COUNT]; // Per-engine only: each stage's end, for the slot's last chunk.
-} Slot;
+// The streams of the per-engine schedule.
+enum { COMPUTE_STREAM, UPLOAD_STREAM, DOWNLOAD_STREAM };
 
-typedef struct {
-    Plan plan;
-    Buffer memory;
-    Slot slots[MAX_STREAMS];
-    cudaStream_t streams[MAX_STREAMS];
-} Ring;
-
-typedef struct {
-    size_t index;
-    size_t first;
-    size_t count;
-    const Slot *slot;
-    Copies uploads;
-    Copies downloads;
-} Chunk;
-
-static bool ring_create(Ring *ring, const Job *job, const Plan *plan, Error *error) {
-    ring->plan = *plan;
-    bool ok = buffer_allocate(&ring->memory, DEVICE_MEMORY, plan_device_bytes(job, plan), job->gpu,
-                              job->team, error);
-    size_t slot_elements = plan_slot_elements(plan, job->workload.elements);
-    size_t slot_bytes = arrays_packed_bytes(&job->shape, slot_elements);
-    for (size_t s = 0; ok && s < plan_slots(plan); s++) {
-        Slot *slot = &ring->slots[s];
-        slot->device =
-            arrays_packed(&job->shape, ring->memory.data + s * slot_bytes, slot_elements);
-        for (Lane stage = 0; ok && plan->schedule == PER_ENGINE && stage < LANE_COUNT; stage++) {
-            ok = event_create(&slot->done[stage], cudaEventDisableTiming, error);
-        }
+bool ring_create(Instance *self, Error *error) {
+    const Job *job = &self->job;
+    const Tuning *tuning = &self->tuning;
+    Ring *ring = self->state;
+    size_t slots = ring_slots(tuning);
+    size_t kernel_streams = ring_kernel_streams(tuning);
+    ring->slot_bytes = ring_slot_bytes(job, tuning);
+    ring->slot_elements = largest_chunk(job, tuning);
+    ring->starts = calloc(tuning->chunks + 1, sizeof *ring->starts);
+    if (!ring->starts) {
+        return FAIL_NO_MEMORY(error);
     }
-    for (size_t s = 0; ok && s < plan->streams; s++) {
-        ok = stream_create(&ring->streams[s], error);
+    bool ok =
+        (ring->slot_bytes == 0 ||
+         device_allocate(&ring->memory, slots * ring->slot_bytes, error)) &&
+        queues_create(&self->queues, job, tuning->streams, kernel_streams, true, error) &&
+        (tuning->graph != GRAPH_ON || event_create(&ring->junction, cudaEventDisableTiming, error));
+    for (size_t i = 0; ok && tuning->schedule == PER_ENGINE && i < slots * LANE_COUNT; i++) {
+        ok = event_create(&ring->done[i / LANE_COUNT][i % LANE_COUNT], cudaEventDisableTiming,
+                          error);
+    }
+    for (size_t i = 0; ok && i < tuning->chunks; i++) {
+        ring->starts[i + 1] = chunk_start(job, tuning, i + 1);
+        ok = queue_expect(&self->queues, i % kernel_streams, ring->starts[i + 1] - ring->starts[i],
+                          error);
     }
     return ok;
 }
 
-static void ring_destroy(Ring *ring, Error *error) {
-    for (size_t s = 0; s < MAX_STREAMS; s++) {
-        stream_destroy(ring->streams[s], error);
-        for (Lane stage = 0; stage < LANE_COUNT; stage++) {
-            event_destroy(ring->slots[s].done[stage], error);
-        }
+void ring_destroy(Instance *self, Error *error) {
+    Ring *ring = self->state;
+    graph_destroy(&ring->graph, error);
+    event_destroy(ring->junction, error);
+    for (size_t i = 0; i < COUNT_OF(ring->done) * LANE_COUNT; i++) {
+        event_destroy(ring->done[i / LANE_COUNT][i % LANE_COUNT], error);
     }
     buffer_free(&ring->memory, error);
-    *ring = (Ring){0};
-}
-
-// A download at full speed delays the read requests of the upload, which share its direction of
-// the link, and the upload is what bounds the run. The engine pauses for a few microseconds between
-// copies, so downloading in small pieces lets those requests through.
-static bool download(const Copies *copies, size_t piece, cudaStream_t stream, Error *error) {
-    bool ok = true;
-    for (size_t i = 0; i < copies->count; i++) {
-        size_t bytes = copies->bytes[i];
-        size_t step = piece ? piece : bytes;
-        for (size_t at = 0; ok && at < bytes; at += step) {
-            ok = CUDA_OK(
-                error, cudaMemcpyAsync((char *)copies->to[i] + at, (char *)copies->from[i] + at,
-                                       min_size(step, bytes - at), cudaMemcpyDeviceToHost, stream));
-        }
-    }
-    return ok;
+    free(ring->starts);
 }
 
 // The textbook schedule. Each stream owns a slot, so stream order alone keeps the slots safe.
-static bool queue_round_robin(const Job *job, const Ring *ring, Chunk *chunk, Error *error) {
-    cudaStream_t stream = ring->streams[chunk->index % ring->plan.streams];
-    return copy_each(&chunk->uploads, cudaMemcpyHostToDevice, stream, error) &&
-           job_launch(job, &chunk->slot->device, chunk->first, chunk->count, stream, error) &&
-           download(&chunk->downloads, ring->plan.download_piece, stream, error);
+static bool queue_round_robin(Instance *self, size_t chunk, Route *route, Error *error) {
+    size_t index = chunk % self->tuning.streams;
+    cudaStream_t stream = self->queues.streams[index];
+    return route_upload(&self->job, &self->tuning, route, false, stream, error) &&
+           queue_kernel(&self->queues, index, &route->seen, error) &&
+           route_download(&self->job, &self->tuning, route, stream, error);
 }
 
 // One stream for each engine, joined by events, so that chunks never compete for an engine. A wait
 // binds to the event's latest record, which for a reused slot is that of its previous chunk.
-static bool queue_per_engine(const Job *job, const Ring *ring, Chunk *chunk, Error *error) {
-    cudaStream_t up = ring->streams[UPLOAD];
-    cudaStream_t compute = ring->streams[KERNEL];
-    cudaStream_t down = ring->streams[DOWNLOAD];
-    const cudaEvent_t *done = chunk->slot->done;
+static bool queue_per_engine(Instance *self, size_t chunk, Route *route, Error *error) {
+    const Ring *ring = self->state;
+    cudaStream_t up = self->queues.streams[UPLOAD_STREAM];
+    cudaStream_t compute = self->queues.streams[COMPUTE_STREAM];
+    cudaStream_t down = self->queues.streams[DOWNLOAD_STREAM];
+    size_t slots = ring_slots(&self->tuning);
+    const cudaEvent_t *done = ring->done[chunk % slots];
 
-    bool reused = chunk->index >= plan_slots(&ring->plan);
-    if (reused && !(CUDA_OK(error, cudaStreamWaitEvent(up, done[KERNEL], 0)) &&
-                    CUDA_OK(error, cudaStreamWaitEvent(compute, done[DOWNLOAD], 0)))) {
+    // An upload may overwrite inputs that have been read, and in-place arrays that have come down.
+    Lane last_use = self->job.shape->roles & ROLE_IN_PLACE ? DOWNLOAD : KERNEL;
+    if (chunk >= slots && !(CUDA_OK(error, cudaStreamWaitEvent(up, done[last_use], 0)) &&
+                            CUDA_OK(error, cudaStreamWaitEvent(compute, done[DOWNLOAD], 0)))) {
         return false;
     }
-    return upload_batch(job->gpu, &chunk->uploads, up, error) &&
+    return route_upload(&self->job, &self->tuning, route, !ring->recording, up, error) &&
            CUDA_OK(error, cudaEventRecord(done[UPLOAD], up)) &&
 
            CUDA_OK(error, cudaStreamWaitEvent(compute, done[UPLOAD], 0)) &&
-           job_launch(job, &chunk->slot->device, chunk->first, chunk->count, compute, error) &&
+           queue_kernel(&self->queues, COMPUTE_STREAM, &route->seen, error) &&
            CUDA_OK(error, cudaEventRecord(done[KERNEL], compute)) &&
 
            CUDA_OK(error, cudaStreamWaitEvent(down, done[KERNEL], 0)) &&
-           download(&chunk->downloads, ring->plan.download_piece, down, error) &&
+           route_download(&self->job, &self->tuning, route, down, error) &&
            CUDA_OK(error, cudaEventRecord(done[DOWNLOAD], down));
 }
 
-static bool run(Instance *self, Error *error) {
-    const Job *job = self->job;
+// One kernel brings a chunk up and takes the one before it down. `waiting` is that one's download.
+static bool queue_two_way(Instance *self, const Route *route, Copies *waiting, Error *error) {
+    bool ok =
+        copy_by_kernel(self->job.gpu, &route->uploads, waiting, self->queues.streams[0], error) &&
+        queue_kernel(&self->queues, 0, &route->seen, error);
+    *waiting = route->downloads;
+    return ok;
+}
+
+// A count below the plan's ends at an earlier chunk.
+bool streams_queue(Instance *self, const Buffers *buffers, Error *error) {
     const Ring *ring = self->state;
-    const Plan *plan = &ring->plan;
+    const Tuning *tuning = &self->tuning;
+    size_t count = buffers->host.count;
+    Copies waiting;
+    waiting.count = 0;
     bool ok = true;
-    for (size_t i = 0; ok && i < plan->chunks; i++) {
-        Chunk chunk = {.index = i, .slot = &ring->slots[i % plan_slots(plan)]};
-        chunk.first = plan_chunk_start(plan, job->workload.elements, i);
-        chunk.count = plan_chunk_start(plan, job->workload.elements, i + 1) - chunk.first;
-        Arrays host = arrays_from(&self->host.arrays, chunk.first);
-        chunk.uploads = input_copies(&chunk.slot->device, &host, chunk.count);
-        chunk.downloads = output_copies(&host, &chunk.slot->device, chunk.count);
-        ok = plan->schedule == PER_ENGINE ? queue_per_engine(job, ring, &chunk, error)
-                                          : queue_round_robin(job, ring, &chunk, error);
+    for (size_t s = 0; ok && s < self->queues.kernel_streams; s++) {
+        ok = queue_open(&self->queues, s, error);
     }
-    for (size_t s = 0; ok && s < plan->streams; s++) {
-        ok = CUDA_OK(error, cudaStreamSynchronize(ring->streams[s]));
+    for (size_t i = 0; ok && ring->starts[i] < count; i++) {
+        size_t length = min_size(ring->starts[i + 1], count) - ring->starts[i];
+        Arrays host = arrays_part(&buffers->host, ring->starts[i], length);
+        Arrays mapped = arrays_part(&buffers->mapped, ring->starts[i], length);
+        char *slot = ring->memory.data
+                         ? ring->memory.data + i % ring_slots(tuning) * ring->slot_bytes
+                         : NULL;
+        Route route = route_of(tuning, &host, &mapped, slot, ring->slot_elements);
+        if (tuning->schedule == TWO_WAY) {
+            ok = queue_two_way(self, &route, &waiting, error);
+        } else {
+            ok = (tuning->schedule == PER_ENGINE ? queue_per_engine
+                                                 : queue_round_robin)(self, i, &route, error);
+        }
+    }
+    ok = ok && (waiting.count == 0 ||
+                copy_by_kernel(self->job.gpu, NULL, &waiting, self->queues.streams[0], error));
+    for (size_t s = 0; ok && s < self->queues.kernel_streams; s++) {
+        ok = queue_close(&self->queues, s, error);
     }
     return ok;
 }
 
-static bool check(const Job *job, Needs *needs, Error *error) {
-    (void)error;
-    Plan leanest = leanest_plan(job);
-    needs->device_bytes = plan_device_bytes(job, &leanest);
+static bool make_wait(cudaStream_t waiter, cudaStream_t awaited, cudaEvent_t event, Error *error) {
+    return CUDA_OK(error, cudaEventRecord(event, awaited)) &&
+           CUDA_OK(error, cudaStreamWaitEvent(waiter, event, 0));
+}
+
+// A graph is recorded on one stream, from which the others branch off and to which they return.
+static bool queue_for_graph(void *context, Error *error) {
+    Instance *self = context;
+    const Ring *ring = self->state;
+    const cudaStream_t *streams = self->queues.streams;
+    bool ok = true;
+    for (size_t s = 1; ok && s < self->queues.count; s++) {
+        ok = make_wait(streams[s], streams[0], ring->junction, error);
+    }
+    ok = ok && streams_queue(self, &ring->recorded, error);
+    for (size_t s = 1; ok && s < self->queues.count; s++) {
+        ok = make_wait(streams[0], streams[s], ring->junction, error);
+    }
+    return ok;
+}
+
+bool ring_bind(Instance *self, const Buffers *buffers, Error *error) {
+    Ring *ring = self->state;
+    graph_destroy(&ring->graph, error);
+    if (!buffers || self->tuning.graph != GRAPH_ON || buffers_kind(buffers) != PINNED_MEMORY) {
+        return error->kind == ERROR_NONE;
+    }
+    ring->recorded = *buffers;
+    ring->recording = true;
+    bool ok = graph_record(&ring->graph, self->queues.streams[0], queue_for_graph, self, error);
+    ring->recording = false;
+    if (ok && !ring->graph) {
+        self->tuning.graph = GRAPH_OFF;
+    }
+    return ok;
+}
+
+bool ring_execute(Instance *self, const Buffers *buffers, Error *error) {
+    const Ring *ring = self->state;
+    if (!ring->graph || buffers->host.count != ring->recorded.host.count ||
+        !same_arrays(&buffers->host, &ring->recorded.host) ||
+        !same_arrays(&buffers->mapped, &ring->recorded.mapped)) {
+        return streams_queue(self, buffers, error) &&
+               queues_finish(&self->queues, &buffers->host, error);
+    }
+    cudaStream_t stream = self->queues.streams[0];
+    if (!CUDA_OK(error, cudaGraphLaunch(ring->graph, stream)) ||
+        !CUDA_OK(error, cudaStreamSynchronize(stream))) {
+        return false;
+    }
+    queues_combine(&self->queues, &buffers->host);
     return true;
 }
 
-static bool setup(Instance *self, Error *error) {
-    const Job *job = self->job;
-    return storage_allocate(&self->host, job, PINNED_MEMORY, job->workload.elements, error);
-}
-
-// New streams are slow at first, which a short run would show; so short runs are repeated.
-static bool try_plan(void *context, const Plan *plan, double *seconds, Error *error) {
-    Instance *self = context;
-    bool ok = ring_create(self->state, self->job, plan, error);
-    double spent_s = 0;
-    *seconds = INFINITY;
-    for (int runs = 0; ok && runs < 4 && spent_s < 2e-3; runs++) {
-        int64_t start = clock_now();
-        ok = run(self, error);
-        double run_s = seconds_since(start);
-        *seconds = fmin(*seconds, run_s);
-        spent_s += run_s;
-    }
-    ring_destroy(self->state, error);
-    return error->kind == ERROR_NONE;
-}
-
-static bool tune(Instance *self, Error *error) {
-    if (!choose_plan(self->job, &self->host.arrays, try_plan, self, &self->plan, error)) {
-        return false;
-    }
-    self->device_bytes = plan_device_bytes(self->job, &self->plan);
-    return ring_create(self->state, self->job, &self->plan, error);
-}
-
-static bool prepare(Instance *self, int poison, Error *error) {
-    return poison_device_buffer(&((const Ring *)self->state)->memory, poison, error);
-}
-
-static void teardown(Instance *self, Error *error) {
-    ring_destroy(self->state, error);
+bool ring_reset(Instance *self, const Arrays *host, int poison, Error *error) {
+    (void)host;
+    return device_fill(&((const Ring *)self->state)->memory, poison, error);
 }
 
 const Strategy streams_strategy = {
+    .id = STRATEGY_STREAMS,
     .state_size = sizeof(Ring),
-    .check = check,
-    .setup = setup,
-    .tune = tune,
-    .prepare = prepare,
-    .run = run,
-    .teardown = teardown,
+    .allocate = allocate_pinned,
+    .check = streams_check,
+    .fit = streams_fit,
+    .needs = streams_needs,
+    .propose = streams_propose,
+    .create = ring_create,
+    .bind = ring_bind,
+    .execute = ring_execute,
+    .reset = ring_reset,
+    .destroy = ring_destroy,
 };

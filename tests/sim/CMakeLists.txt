@@ -1,7 +1,28 @@
-add_library(memstrat_sim OBJECT managed.c memory.c queue.c runtime.c streams.c vector_add_launch.c
-            work.c)
+# Adds CUDA files to a target, rewritten as C++ for the stand-in.
+function(memstrat_simulate target)
+    foreach(source ${ARGN})
+        cmake_path(GET source STEM name)
+        set(rewritten ${CMAKE_CURRENT_BINARY_DIR}/${target}_${name}.cpp)
+        set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/launches.cmake)
+        add_custom_command(OUTPUT ${rewritten} DEPENDS ${source} ${script}
+                           COMMAND ${CMAKE_COMMAND} -DFROM=${source} -DTO=${rewritten} -P ${script})
+        target_sources(${target} PRIVATE ${rewritten})
+    endforeach()
+    target_compile_features(${target} PRIVATE cxx_std_17)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wno-unknown-pragmas>)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources main.c)
+add_library(memstrat_sim OBJECT ${sources})
+set(src ${PROJECT_SOURCE_DIR}/src)
+memstrat_simulate(memstrat_sim ${src}/gpu/copy_kernel.cu ${src}/workloads/vector_add/kernel.cu
+                  ${src}/workloads/shapes/kernels.cu)
 target_include_directories(memstrat_sim PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(memstrat_sim PUBLIC memstrat_gpu memstrat_vector_add Threads::Threads)
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
+target_compile_definitions(memstrat_sim PRIVATE SIM_COMPILER="${CMAKE_CXX_COMPILER}"
+                           SIM_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" SIM_CUDA_INCLUDE="${cuda_include}")
+target_link_libraries(memstrat_sim PUBLIC memstrat_gpu memstrat_workloads Threads::Threads)
 
 add_executable(memstrat-sim main.c)
-target_link_libraries(memstrat-sim PRIVATE memstrat_api memstrat_sim)
+target_link_libraries(memstrat-sim PRIVATE memstrat_cli memstrat_sim)

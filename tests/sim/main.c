@@ -1,11 +1,12 @@
 // memstrat-sim: the same program, on the stand-in.
+#include "cli/commands.h"
 #include "sim/sim.h"
-#include "vector_add/vector_add.h"
+#include "workloads/workloads.h"
 
 #include <stdio.h>
 
 int main(int argc, char **argv) {
-    int status = memstrat_main(&vector_add_pipeline, argc, argv);
+    int status = run_command_line(builtin_pipelines[0], builtin_pipelines, argc, argv);
     SimCounters counters = sim_counters();
     if (counters.violations > 0 || counters.live_objects > 0) {
         fprintf(stderr, "SIMULATED: %zu broken rules and %zu leaked objects\n", counters.violations,

@@ -1,11 +1,15 @@
-// Managed memory. Each allocation is mapped twice: the host's view has no access to pages that are
-// on the GPU, so a touch faults and is counted as a migration, as it is under the real driver.
+// Managed memory. Each allocation is mapped twice, for the host and for kernels. A view has no
+// access to pages that are on the other side, so a touch faults and migrates, as under the real
+// driver.
 #include "sim/state.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum { PAGE_NS = SIM_PAGE / 16, DISCARDED_BYTE = 0xDD, ANYWHERE = AT_HOST | AT_DEVICE };
 
 static struct sigaction before_ours;
 
@@ -13,24 +17,62 @@ static size_t page_count(const Block *block) {
     return divide_up(block->size, SIM_PAGE);
 }
 
-void managed_move(Block *block, const char *address, size_t bytes, Residence to, bool by_fault) {
-    size_t offset = (size_t)(address - block->address);
-    for (size_t page = offset / SIM_PAGE; page * SIM_PAGE < offset + bytes; page++) {
-        Residence from = block->pages[page];
-        if (from == to) {
-            continue;
+static int access_for(unsigned state, unsigned side) {
+    bool remote = side == AT_HOST ? sim.device->coherent && (state & AT_DEVICE)
+                                  : (state & USED_REMOTELY) != 0;
+    if ((state & ANYWHERE) == ANYWHERE) {
+        return PROT_READ;
+    }
+    return (state & side) || remote ? PROT_READ | PROT_WRITE : PROT_NONE;
+}
+
+static void set_state(Block *block, size_t page, unsigned state) {
+    sim.device_bytes[block->gpu] += state & AT_DEVICE ? SIM_PAGE : 0;
+    sim.device_bytes[block->gpu] -= block->pages[page] & AT_DEVICE ? SIM_PAGE : 0;
+    block->pages[page] = (unsigned char)state;
+    mprotect(block->address + page * SIM_PAGE, SIM_PAGE, access_for(state, AT_HOST));
+    mprotect(block->bytes + page * SIM_PAGE, SIM_PAGE, access_for(state, AT_DEVICE));
+}
+
+static void count_migration(unsigned to, bool by_fault) {
+    *(to == AT_DEVICE ? &sim.counters.migrated_up : &sim.counters.migrated_down) += SIM_PAGE;
+    sim.counters.faults += by_fault;
+    uint64_t *clock_ns = to == AT_HOST && by_fault ? &sim.host_ns : &sim.migration_ns;
+    Activity activity = {to == AT_DEVICE ? UPLOAD : DOWNLOAD, *clock_ns, *clock_ns + PAGE_NS,
+                         SIM_PAGE, .mover = MOVED_BY_DRIVER};
+    *clock_ns += PAGE_NS;
+    if (sim.log && sim.log->has_migrations) {
+        activity_add(sim.log, activity);
+        activity.bytes = 0;
+        activity.faults = by_fault;
+        if (by_fault) {
+            activity_add(sim.log, activity);
         }
-        if (from != PAGE_UNTOUCHED) {
-            *(to == PAGE_ON_DEVICE ? &sim.counters.migrated_up : &sim.counters.migrated_down) +=
-                SIM_PAGE;
-            sim.counters.faults += by_fault;
-        }
-        sim.device_bytes += to == PAGE_ON_DEVICE ? SIM_PAGE : 0;
-        sim.device_bytes -= from == PAGE_ON_DEVICE ? SIM_PAGE : 0;
-        block->pages[page] = (unsigned char)to;
-        bool reachable = to == PAGE_ON_HOST || sim.device->coherent;
-        mprotect(block->address + page * SIM_PAGE, SIM_PAGE,
-                 reachable ? PROT_READ | PROT_WRITE : PROT_NONE);
+    }
+}
+
+// A read-mostly page is copied, and the others move.
+static void bring(Block *block, size_t page, unsigned to, bool by_fault) {
+    unsigned state = block->pages[page];
+    if (state & to) {
+        return;
+    }
+    if (state & ANYWHERE) {
+        count_migration(to, by_fault);
+    }
+    set_state(block, page, (state & READ_MOSTLY ? state : state & ~(unsigned)ANYWHERE) | to);
+}
+
+static void touch(Block *block, size_t page, unsigned side) {
+    unsigned state = block->pages[page];
+    unsigned stays_home = PREFERS_HOST | ACCESSED_BY_GPU;
+    if ((state & ANYWHERE) == ANYWHERE) { // It could be read, so this is a write.
+        set_state(block, page, (state & ~(unsigned)ANYWHERE) | side);
+    } else if (side == AT_DEVICE && (state & stays_home) == stays_home) {
+        sim.counters.mapped_written += SIM_PAGE;
+        set_state(block, page, state | AT_HOST | USED_REMOTELY);
+    } else {
+        bring(block, page, side, true);
     }
 }
 
@@ -38,14 +80,22 @@ void managed_move(Block *block, const char *address, size_t bytes, Residence to,
 static void on_fault(int number, siginfo_t *info, void *context) {
     (void)context;
     sim_lock();
-    Block *block = block_holding(info->si_addr, 1);
-    if (block && block->kind == MANAGED) {
-        if (!sim.device->concurrent_managed && sim.kernels_unsynchronised > 0) {
-            sim.sticky = sim_violation(cudaErrorIllegalAddress,
-                                       "the host touched managed memory during a kernel");
+    bool ours = false;
+    for (Block *block = sim.blocks; block && !ours; block = block->next) {
+        size_t in_host_view = (uintptr_t)info->si_addr - (uintptr_t)block->address;
+        size_t in_gpu_view = (uintptr_t)info->si_addr - (uintptr_t)block->bytes;
+        bool host = in_host_view < block->size;
+        ours = block->kind == MANAGED && (host || in_gpu_view < block->size);
+        if (ours && host && !sim.device->concurrent_managed && sim.kernels_unsynchronised > 0) {
+            sim.sticky[block->gpu] = sim_violation(
+                cudaErrorIllegalAddress, "the host touched managed memory during a kernel");
         }
-        managed_move(block, info->si_addr, 1, PAGE_ON_HOST, true);
-    } else {
+        if (ours) {
+            touch(block, (host ? in_host_view : in_gpu_view) / SIM_PAGE,
+                  host ? AT_HOST : AT_DEVICE);
+        }
+    }
+    if (!ours) {
         sigaction(number, &before_ours, NULL); // A real crash: let it happen again.
     }
     sim_unlock();
@@ -66,14 +116,22 @@ static cudaError_t map_twice(void **pointer, size_t size) {
     if (file < 0) {
         return cudaErrorMemoryAllocation;
     }
-    bool sized = ftruncate(file, (off_t)length) == 0;
-    char *host = sized ? mmap(NULL, length, PROT_NONE, MAP_SHARED, file, 0) : MAP_FAILED;
-    char *own = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    if (host == MAP_FAILED || own == MAP_FAILED) {
-        munmap(host == MAP_FAILED ? own : host, length);
+    // The driver's blocks are 2 MiB, and it aligns allocations to them.
+    char *room = ftruncate(file, (off_t)length) == 0
+                     ? mmap(NULL, length + 2 * MIB, PROT_NONE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                     : MAP_FAILED;
+    char *own = mmap(NULL, length, PROT_NONE, MAP_SHARED, file, 0);
+    if (room == MAP_FAILED || own == MAP_FAILED) {
+        close(file);
+        munmap(room == MAP_FAILED ? own : room, length);
         return cudaErrorMemoryAllocation;
     }
+    size_t head = -(uintptr_t)room % (2 * MIB);
+    char *host = mmap(room + head, length, PROT_NONE, MAP_SHARED | MAP_FIXED, file, 0);
+    close(file);
+    munmap(room, head);
+    munmap(host + length, 2 * MIB - head);
     Block *block = block_add(MANAGED, host, own, size);
     block->pages = sim_allocate(page_count(block));
     *pointer = host;
@@ -89,7 +147,9 @@ cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags) {
     sim.counters.managed_allocations++;
     size_t total = size;
     for (const Block *block = sim.blocks; block; block = block->next) {
-        total += block->kind == MANAGED || block->kind == ON_DEVICE ? block->size : 0;
+        total += (block->kind == MANAGED || block->kind == ON_DEVICE) && block->gpu == current_gpu
+                     ? block->size
+                     : 0;
     }
     if (!sim.device->managed) {
         result = sim_violation(cudaErrorNotSupported, "this device has no managed memory");
@@ -108,91 +168,57 @@ size_t sim_managed_bytes_on_device(const void *allocation) {
     const Block *block = block_holding(allocation, 1);
     size_t bytes = 0;
     for (size_t page = 0; page < page_count(block); page++) {
-        bytes += block->pages[page] == PAGE_ON_DEVICE ? SIM_PAGE : 0;
+        bytes += block->pages[page] & AT_DEVICE ? SIM_PAGE : 0;
     }
     sim_unlock();
     return bytes;
 }
 
 void managed_release(Block *block) {
-    sim.device_bytes -= sim_managed_bytes_on_device(block->address);
+    sim.device_bytes[block->gpu] -= sim_managed_bytes_on_device(block->address);
     munmap(block->address, round_up(block->size, SIM_PAGE));
     munmap(block->bytes, round_up(block->size, SIM_PAGE));
     free(block->pages);
 }
 
 void managed_before_launch(void) {
+    sim.migration_ns = sim.host_ns;
     for (Block *block = sim.blocks; block && !sim.device->concurrent_managed; block = block->next) {
-        if (block->kind == MANAGED) {
-            managed_move(block, block->address, block->size, PAGE_ON_DEVICE, false);
+        for (size_t page = 0; block->kind == MANAGED && page < page_count(block); page++) {
+            bring(block, page, AT_DEVICE, false);
+        }
+    }
+    sim.host_ns = sim.migration_ns;
+}
+
+// So that the next kernel's writes across the link are counted again.
+void managed_after_kernel(void) {
+    for (Block *block = sim.blocks; block; block = block->next) {
+        for (size_t page = 0; block->kind == MANAGED && page < page_count(block); page++) {
+            if (block->pages[page] & USED_REMOTELY) {
+                set_state(block, page, block->pages[page] & ~(unsigned)USED_REMOTELY);
+            }
         }
     }
 }
 
-// Both hints need concurrent access; a prefetch does even toward the host.
-static cudaError_t enter_hint(const char *call, const void *address, size_t bytes, int device) {
-    cudaError_t result = sim_enter(call);
-    const Block *block = block_holding(address, bytes);
-    if (!result && (!block || block->kind != MANAGED || bytes == 0)) {
-        return sim_violation(cudaErrorInvalidValue, "%s of a range that is not managed", call);
+// Both round outward to whole pages. What a discarded page held is gone.
+void managed_execute(const Op *op) {
+    Block *block = block_holding(op->to, op->size);
+    if (!block || (op->lane == DOWNLOAD && sim.config.plant == PLANT_DROPPED_PREFETCH)) {
+        return;
     }
-    if (!result &&
-        (!sim.device->concurrent_managed || (device != 0 && device != cudaCpuDeviceId))) {
-        return sim_violation(cudaErrorInvalidDevice, "%s without concurrent managed access", call);
+    size_t offset = (size_t)(op->to - block->address);
+    size_t excess = op->kind == OP_DISCARD && sim.config.plant == PLANT_EAGER_DISCARD;
+    size_t end = min_size(page_count(block), divide_up(offset + op->size, SIM_PAGE) + excess);
+    for (size_t page = offset / SIM_PAGE - min_size(excess, offset / SIM_PAGE); page < end;
+         page++) {
+        if (op->kind == OP_DISCARD) {
+            set_state(block, page, (block->pages[page] & ~(unsigned)ANYWHERE) | AT_DEVICE);
+            memset(block->bytes + page * SIM_PAGE, DISCARDED_BYTE, SIM_PAGE);
+            sim.counters.discarded += SIM_PAGE;
+        } else {
+            bring(block, page, op->lane == UPLOAD ? AT_DEVICE : AT_HOST, false);
+        }
     }
-    return result;
 }
-
-static cudaError_t prefetch(const void *address, size_t bytes, int device, cudaStream_t stream) {
-    cudaError_t result = enter_hint("cudaMemPrefetchAsync", address, bytes, device);
-    Op op = {.kind = OP_PREFETCH,
-             .lane = device == 0 ? UPLOAD : DOWNLOAD,
-             .to = (char *)address,
-             .size = bytes};
-    return sim_leave(result ? result : queue_push(stream, op));
-}
-
-// A preferred location moves nothing. ReadMostly and AccessedBy could each spare a run its upload.
-static cudaError_t advise(const void *address, size_t bytes, enum cudaMemoryAdvise advice,
-                          int device) {
-    cudaError_t result = enter_hint("cudaMemAdvise", address, bytes, device);
-    if (!result && (advice != cudaMemAdviseSetPreferredLocation || device != 0)) {
-        result =
-            sim_violation(cudaErrorInvalidValue, "advice %d could make a run unfair", (int)advice);
-    }
-    return sim_leave(result);
-}
-
-#if CUDART_VERSION >= 13000
-
-static int device_of(struct cudaMemLocation location) {
-    if (location.type == cudaMemLocationTypeHost) {
-        return cudaCpuDeviceId;
-    }
-    return location.type == cudaMemLocationTypeDevice && location.id >= 0 ? location.id
-                                                                          : cudaInvalidDeviceId;
-}
-
-cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
-                                 unsigned int flags, cudaStream_t stream) {
-    return prefetch(devPtr, count, flags == 0 ? device_of(location) : cudaInvalidDeviceId, stream);
-}
-
-cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
-                          struct cudaMemLocation location) {
-    return advise(devPtr, count, advice, device_of(location));
-}
-
-#else
-
-cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
-                                 cudaStream_t stream) {
-    return prefetch(devPtr, count, dstDevice, stream);
-}
-
-cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
-                          int device) {
-    return advise(devPtr, count, advice, device);
-}
-
-#endif

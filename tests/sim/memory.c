@@ -5,40 +5,55 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { UNINITIALISED = 0xCD };
+enum { UNINITIALISED = 0xCD, HOST_PAGE = 4096 };
 
-Block *block_holding(const void *address, size_t bytes) {
+static Block *find_block(const void *address, size_t bytes, bool by_gpu) {
     for (Block *block = sim.blocks; block; block = block->next) {
-        size_t offset = (uintptr_t)address - (uintptr_t)block->address;
-        if (offset < block->size && bytes <= block->size - offset) {
+        const char *start = by_gpu ? block->gpu_address : block->address;
+        size_t offset = (uintptr_t)address - (uintptr_t)start;
+        if (start && offset < block->size && bytes <= block->size - offset) {
             return block;
         }
     }
     return NULL;
 }
 
+Block *block_holding(const void *address, size_t bytes) {
+    return find_block(address, bytes, false);
+}
+
+Block *block_reached(const void *address, size_t bytes) {
+    return find_block(address, bytes, true);
+}
+
 // Managed pages count as device memory only while they are there.
-static size_t *pool_of(BlockKind kind) {
+static size_t *pool_of(BlockKind kind, int gpu) {
     if (kind == MANAGED) {
         return NULL;
     }
-    return kind == ON_DEVICE ? &sim.device_bytes : &sim.pinned_bytes;
+    return kind == ON_DEVICE ? &sim.device_bytes[gpu] : &sim.pinned_bytes;
+}
+
+// Addresses that the host cannot touch.
+static char *reserve(size_t size) {
+    return mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 Block *block_add(BlockKind kind, char *address, char *bytes, size_t size) {
     Block *block = sim_allocate(sizeof *block);
     block->next = sim.blocks;
     block->kind = kind;
-    block->address = address;
+    block->gpu = current_gpu;
+    block->address = block->gpu_address = address;
     block->bytes = bytes;
     block->size = size;
     sim.blocks = block;
-    if (pool_of(kind)) {
-        *pool_of(kind) += size;
+    if (pool_of(kind, current_gpu)) {
+        *pool_of(kind, current_gpu) += size;
     }
-    SimCounters *counters = &sim.counters;
-    counters->live_objects++;
-    counters->peak_device_bytes = max_size(counters->peak_device_bytes, sim.device_bytes);
+    sim_count_object();
+    sim.counters.peak_device_bytes =
+        max_size(sim.counters.peak_device_bytes, sim.device_bytes[current_gpu]);
     return block;
 }
 
@@ -51,8 +66,11 @@ static void block_remove(Block *block) {
         link = &(*link)->next;
     }
     *link = block->next;
-    if (pool_of(block->kind)) {
-        *pool_of(block->kind) -= block->size;
+    if (pool_of(block->kind, block->gpu)) {
+        *pool_of(block->kind, block->gpu) -= block->size;
+    }
+    if (block->gpu_address && block->gpu_address != block->address) {
+        munmap(block->gpu_address - (uintptr_t)block->address % HOST_PAGE, block->size + HOST_PAGE);
     }
     if (block->kind == ON_DEVICE || block->kind == HOST_ALLOCATED) {
         free(block->bytes);
@@ -70,8 +88,9 @@ static cudaError_t enter_to_allocate(const char *call, size_t size, BlockKind ki
     if (!result && size == 0) {
         return sim_violation(cudaErrorInvalidValue, "%s of 0 bytes is not well defined", call);
     }
-    return !result && size > limit - min_size(limit, *pool_of(kind)) ? cudaErrorMemoryAllocation
-                                                                     : result;
+    return !result && size > limit - min_size(limit, *pool_of(kind, current_gpu))
+               ? cudaErrorMemoryAllocation
+               : result;
 }
 
 static char *uninitialised(size_t size) {
@@ -81,8 +100,7 @@ static char *uninitialised(size_t size) {
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
     cudaError_t result = enter_to_allocate(__func__, size, ON_DEVICE);
     if (!result) {
-        void *address =
-            mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void *address = reserve(size);
         if (address == MAP_FAILED) {
             return sim_leave(cudaErrorMemoryAllocation);
         }
@@ -95,7 +113,8 @@ cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags) {
     cudaError_t result = enter_to_allocate(__func__, size, HOST_ALLOCATED);
     if (!result) {
         *pHost = uninitialised(size);
-        block_add(HOST_ALLOCATED, *pHost, *pHost, size)->mapped = flags & cudaHostAllocMapped;
+        block_add(HOST_ALLOCATED, *pHost, *pHost, size)->gpu_address =
+            flags & cudaHostAllocMapped ? *pHost : NULL;
     }
     return sim_leave(result);
 }
@@ -104,10 +123,23 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
     cudaError_t result = enter_to_allocate(__func__, size, HOST_REGISTERED);
     if (!result && !sim.device->registers) {
         result = sim_violation(cudaErrorNotSupported, "this device cannot register host memory");
-    } else if (!result && (block_holding(ptr, 1) || block_holding((char *)ptr + size - 1, 1))) {
-        result = sim_violation(cudaErrorHostMemoryAlreadyRegistered, "memory was registered twice");
-    } else if (!result) {
-        block_add(HOST_REGISTERED, ptr, ptr, size)->mapped = flags & cudaHostRegisterMapped;
+    } else if (!result && sim.device->refuses_registering) {
+        result = cudaErrorOperatingSystem;
+    }
+    for (const Block *block = sim.blocks; !result && block; block = block->next) {
+        uintptr_t unit = block->kind == HOST_REGISTERED ? HOST_PAGE : 1;
+        if ((uintptr_t)ptr / unit <= ((uintptr_t)block->address + block->size - 1) / unit &&
+            (uintptr_t)block->address / unit <= ((uintptr_t)ptr + size - 1) / unit) {
+            result = cudaErrorHostMemoryAlreadyRegistered;
+        }
+    }
+    if (!result) {
+        Block *block = block_add(HOST_REGISTERED, ptr, ptr, size);
+        if (!(flags & cudaHostRegisterMapped)) {
+            block->gpu_address = NULL;
+        } else if (sim.device->aliases_registered) {
+            block->gpu_address = reserve(size + HOST_PAGE) + (uintptr_t)ptr % HOST_PAGE;
+        }
     }
     return sim_leave(result);
 }
@@ -118,14 +150,15 @@ static cudaError_t release(const char *call, void *address, BlockKind kind, cuda
     Block *block = block_holding(address, 1);
     if (!block || block->address != address ||
         (block->kind == MANAGED ? ON_DEVICE : block->kind) != kind) {
-        return sim_leave(address ? sim_violation(unknown, "%s of the wrong pointer", call)
-                                 : result);
+        bool documented = !address || kind == HOST_REGISTERED;
+        return sim_leave(documented ? (address ? unknown : result)
+                                    : sim_violation(unknown, "%s of the wrong pointer", call));
     }
     if (queue_uses(block)) {
-        if (!sim.sticky) {
+        if (!sim.sticky[current_gpu]) {
             result = sim_violation(cudaErrorInvalidValue, "%s while queued work uses it", call);
         }
-        for (struct CUstream_st *stream = &sim.legacy; stream; stream = stream->next) {
+        for (struct CUstream_st *stream = sim.defaults; stream; stream = stream->next) {
             queue_drain(stream);
         }
     }
@@ -148,11 +181,24 @@ cudaError_t cudaHostUnregister(void *ptr) {
 cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags) {
     cudaError_t result = sim_enter(__func__);
     const Block *block = block_holding(pHost, 1);
-    if (!result && (!block || !block->mapped || flags != 0)) {
+    if (!result && (!block || !block->gpu_address || flags != 0)) {
         result = sim_violation(cudaErrorInvalidValue, "%s of memory that is not mapped", __func__);
     }
     if (!result) {
-        *pDevice = pHost;
+        *pDevice = block->gpu_address + ((char *)pHost - block->address);
+    }
+    return sim_leave(result);
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
+    static const enum cudaMemoryType types[] = {cudaMemoryTypeDevice, cudaMemoryTypeHost,
+                                                cudaMemoryTypeHost, cudaMemoryTypeManaged};
+    cudaError_t result = sim_enter(__func__);
+    const Block *block = block_holding(ptr, 1);
+    *attributes = (struct cudaPointerAttributes){.type = block ? types[block->kind]
+                                                               : cudaMemoryTypeUnregistered};
+    if (block && block->gpu_address) {
+        attributes->devicePointer = block->gpu_address + ((const char *)ptr - block->address);
     }
     return sim_leave(result);
 }
@@ -161,7 +207,9 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     cudaError_t result = sim_enter(__func__);
     if (!result) {
         *total = sim.config.memory;
-        *free = *total - min_size(*total, sim.device_bytes);
+        // An integrated GPU counts the page cache as used.
+        *free =
+            sim.device->integrated ? MIB : *total - min_size(*total, sim.device_bytes[current_gpu]);
     }
     return sim_leave(result);
 }

@@ -11,7 +11,7 @@ static uint64_t next_random(void) {
 }
 
 struct CUstream_st *stream_find(cudaStream_t stream) {
-    struct CUstream_st *known = &sim.legacy;
+    struct CUstream_st *known = &sim.defaults[stream ? 0 : current_gpu];
     while (stream && known && known != stream) {
         known = known->next;
     }
@@ -36,9 +36,12 @@ static void advance_clock(struct CUstream_st *stream, const Op *op, uint64_t dur
         sim.engine_ns[engine] = start_ns + duration_ns;
     }
     stream->ready_ns = start_ns + duration_ns;
-    if (sim.log && (op->kind == OP_COPY || op->kind == OP_KERNEL)) {
-        activity_add(sim.log,
-                     (Activity){op->lane, start_ns, stream->ready_ns, op->size, stream->id});
+    Activity activity = {op->lane, start_ns, stream->ready_ns, op->kind == OP_COPY ? op->size : 0,
+                         stream->id};
+    if (sim.log && op->kind == OP_CODE) {
+        activity_add_kernel(sim.log, op->name, activity);
+    } else if (sim.log && (op->kind == OP_KERNEL || (op->kind == OP_COPY && op->lane != KERNEL))) {
+        activity_add(sim.log, activity);
     }
 }
 
@@ -50,7 +53,7 @@ static bool goes_before(const struct CUstream_st *a, const struct CUstream_st *b
 static bool step(void) {
     struct CUstream_st *chosen = NULL;
     bool reshuffle = next_random() % 32 == 0;
-    for (struct CUstream_st *stream = &sim.legacy; stream; stream = stream->next) {
+    for (struct CUstream_st *stream = sim.defaults; stream; stream = stream->next) {
         if (reshuffle || stream->priority == 0) {
             stream->priority = next_random();
         }
@@ -66,7 +69,9 @@ static bool step(void) {
     Op *op = chosen->head;
     chosen->head = op->next;
     sim.counters.queued--;
-    advance_clock(chosen, op, sim.sticky ? 0 : op_execute(op));
+    sim.running_on = chosen->gpu;
+    sim.migration_ns = max_size(max_size(chosen->ready_ns, op->issued_ns), sim.engine_ns[op->lane]);
+    advance_clock(chosen, op, sim.sticky[chosen->gpu] ? 0 : op_execute(op));
     mark_release(op->mark);
     free(op->staged);
     free(op);
@@ -75,11 +80,21 @@ static bool step(void) {
 
 cudaError_t queue_push(cudaStream_t stream, Op op) {
     struct CUstream_st *queue = stream_find(stream);
-    if (!queue) {
-        return sim_violation(cudaErrorInvalidResourceHandle, "work was queued on a dead stream");
+    if (!queue || queue->gpu != current_gpu) {
+        free(op.staged);
+        return sim_violation(cudaErrorInvalidResourceHandle, "work was queued on %s",
+                             queue ? "another GPU's stream" : "a dead stream");
     }
     Op *copy = sim_allocate(sizeof *copy);
     *copy = op;
+    copy->next = NULL;
+    if (queue->recording) {
+        cudaGraph_t graph = queue->recording;
+        *(graph->head ? &graph->tail->next : &graph->head) = copy;
+        graph->tail = copy;
+        queue->unjoined = true;
+        return graph->spoilt ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
+    }
     copy->issued_ns = sim.host_ns;
     if (op.mark) {
         op.mark->references++;
@@ -113,14 +128,18 @@ void queue_await(const Mark *mark) {
 }
 
 static bool is_in(const Block *block, const void *address) {
-    return (uintptr_t)address - (uintptr_t)block->address < block->size;
+    return (uintptr_t)address - (uintptr_t)block->address < block->size ||
+           (block->gpu_address && (uintptr_t)address - (uintptr_t)block->gpu_address < block->size);
 }
 
 bool queue_uses(const Block *block) {
     bool used = false;
-    for (const struct CUstream_st *stream = &sim.legacy; stream; stream = stream->next) {
+    for (const struct CUstream_st *stream = sim.defaults; stream; stream = stream->next) {
         for (const Op *op = stream->head; op; op = op->next) {
             used |= is_in(block, op->to) || is_in(block, op->from);
+            for (size_t i = 0; op->kind == OP_CODE && i < op->size / sizeof(void *); i++) {
+                used |= is_in(block, ((void **)op->staged)[i]);
+            }
             for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS; i++) {
                 used |= is_in(block, op->range.inputs[i]) || is_in(block, op->range.outputs[i]);
             }

@@ -1,4 +1,4 @@
-// Configuration, errors, and the device's description.
+// Configuration and errors.
 #include "sim/state.h"
 
 #include "gpu/device.h"
@@ -14,23 +14,60 @@ const bool gpu_is_simulated = true;
 Sim sim;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local cudaError_t last_error;
+_Thread_local int current_gpu;
 
 #define WORKING .driver = CUDART_VERSION, .registers = true
 static const DeviceKind device_kinds[] = {
     {"discrete", WORKING, .copy_engines = 2, .managed = true, .concurrent_managed = true},
-    {"wsl", WORKING, .copy_engines = 1, .managed = true},
+    {"cuda-12", .driver = 12040, .registers = true, .copy_engines = 2, .managed = true,
+     .concurrent_managed = true},
+    {"hmm", WORKING, .copy_engines = 2, .managed = true, .concurrent_managed = true,
+     .pageable = true},
+    {"wsl", WORKING, .copy_engines = 1, .managed = true, .aliases_registered = true},
+    {"no-register", WORKING, .copy_engines = 2, .refuses_registering = true},
     {"no-managed", WORKING, .copy_engines = 2},
     {"integrated", .driver = CUDART_VERSION, .copy_engines = 1, .managed = true,
      .integrated = true},
     {"coherent", WORKING, .copy_engines = 2, .managed = true, .concurrent_managed = true,
-     .coherent = true},
+     .pageable = true, .coherent = true},
     {"none", WORKING, .startup_error = cudaErrorNoDevice},
     {"no-driver", .startup_error = cudaErrorInsufficientDriver},
     {"old-driver", .driver = 11040, .startup_error = cudaErrorInsufficientDriver},
     {"no-code", WORKING, .copy_engines = 2, .launch_error = cudaErrorNoKernelImageForDevice},
 };
 
+// As the driver does, it stops at the first entry that is no GPU.
+static void choose_visible(size_t gpus) {
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    for (sim.gpu_count = 0; (size_t)sim.gpu_count < gpus; sim.gpu_count++) {
+        char *end = NULL;
+        size_t gpu = list ? strtoul(list, &end, 10) : (size_t)sim.gpu_count;
+        if (gpu >= gpus || (list && end == list)) {
+            break;
+        }
+        sim.visible[sim.gpu_count] = (int)gpu;
+        list = list ? end + (*end == ',') : NULL;
+    }
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
+        sim.defaults[gpu].gpu = gpu;
+        sim.defaults[gpu].next =
+            gpu + 1 < MOST_GPUS ? &sim.defaults[gpu + 1] : sim.defaults[gpu].next;
+        sim.sticky[gpu] = cudaSuccess;
+    }
+}
+
+bool sim_is_odd(int gpu, const char *oddity) {
+    return sim.config.oddity && (size_t)gpu == sim.config.odd_gpu &&
+           strcmp(sim.config.oddity, oddity) == 0;
+}
+
+void sim_count_object(void) {
+    sim.counters.live_objects++;
+    sim.counters.allocations++;
+}
+
 static void configure(SimConfig config) {
+    choose_visible(min_size(MOST_GPUS, max_size(1, config.gpus)));
     config.memory = config.memory ? config.memory : 8 * GIB;
     config.pinned = config.pinned ? config.pinned : SIZE_MAX;
     sim.config = config;
@@ -47,7 +84,7 @@ static void configure(SimConfig config) {
     }
     sim.counters =
         (SimCounters){.live_objects = sim.counters.live_objects, .queued = sim.counters.queued};
-    sim.sticky = last_error = cudaSuccess;
+    last_error = cudaSuccess;
     sim.random = config.seed;
     sim.host_ns = max_size(sim.host_ns, 1);
 }
@@ -67,6 +104,9 @@ void sim_lock(void) {
     if (!sim.device) {
         configure((SimConfig){
             .device = getenv("MEMSTRAT_SIM_DEVICE"),
+            .gpus = number_from("MEMSTRAT_SIM_GPUS"),
+            .odd_gpu = number_from("MEMSTRAT_SIM_ODD_GPU"),
+            .oddity = getenv("MEMSTRAT_SIM_ODDITY"),
             .memory = number_from("MEMSTRAT_SIM_MEMORY"),
             .pinned = number_from("MEMSTRAT_SIM_PINNED"),
             .seed = number_from("MEMSTRAT_SIM_SEED"),
@@ -102,18 +142,18 @@ cudaError_t sim_enter(const char *call) {
         return sim.device->startup_error;
     }
     if (++sim.counters.calls != sim.config.fail_call) {
-        return sim.sticky;
+        return sim.sticky[current_gpu];
     }
     cudaError_t code = sim.config.fail_code ? (cudaError_t)sim.config.fail_code : cudaErrorUnknown;
     sim.counters.failed_call = call;
     if (code == cudaErrorIllegalAddress || code == cudaErrorLaunchFailure) {
-        sim.sticky = code;
+        sim.sticky[current_gpu] = code;
     }
     return code;
 }
 
 cudaError_t sim_leave(cudaError_t result) {
-    result = result ? result : sim.sticky;
+    result = result ? result : sim.sticky[current_gpu];
     last_error = result ? result : last_error;
     sim_unlock();
     return result;
@@ -142,7 +182,7 @@ void *sim_allocate(size_t bytes) {
 
 cudaError_t cudaGetLastError(void) {
     sim_lock();
-    cudaError_t result = sim.sticky ? sim.sticky : last_error;
+    cudaError_t result = sim.sticky[current_gpu] ? sim.sticky[current_gpu] : last_error;
     last_error = cudaSuccess;
     sim_unlock();
     return result;
@@ -167,6 +207,9 @@ const char *cudaGetErrorName(cudaError_t error) {
         NAMED(cudaErrorIllegalAddress),
         NAMED(cudaErrorLaunchFailure),
         NAMED(cudaErrorNotSupported),
+        NAMED(cudaErrorOperatingSystem),
+        NAMED(cudaErrorSystemNotReady),
+        NAMED(cudaErrorStreamCaptureUnsupported),
         NAMED(cudaErrorHostMemoryAlreadyRegistered),
         NAMED(cudaErrorHostMemoryNotRegistered),
     };
@@ -182,82 +225,12 @@ const char *cudaGetErrorString(cudaError_t error) {
     return error ? "simulated" : "no error";
 }
 
-// The version queries work without a driver or a device.
-static cudaError_t give_version(const char *call, int *version, bool of_driver) {
-    cudaError_t result = sim_enter(call);
-    result = sim.device->startup_error ? cudaSuccess : result;
-    if (!result) {
-        *version = of_driver ? sim.device->driver : CUDART_VERSION;
-    }
-    return sim_leave(result);
-}
-
-cudaError_t cudaDriverGetVersion(int *driverVersion) {
-    return give_version(__func__, driverVersion, true);
-}
-
-cudaError_t cudaRuntimeGetVersion(int *runtimeVersion) {
-    return give_version(__func__, runtimeVersion, false);
-}
-
-cudaError_t cudaGetDeviceCount(int *count) {
-    cudaError_t result = sim_enter(__func__);
-    if (!result) {
-        *count = 1;
-    }
-    return sim_leave(result);
-}
-
-static cudaError_t enter_on_device(const char *call, int device) {
-    cudaError_t result = sim_enter(call);
-    return result || device == 0 ? result : cudaErrorInvalidDevice;
-}
-
-cudaError_t cudaSetDevice(int device) {
-    return sim_leave(enter_on_device(__func__, device));
-}
-
-cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
-    cudaError_t result = enter_on_device("cudaGetDeviceProperties", device);
-    if (!result) {
-        *prop = (struct cudaDeviceProp){
-            .major = 9,
-            .multiProcessorCount = 4,
-            .totalGlobalMem = sim.config.memory,
-            .l2CacheSize = (int)MIB,
-            .memoryBusWidth = 1024,
-            .maxThreadsPerBlock = 1024,
-            .sharedMemPerBlock = 48 * KIB,
-            .sharedMemPerBlockOptin = 96 * KIB,
-            .asyncEngineCount = sim.device->copy_engines,
-            .integrated = sim.device->integrated,
-            .canMapHostMemory = 1,
-            .hostRegisterSupported = sim.device->registers,
-            .managedMemory = sim.device->managed,
-            .concurrentManagedAccess = sim.device->concurrent_managed,
-            .pageableMemoryAccess = sim.device->coherent,
-            .pciDomainID = 0xFFFF, // Where no real device is, so that no NUMA node is found.
-        };
-        snprintf(prop->name, sizeof prop->name, "stand-in (%s)", sim.device->name);
-    }
-    return sim_leave(result);
-}
-
-cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
-    cudaError_t result = enter_on_device(__func__, device);
-    if (!result && attr != cudaDevAttrMemoryClockRate) {
-        result = sim_violation(cudaErrorInvalidValue, "attribute %d is not modelled", (int)attr);
-    }
-    if (!result) {
-        *value = 2000000;
-    }
-    return sim_leave(result);
-}
-
 bool activity_begin(ActivityLog *log, Error *why) {
     sim_lock();
     bool available = !sim.config.no_tracing;
     sim.log = available ? log : NULL;
+    log->has_migrations = available && log->wants_migrations && sim.device->concurrent_managed &&
+                          !sim.device->coherent;
     sim_unlock();
     return available || FAIL(why, ERROR_UNAVAILABLE, "CUPTI was not found (simulated)");
 }

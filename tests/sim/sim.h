@@ -9,6 +9,10 @@
 
 #include <stdbool.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 // Mistakes that the stand-in can make on its caller's behalf, to show that the tests notice.
 typedef enum {
     PLANT_NOTHING,
@@ -17,11 +21,16 @@ typedef enum {
     PLANT_WRONG_OFFSET,     // Uploads take their data one byte late.
     PLANT_MISSING_DOWNLOAD, // Downloads do nothing.
     PLANT_STALE_INPUTS,     // Uploads to a place that already had one do nothing.
+    PLANT_EAGER_DISCARD,    // A discard takes the pages around its range too.
+    PLANT_DROPPED_PREFETCH, // Prefetches to the host do nothing.
 } Plant;
 
 typedef struct {
     const char *device; // NULL for "discrete".
-    size_t memory;      // 0 for 8 GiB.
+    size_t gpus;        // 0 for 1.
+    size_t odd_gpu;     // The one that `oddity` applies to.
+    const char *oddity; // "narrow", "throttled", "shared", "mig", "faulty" or "no-nvml"; or NULL.
+    size_t memory;      // Of each GPU; 0 for 8 GiB.
     size_t pinned;      // 0 for no limit.
     uint64_t seed;
     size_t fail_call; // From 1; 0 for none.
@@ -44,8 +53,13 @@ typedef struct {
     size_t downloaded;
     size_t migrated_up; // Bytes of managed pages.
     size_t migrated_down;
-    size_t faults;      // Pages among those that moved because they were touched, not prefetched.
-    size_t mapped_read; // Bytes that kernels read from host memory.
+    size_t faults; // Pages among those that moved because they were touched, not prefetched.
+    size_t discarded;
+    size_t mapped_read; // Bytes of host memory that kernels reached through sim_reach.
+    size_t mapped_written;
+    size_t pageable_async; // Copies that could not overlap anything.
+    size_t graph_launches;
+    size_t allocations; // Of memory, streams, events and graphs.
     size_t peak_device_bytes;
     size_t managed_allocations;
     size_t live_objects; // Allocations, streams and events.
@@ -64,3 +78,13 @@ int sim_launch(SimKernel kernel, const memstrat_range *range, struct CUstream_st
 // For a kernel: where the bytes behind a GPU's pointer really are. NULL, and a violation, if the
 // GPU may not touch them.
 void *sim_reach(const void *pointer, size_t bytes, bool writing);
+
+// For kernel_shim.h: queues real kernel code. Each word of its arguments that is a GPU's pointer is
+// replaced by one at which the host reaches the same bytes. A failure is left for cudaGetLastError.
+typedef void (*SimCode)(void *arguments);
+void sim_launch_code(const char *name, SimCode code, const void *arguments, size_t bytes,
+                     size_t threads, struct CUstream_st *stream);
+
+#ifdef __cplusplus
+}
+#endif

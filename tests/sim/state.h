@@ -7,6 +7,8 @@
 
 #include <cuda_runtime_api.h>
 
+enum { MOST_GPUS = 16 };
+
 typedef struct {
     const char *name;
     cudaError_t startup_error;
@@ -15,26 +17,48 @@ typedef struct {
     int copy_engines;
     bool managed;
     bool concurrent_managed;
+    bool pageable; // Kernels may reach malloc memory.
     bool coherent; // The host reaches managed pages on the GPU without moving them.
     bool integrated;
     bool registers;
+    bool refuses_registering; // Although it says that it can.
+    bool aliases_registered;  // The GPU sees registered memory at another address.
 } DeviceKind;
 
 typedef enum { ON_DEVICE, HOST_ALLOCATED, HOST_REGISTERED, MANAGED } BlockKind;
-typedef enum { PAGE_UNTOUCHED, PAGE_ON_HOST, PAGE_ON_DEVICE } Residence;
+
+// Bits of a managed page. One that is in neither place has never been touched, or was discarded.
+enum {
+    AT_HOST = 1,
+    AT_DEVICE = 2,
+    READ_MOSTLY = 4,
+    PREFERS_HOST = 8,
+    ACCESSED_BY_GPU = 16,
+    USED_REMOTELY = 32
+};
 
 typedef struct Block {
     struct Block *next;
     BlockKind kind;
-    char *address; // What the caller holds. For device memory, touching it crashes.
-    char *bytes;   // Where the stand-in reaches the contents.
+    int gpu;
+    char *address;     // What the caller holds. For device memory, touching it crashes.
+    char *gpu_address; // What kernels are given; NULL for host memory that is not mapped.
+    char *bytes;       // Where kernels really reach the contents.
     size_t size;
-    bool mapped;
     bool uploaded_to;
-    unsigned char *pages; // A Residence for each managed page.
+    unsigned char *pages;
 } Block;
 
-typedef enum { OP_COPY, OP_SET, OP_KERNEL, OP_PREFETCH, OP_RECORD, OP_WAIT } OpKind;
+typedef enum {
+    OP_COPY,
+    OP_SET,
+    OP_KERNEL,
+    OP_CODE,
+    OP_PREFETCH,
+    OP_DISCARD,
+    OP_RECORD,
+    OP_WAIT
+} OpKind;
 
 // One recording of an event, shared by the event and by whatever waits for that recording.
 typedef struct {
@@ -50,46 +74,67 @@ typedef struct Op {
     uint64_t issued_ns;
     char *to; // Callers' addresses. Fills and prefetches have only `to`.
     const char *from;
-    char *staged; // A pageable upload's data, taken at the call.
+    char *staged; // `size` bytes taken at the call: a pageable upload's data, or code's arguments.
     size_t size;
     int value; // The byte to fill with.
     SimKernel kernel;
     memstrat_range range;
+    SimCode code;
+    const char *name;
+    size_t threads;
     Mark *mark;
 } Op;
+
+// Recorded work, in the order of its recording, which is one of its legal orders.
+struct CUgraph_st {
+    Op *head;
+    Op *tail;
+    bool spoilt;
+    size_t references;
+};
 
 struct CUstream_st {
     struct CUstream_st *next;
     size_t id;
+    int gpu;
     Op *head;
     Op *tail;
     uint64_t priority;
     uint64_t ready_ns;
+    cudaGraph_t recording;
+    bool unjoined; // It has recorded work that nothing has waited for.
 };
 
 struct CUevent_st {
     bool timed;
-    Mark *mark; // The latest recording.
+    int gpu;
+    Mark *mark;            // The latest recording,
+    cudaStream_t captured; // unless that was on this stream, into a graph.
 };
 
 typedef struct {
     SimConfig config;
     const DeviceKind *device;
     SimCounters counters;
-    cudaError_t sticky;
+    int visible[MOST_GPUS]; // Each one's number on the machine.
+    int gpu_count;
+    cudaError_t sticky[MOST_GPUS];
+    size_t device_bytes[MOST_GPUS];
+    int running_on; // The GPU of the operation that is being carried out.
     Block *blocks;
-    size_t device_bytes;
     size_t pinned_bytes;
-    struct CUstream_st legacy; // Heads the list of streams.
+    struct CUstream_st defaults[MOST_GPUS]; // They head the list of streams.
     size_t streams_made;
     uint64_t random;
     size_t kernels_unsynchronised;
     uint64_t host_ns; // A made-up clock, so that events and traces have something to show.
     uint64_t engine_ns[LANE_COUNT];
+    uint64_t migration_ns; // When the next page moves.
     ActivityLog *log;
 } Sim;
 
 extern Sim sim;
+extern _Thread_local int current_gpu;
 
 void sim_lock(void);
 void sim_unlock(void);
@@ -102,15 +147,20 @@ cudaError_t sim_leave(cudaError_t result);
 PRINTF_LIKE(2) cudaError_t sim_violation(cudaError_t code, const char *format, ...);
 // The stand-in's own bookkeeping must not count among the allocations that tests make fail.
 void *sim_allocate(size_t bytes);
+void sim_count_object(void);
+// `gpu` is its number on the machine.
+bool sim_is_odd(int gpu, const char *oddity);
 
-// The block that holds all of the bytes, or NULL.
+// The block that holds all of the bytes, or NULL: by the caller's address, and by the GPU's.
 Block *block_holding(const void *address, size_t bytes);
+Block *block_reached(const void *address, size_t bytes);
 Block *block_add(BlockKind kind, char *address, char *bytes, size_t size);
 
 void managed_release(Block *block);
-void managed_move(Block *block, const char *address, size_t bytes, Residence to, bool by_fault);
+void managed_execute(const Op *op);
 // Without concurrent access, a launch takes all managed memory to the GPU.
 void managed_before_launch(void);
+void managed_after_kernel(void);
 
 // NULL for a stream that does not exist.
 struct CUstream_st *stream_find(cudaStream_t stream);
@@ -121,3 +171,4 @@ bool queue_uses(const Block *block);
 void mark_release(Mark *mark);
 // Carries out an operation that is due, and gives its made-up duration.
 uint64_t op_execute(const Op *op);
+uint64_t code_execute(const Op *op);

@@ -10,20 +10,21 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
             sim_violation(cudaErrorInvalidValue, "the default stream serialises a blocking one");
     }
     if (!result) {
-        struct CUstream_st *last = &sim.legacy;
+        struct CUstream_st *last = sim.defaults;
         while (last->next) {
             last = last->next;
         }
         *pStream = last->next = sim_allocate(sizeof *last);
         last->next->id = ++sim.streams_made;
-        sim.counters.live_objects++;
+        last->next->gpu = current_gpu;
+        sim_count_object();
     }
     return sim_leave(result);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     cudaError_t result = sim_enter(__func__);
-    struct CUstream_st *before = &sim.legacy;
+    struct CUstream_st *before = sim.defaults;
     while (before->next && before->next != stream) {
         before = before->next;
     }
@@ -46,6 +47,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     struct CUstream_st *queue = stream_find(stream);
     if (!queue) {
         result = sim_violation(cudaErrorInvalidResourceHandle, "a dead stream was waited for");
+    } else if (queue->recording) {
+        queue->recording->spoilt = true;
+        result = cudaErrorStreamCaptureUnsupported;
     } else if (!stream || sim.config.plant != PLANT_DROPPED_SYNC) {
         queue_drain(queue);
     }
@@ -53,7 +57,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 static bool wait_is_dropped(cudaStream_t stream) {
-    const struct CUstream_st *planted = sim.legacy.next;
+    const struct CUstream_st *planted = sim.defaults[MOST_GPUS - 1].next;
     for (size_t i = 0; planted && i < sim.config.planted_stream; i++) {
         planted = planted->next;
     }
@@ -65,6 +69,18 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     cudaError_t result = sim_enter(__func__);
     if (!result && (!event || flags != 0)) {
         result = sim_violation(cudaErrorInvalidValue, "%s with a bad event or flags", __func__);
+    } else if (!result && event->captured) {
+        cudaStream_t source = stream_find(event->captured);
+        if (!source || !source->recording) {
+            result = sim_violation(cudaErrorCapturedEvent,
+                                   "an event from a finished recording was waited for");
+        } else {
+            stream->recording = source->recording;
+            source->unjoined = false;
+        }
+    } else if (!result && event->mark && stream && stream->recording) {
+        result =
+            sim_violation(cudaErrorStreamCaptureIsolation, "a recording waits for work outside it");
     } else if (!result && event->mark && !wait_is_dropped(stream)) {
         result = queue_push(stream, (Op){.kind = OP_WAIT, .mark = event->mark});
     }
@@ -76,7 +92,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
     if (!result) {
         *event = sim_allocate(sizeof **event);
         (*event)->timed = !(flags & cudaEventDisableTiming);
-        sim.counters.live_objects++;
+        (*event)->gpu = current_gpu;
+        sim_count_object();
     }
     return sim_leave(result);
 }
@@ -91,7 +108,13 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     cudaError_t result = sim_enter(__func__);
-    if (!result) {
+    if (!result && event->gpu != current_gpu) {
+        result =
+            sim_violation(cudaErrorInvalidResourceHandle, "an event was recorded on another GPU");
+    } else if (!result && stream && stream->recording) {
+        event->captured = stream;
+    } else if (!result) {
+        event->captured = NULL;
         mark_release(event->mark);
         event->mark = sim_allocate(sizeof(Mark));
         event->mark->references = 1;

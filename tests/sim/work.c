@@ -1,4 +1,4 @@
-// Copies, fills and kernels: the checks when they are queued, and what they do when they are due.
+// Copies and fills: the checks when they are queued, and what they do when they are due.
 #include "sim/state.h"
 
 #include <string.h>
@@ -10,23 +10,13 @@ static char *contents(const Block *block, const void *address) {
     return block->bytes + ((const char *)address - block->address);
 }
 
-void *sim_reach(const void *pointer, size_t bytes, bool writing) {
-    Block *block = block_holding(pointer, bytes);
-    bool on_host = block && (block->kind == HOST_ALLOCATED || block->kind == HOST_REGISTERED);
-    if (!block || (on_host && !block->mapped)) {
-        sim.sticky =
-            sim_violation(cudaErrorIllegalAddress, "a kernel touched memory out of its reach");
-        return NULL;
-    }
-    if (block->kind == MANAGED) {
-        managed_move(block, pointer, bytes, PAGE_ON_DEVICE, true);
-    }
-    sim.counters.mapped_read += on_host && !writing ? bytes : 0;
-    return contents(block, pointer);
-}
-
 static void execute_copy(const Op *op) {
     Plant plant = sim.config.plant;
+    if (op->lane == KERNEL) {
+        memcpy(contents(block_holding(op->to, op->size), op->to),
+               contents(block_holding(op->from, op->size), op->from), op->size);
+        return;
+    }
     if (op->lane == DOWNLOAD) {
         if (plant != PLANT_MISSING_DOWNLOAD) {
             memcpy(op->to, contents(block_holding(op->from, op->size), op->from), op->size);
@@ -50,16 +40,25 @@ uint64_t op_execute(const Op *op) {
         execute_copy(op);
         return LATENCY_NS + op->size / LINK_BYTES_A_NS;
     case OP_PREFETCH:
-        managed_move(block_holding(op->to, op->size), op->to, op->size,
-                     op->lane == UPLOAD ? PAGE_ON_DEVICE : PAGE_ON_HOST, false);
-        return LATENCY_NS + op->size / LINK_BYTES_A_NS;
+    case OP_DISCARD:
+        managed_execute(op);
+        return LATENCY_NS + (op->kind == OP_PREFETCH ? op->size / LINK_BYTES_A_NS : 0);
     case OP_SET:
         memset(contents(block_holding(op->to, op->size), op->to), op->value, op->size);
         return LATENCY_NS;
     case OP_KERNEL:
-        op->kernel(&op->range);
-        return LATENCY_NS + op->range.count / ELEMENTS_A_NS +
-               op->range.count * op->range.work / STEPS_A_NS;
+    case OP_CODE: {
+        uint64_t start_ns = sim.migration_ns;
+        uint64_t duration_ns = LATENCY_NS + op->range.count / ELEMENTS_A_NS +
+                               op->range.count * op->range.work / STEPS_A_NS;
+        if (op->kind == OP_CODE) {
+            duration_ns = code_execute(op);
+        } else {
+            op->kernel(&op->range);
+        }
+        managed_after_kernel();
+        return duration_ns + sim.migration_ns - start_ns;
+    }
     default:
         return 0;
     }
@@ -67,35 +66,38 @@ uint64_t op_execute(const Op *op) {
 
 static bool is_device_memory(const void *address, size_t bytes) {
     const Block *block = block_holding(address, bytes);
-    return block && block->kind == ON_DEVICE;
+    return block && block->kind == ON_DEVICE && block->gpu == current_gpu;
 }
 
 static cudaError_t queue_copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                               cudaStream_t stream, bool asynchronous) {
+    if (kind == cudaMemcpyDeviceToDevice && is_device_memory(to, bytes) &&
+        is_device_memory(from, bytes)) {
+        return queue_push(
+            stream, (Op){.kind = OP_COPY, .lane = KERNEL, .to = to, .from = from, .size = bytes});
+    }
     bool up = kind == cudaMemcpyHostToDevice;
     const void *host = up ? from : to;
-    const Block *pinned = block_holding(host, 1);
+    const Block *known = block_holding(host, 1);
     if ((!up && kind != cudaMemcpyDeviceToHost) || bytes == 0 ||
         !is_device_memory(up ? to : from, bytes) ||
-        (pinned &&
-         (pinned->kind == ON_DEVICE || pinned->kind == MANAGED || !block_holding(host, bytes)))) {
-        return sim_violation(cudaErrorInvalidValue, "a copy has a wrong direction or range");
+        (known && (known->kind == ON_DEVICE || !block_holding(host, bytes)))) {
+        return sim_violation(cudaErrorInvalidValue, "a copy has a wrong direction, range or GPU");
     }
-    if (asynchronous && !pinned) {
-        return sim_violation(cudaErrorInvalidValue, "a copy of pageable memory cannot overlap");
-    }
+    struct CUstream_st *queue = stream_find(stream);
+    bool pinned = known && known->kind != MANAGED;
+    sim.counters.pageable_async += asynchronous && !pinned;
     Op op = {
         .kind = OP_COPY, .lane = up ? UPLOAD : DOWNLOAD, .to = to, .from = from, .size = bytes};
     // A pageable upload returns once its data is staged, and may arrive much later.
-    bool staged = up && !pinned;
-    if (staged) {
-        queue_drain(&sim.legacy);
-        op.staged = memcpy(sim_allocate(bytes), from, bytes);
-        op.from = NULL;
+    if (queue && !pinned) {
+        queue_drain(queue);
+        op.staged = up ? memcpy(sim_allocate(bytes), from, bytes) : NULL;
+        op.from = up ? NULL : from;
     }
     cudaError_t result = queue_push(stream, op);
-    if (!asynchronous && !staged) {
-        queue_drain(&sim.legacy);
+    if (!result && (pinned ? !asynchronous : !up)) {
+        queue_drain(queue);
     }
     return result;
 }
@@ -128,8 +130,17 @@ cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t
                     attrs->srcAccessOrder != cudaMemcpySrcAccessOrderStream)) {
         result = sim_violation(cudaErrorInvalidValue, "a batch needs a stream and stream order");
     }
+    if (!result && stream->recording) {
+        result = sim_violation(cudaErrorStreamCaptureUnsupported, "a batch cannot be recorded");
+    }
     for (size_t i = count; !result && i-- > 0;) { // A batch promises no order within itself.
         bool up = is_device_memory(dsts[i], 1);
+        const Block *host = block_holding(up ? srcs[i] : dsts[i], 1);
+        if (host && host->kind == HOST_REGISTERED && sim.device->aliases_registered) {
+            result = sim.sticky[current_gpu] = sim_violation(
+                cudaErrorIllegalAddress, "a batch used the host's address of registered memory");
+            break;
+        }
         result = queue_copy(dsts[i], srcs[i], sizes[i],
                             up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, stream, true);
     }
@@ -144,20 +155,4 @@ cudaError_t cudaMemset(void *devPtr, int value, size_t count) {
     }
     Op op = {.kind = OP_SET, .lane = KERNEL, .to = devPtr, .size = count, .value = value};
     return sim_leave(result ? result : queue_push(NULL, op));
-}
-
-int sim_launch(SimKernel kernel, const memstrat_range *range, struct CUstream_st *stream) {
-    cudaError_t result = sim_enter("kernel launch");
-    result = result ? result : sim.device->launch_error;
-    if (!result && range->count == 0) {
-        result = sim_violation(cudaErrorInvalidValue, "a kernel was launched on no elements");
-    }
-    if (!result) {
-        managed_before_launch();
-        sim.kernels_unsynchronised++;
-        result = queue_push(
-            stream, (Op){.kind = OP_KERNEL, .lane = KERNEL, .kernel = kernel, .range = *range});
-    }
-    sim_leave(result);
-    return (int)cudaGetLastError(); // As a real launcher does, stale errors and all.
 }

@@ -1,0 +1,66 @@
+// Lesson 1, explicit copies. The host and the GPU each have their own arrays. The inputs are copied
+// up, the kernel runs, and the output is copied down.
+//
+//     nvcc explicit.cu -o explicit && ./explicit [LENGTH]
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+constexpr size_t DEFAULT_LENGTH = 1 << 26;
+constexpr int RUNS = 7;
+
+#define CHECK(call)                                                                                \
+    if (cudaError_t code = (call); code != cudaSuccess) {                                          \
+        return fprintf(stderr, "%s: %s\n", #call, cudaGetErrorString(code)), 1;                    \
+    }
+
+// YOUR KERNEL GOES HERE.
+__global__ void add(const float *a, const float *b, float *c, size_t n) {
+    size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
+    if (i < n) {
+        c[i] = a[i] + b[i];
+    }
+}
+
+int main(int argc, char **argv) {
+    char *end = nullptr;
+    size_t n = argc > 1 ? strtoull(argv[1], &end, 10) : DEFAULT_LENGTH;
+    if (n == 0 || n > (size_t{1} << 38) || (end && *end)) {
+        return fprintf(stderr, "The length must be a whole number from 1 to 2^38.\n"), 2;
+    }
+    size_t bytes = n * sizeof(float);
+    auto *a = (float *)malloc(bytes), *b = (float *)malloc(bytes), *c = (float *)malloc(bytes);
+    CHECK(a && b && c ? cudaSuccess : cudaErrorMemoryAllocation);
+    float *gpu_a, *gpu_b, *gpu_c;
+    CHECK(cudaMalloc(&gpu_a, bytes));
+    CHECK(cudaMalloc(&gpu_b, bytes));
+    CHECK(cudaMalloc(&gpu_c, bytes));
+
+    double ms[RUNS];
+    for (int run = 0; run < RUNS; run++) {
+        for (size_t i = 0; i < n; i++) {
+            a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
+        }
+        auto start = std::chrono::steady_clock::now();
+        CHECK(cudaMemcpy(gpu_a, a, bytes, cudaMemcpyHostToDevice));
+        CHECK(cudaMemcpy(gpu_b, b, bytes, cudaMemcpyHostToDevice));
+        add<<<(n + 255) / 256, 256>>>(gpu_a, gpu_b, gpu_c, n);
+        CHECK(cudaGetLastError());
+        CHECK(cudaMemcpy(c, gpu_c, bytes, cudaMemcpyDeviceToHost));
+        std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+        ms[run] = time.count();
+        for (size_t i = 0; i < n; i++) {
+            if (c[i] != a[i] + b[i]) {
+                return fprintf(stderr, "Element %zu is wrong.\n", i), 1;
+            }
+        }
+    }
+    std::sort(ms, ms + RUNS);
+    printf("%zu elements verified; median %.3f ms\n", n, ms[RUNS / 2]);
+
+    CHECK(cudaFree(gpu_a));
+    CHECK(cudaFree(gpu_b));
+    CHECK(cudaFree(gpu_c));
+    free(a), free(b), free(c);
+}

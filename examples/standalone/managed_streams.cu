@@ -1,0 +1,108 @@
+// Unified memory in chunks: one is prefetched while the one before it is computed and comes back.
+// A prefetch to the GPU starts at once only on an idle stream, so three streams rotate.
+//
+//     nvcc managed_streams.cu -o managed_streams && ./managed_streams [LENGTH]
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+constexpr size_t DEFAULT_LENGTH = 1 << 26;
+constexpr int RUNS = 7;
+constexpr size_t CHUNKS = 16;
+
+#define CHECK(call)                                                                                \
+    if (cudaError_t code = (call); code != cudaSuccess) {                                          \
+        return fprintf(stderr, "%s: %s\n", #call, cudaGetErrorString(code)), 1;                    \
+    }
+
+// YOUR KERNEL GOES HERE.
+__global__ void add(const float *a, const float *b, float *c, size_t n) {
+    size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
+    if (i < n) {
+        c[i] = a[i] + b[i];
+    }
+}
+
+// Starts moving pages to GPU 0 or to the host. CUDA 13 changed how the place is named.
+cudaError_t prefetch(const float *data, size_t bytes, bool to_gpu, cudaStream_t stream) {
+#if CUDART_VERSION >= 13000
+    cudaMemLocation place = {to_gpu ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost, 0};
+    return cudaMemPrefetchAsync(data, bytes, place, 0, stream);
+#else
+    return cudaMemPrefetchAsync(data, bytes, to_gpu ? 0 : cudaCpuDeviceId, stream);
+#endif
+}
+
+// Gives an output its pages on the GPU. CUDA 13 can discard what they held, which spares the
+// upload.
+cudaError_t make_room(float *data, size_t bytes, cudaStream_t stream) {
+#if CUDART_VERSION >= 13000
+    void *pages = data;
+    size_t first = 0;
+    cudaMemLocation gpu = {cudaMemLocationTypeDevice, 0};
+    return cudaMemDiscardAndPrefetchBatchAsync(&pages, &bytes, 1, &gpu, &first, 1, 0, stream);
+#else
+    return prefetch(data, bytes, true, stream);
+#endif
+}
+
+int main(int argc, char **argv) {
+    char *end = nullptr;
+    size_t n = argc > 1 ? strtoull(argv[1], &end, 10) : DEFAULT_LENGTH;
+    if (n == 0 || n > (size_t{1} << 38) || (end && *end)) {
+        return fprintf(stderr, "The length must be a whole number from 1 to 2^38.\n"), 2;
+    }
+    size_t bytes = n * sizeof(float);
+    float *a, *b, *c;
+    CHECK(cudaMallocManaged(&a, bytes));
+    CHECK(cudaMallocManaged(&b, bytes));
+    CHECK(cudaMallocManaged(&c, bytes));
+    cudaStream_t streams[3];
+    for (cudaStream_t &stream : streams) {
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+    constexpr size_t BLOCK = (2 << 20) / sizeof(float); // The driver moves 2 MiB at a time.
+    size_t chunk = ((n + CHUNKS - 1) / CHUNKS + BLOCK - 1) / BLOCK * BLOCK;
+
+    double ms[RUNS];
+    for (int run = 0; run < RUNS; run++) {
+        for (size_t i = 0; i < n; i++) {
+            a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
+        }
+        auto start = std::chrono::steady_clock::now();
+        for (size_t at = 0; at < n + chunk; at += chunk) {
+            cudaStream_t stream = streams[at / chunk % 3];
+            if (at < n) {
+                size_t count = std::min(chunk, n - at);
+                CHECK(cudaStreamSynchronize(stream));
+                CHECK(prefetch(a + at, count * sizeof(float), true, stream));
+                CHECK(prefetch(b + at, count * sizeof(float), true, stream));
+                CHECK(make_room(c + at, count * sizeof(float), stream));
+                add<<<(count + 255) / 256, 256, 0, stream>>>(a + at, b + at, c + at, count);
+                CHECK(cudaGetLastError());
+            }
+            if (at > 0) { // The chunk before comes down behind its own kernel.
+                size_t size = (std::min(at, n) - (at - chunk)) * sizeof(float);
+                CHECK(prefetch(c + at - chunk, size, false, streams[(at / chunk + 2) % 3]));
+            }
+        }
+        CHECK(cudaDeviceSynchronize());
+        std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+        ms[run] = time.count();
+        for (size_t i = 0; i < n; i++) {
+            if (c[i] != a[i] + b[i]) {
+                return fprintf(stderr, "Element %zu is wrong.\n", i), 1;
+            }
+        }
+    }
+    std::sort(ms, ms + RUNS);
+    printf("%zu elements verified; median %.3f ms\n", n, ms[RUNS / 2]);
+
+    for (cudaStream_t stream : streams) {
+        CHECK(cudaStreamDestroy(stream));
+    }
+    CHECK(cudaFree(a));
+    CHECK(cudaFree(b));
+    CHECK(cudaFree(c));
+}

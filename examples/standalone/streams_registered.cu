@@ -1,0 +1,114 @@
+// Overlap on arrays that already exist: they are pinned in place, once. Otherwise this is
+// streams.cu. On WSL, leave COPY_BY_KERNEL off: kernels see such memory at another address there.
+//
+//     nvcc streams_registered.cu -o streams_registered && ./streams_registered [LENGTH]
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+constexpr size_t DEFAULT_LENGTH = 1 << 26;
+constexpr int RUNS = 7;
+constexpr size_t CHUNKS = 20;
+constexpr size_t STREAMS = 3;
+constexpr bool TAPERED = true; // Nothing overlaps the last download, so the last chunks are small.
+constexpr bool COPY_BY_KERNEL = false; // Up to some megabytes, a kernel beats the copy engines.
+
+#define CHECK(call)                                                                                \
+    if (cudaError_t code = (call); code != cudaSuccess) {                                          \
+        return fprintf(stderr, "%s: %s\n", #call, cudaGetErrorString(code)), 1;                    \
+    }
+
+// YOUR KERNEL GOES HERE.
+__global__ void add(const float *a, const float *b, float *c, size_t n) {
+    size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
+    if (i < n) {
+        c[i] = a[i] + b[i];
+    }
+}
+
+__global__ void copy_floats(float *to, const float *from, size_t n) {
+    size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
+    if (i < n) {
+        to[i] = from[i];
+    }
+}
+
+cudaError_t copy(float *to, const float *from, size_t n, cudaMemcpyKind kind, cudaStream_t stream) {
+    if (!COPY_BY_KERNEL) {
+        return cudaMemcpyAsync(to, from, n * sizeof(float), kind, stream);
+    }
+    copy_floats<<<(n + 255) / 256, 256, 0, stream>>>(to, from, n);
+    return cudaGetLastError();
+}
+
+size_t chunk_start(size_t chunk, size_t n) {
+    double left = 1 - double(chunk) / CHUNKS;
+    return chunk == CHUNKS ? n : size_t(double(n) * (1 - (TAPERED ? left * left : left))) / 64 * 64;
+}
+
+int main(int argc, char **argv) {
+    char *end = nullptr;
+    size_t n = argc > 1 ? strtoull(argv[1], &end, 10) : DEFAULT_LENGTH;
+    if (n == 0 || n > (size_t{1} << 38) || (end && *end)) {
+        return fprintf(stderr, "The length must be a whole number from 1 to 2^38.\n"), 2;
+    }
+    size_t bytes = n * sizeof(float);
+    size_t pages =
+        (bytes + 65535) / 65536 * 65536; // A page cannot be pinned twice, so none is shared.
+    auto *a = (float *)aligned_alloc(65536, pages), *b = (float *)aligned_alloc(65536, pages);
+    auto *c = (float *)aligned_alloc(65536, pages);
+    CHECK(a && b && c ? cudaSuccess : cudaErrorMemoryAllocation);
+    CHECK(cudaHostRegister(a, bytes, cudaHostRegisterMapped));
+    CHECK(cudaHostRegister(b, bytes, cudaHostRegisterMapped));
+    CHECK(cudaHostRegister(c, bytes, cudaHostRegisterMapped));
+    float *gpu_a, *gpu_b, *gpu_c;
+    CHECK(cudaMalloc(&gpu_a, bytes));
+    CHECK(cudaMalloc(&gpu_b, bytes));
+    CHECK(cudaMalloc(&gpu_c, bytes));
+    cudaStream_t streams[STREAMS];
+    for (cudaStream_t &stream : streams) {
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+
+    double ms[RUNS];
+    for (int run = 0; run < RUNS; run++) {
+        for (size_t i = 0; i < n; i++) {
+            a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
+        }
+        auto start = std::chrono::steady_clock::now();
+        for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
+            size_t at = chunk_start(chunk, n), count = chunk_start(chunk + 1, n) - at;
+            cudaStream_t stream = streams[chunk % STREAMS];
+            if (count == 0) {
+                continue;
+            }
+            CHECK(copy(gpu_a + at, a + at, count, cudaMemcpyHostToDevice, stream));
+            CHECK(copy(gpu_b + at, b + at, count, cudaMemcpyHostToDevice, stream));
+            add<<<(count + 255) / 256, 256, 0, stream>>>(gpu_a + at, gpu_b + at, gpu_c + at, count);
+            CHECK(cudaGetLastError());
+            CHECK(copy(c + at, gpu_c + at, count, cudaMemcpyDeviceToHost, stream));
+        }
+        CHECK(cudaDeviceSynchronize());
+        std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+        ms[run] = time.count();
+        for (size_t i = 0; i < n; i++) {
+            if (c[i] != a[i] + b[i]) {
+                return fprintf(stderr, "Element %zu is wrong.\n", i), 1;
+            }
+        }
+    }
+    std::sort(ms, ms + RUNS);
+    printf("%zu elements verified; median %.3f ms\n", n, ms[RUNS / 2]);
+
+    for (cudaStream_t stream : streams) {
+        CHECK(cudaStreamDestroy(stream));
+    }
+    CHECK(cudaFree(gpu_a));
+    CHECK(cudaFree(gpu_b));
+    CHECK(cudaFree(gpu_c));
+    CHECK(cudaHostUnregister(a));
+    CHECK(cudaHostUnregister(b));
+    CHECK(cudaHostUnregister(c));
+    free(a), free(b), free(c);
+}

@@ -1,0 +1,128 @@
+#include "analysis/comparison.h"
+
+#include "analysis/metrics.h"
+#include "analysis/ranking.h"
+#include "analysis/series.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const change_names[] = {"same",  "faster", "slower", "unclear",  "too few runs",
+                                    "wrong", "failed", "lost",   "only in B"};
+
+// `margin` is how far apart the intervals must be.
+static Change judge(Estimate before, Estimate after, double margin) {
+    if (after.low > before.high * (1 + margin)) {
+        return CHANGE_SLOWER;
+    }
+    if (before.low > after.high * (1 + margin)) {
+        return CHANGE_FASTER;
+    }
+    double apart = fmax(before.median, after.median) / fmin(before.median, after.median) - 1;
+    bool tight = fmax(estimate_spread(before), estimate_spread(after)) <= NOISY_SPREAD;
+    return (tight && apart < TIE_MARGIN) || apart < 0.0005 ? CHANGE_SAME : CHANGE_UNCLEAR;
+}
+
+static void add(Comparison *comparison, Pairing pairing) {
+    bool broken = pairing.change == CHANGE_WRONG || pairing.change == CHANGE_FAILED ||
+                  pairing.change == CHANGE_LOST;
+    pairing.regression |= broken && !isnan(comparison->threshold);
+    comparison->pairings[comparison->count++] = pairing;
+    comparison->by_change[pairing.change]++;
+    comparison->regressions += pairing.regression;
+}
+
+// `before` is verified or NULL. Balanced work may differ between the two, and excuses nothing: it
+// is calibrated to the link, so more of it means a slower link.
+static Pairing pair(const Case *one, const Result *before, const Result *after, double threshold) {
+    Pairing pairing = {one, before ? before->strategy : after->strategy, before, after,
+                       .reason = after ? after->reason : NULL};
+    if (!after || after->status == STATUS_SKIPPED) {
+        pairing.change = CHANGE_LOST;
+    } else if (result_is_bad(after)) {
+        pairing.change = after->status == STATUS_WRONG ? CHANGE_WRONG : CHANGE_FAILED;
+    } else if (!before) {
+        pairing.change = ONLY_IN_SECOND;
+    } else if (!result_has_interval(before) || !result_has_interval(after)) {
+        pairing.change = CHANGE_TOO_FEW;
+    } else {
+        pairing.change = judge(before->time, after->time, fmin(TIE_MARGIN, threshold));
+        pairing.regression = judge(before->time, after->time, threshold) == CHANGE_SLOWER;
+    }
+    return pairing;
+}
+
+// Either case may be NULL.
+static void pair_results(Comparison *comparison, const Case *a, const Case *b) {
+    comparison->common_cases += a && b;
+    for (size_t i = 0; a && i < a->result_count; i++) {
+        const Result *before = &a->results[i];
+        if (before->status == STATUS_OK) {
+            add(comparison, pair(a, before, b ? case_result(b, before->strategy) : NULL,
+                                 comparison->threshold));
+        }
+    }
+    for (size_t i = 0; b && i < b->result_count; i++) {
+        const Result *after = &b->results[i];
+        if (after->status != STATUS_SKIPPED && !(a && case_measured(a, after->strategy))) {
+            add(comparison, pair(b, NULL, after, comparison->threshold));
+        }
+    }
+    if (b && b->link.error) {
+        add(comparison, (Pairing){b, .change = CHANGE_FAILED, .reason = b->link.error});
+    }
+}
+
+static void merge(Comparison *comparison, const Case *const *a, const Case *const *b) {
+    while (*a || *b) {
+        int order = *a && *b ? compare_cases(*a, *b) : (*b != NULL) - (*a != NULL);
+        pair_results(comparison, order <= 0 ? *a : NULL, order >= 0 ? *b : NULL);
+        a += order <= 0;
+        b += order >= 0;
+    }
+}
+
+static size_t count_results(const Record *record) {
+    size_t count = 0;
+    for (size_t c = 0; c < record->case_count; c++) {
+        count += record->cases[c].result_count + 1;
+    }
+    return count;
+}
+
+bool compare_records(const Record *first, const Record *second, double threshold,
+                     Comparison *comparison, Error *error) {
+    *comparison = (Comparison){.first = first, .second = second, .threshold = threshold};
+    if (first->simulated != second->simulated) {
+        return FAIL(error, ERROR_USAGE, "a simulated record cannot be compared with a real one");
+    }
+    if (strcmp(pipeline_name(first), pipeline_name(second)) != 0) {
+        return FAIL(error, ERROR_USAGE, "the records are of different pipelines: %s and %s",
+                    pipeline_name(first), pipeline_name(second));
+    }
+    const Case **a = sort_cases(first);
+    const Case **b = sort_cases(second);
+    comparison->pairings =
+        calloc(count_results(first) + count_results(second) + 1, sizeof(Pairing));
+    bool ok = a && b && comparison->pairings;
+    if (ok) {
+        merge(comparison, a, b);
+    }
+    free(a);
+    free(b);
+    return ok || FAIL_NO_MEMORY(error);
+}
+
+size_t comparison_matches(const Comparison *comparison) {
+    size_t count = 0;
+    for (Change change = 0; change <= CHANGE_TOO_FEW; change++) {
+        count += comparison->by_change[change];
+    }
+    return count;
+}
+
+void comparison_free(Comparison *comparison) {
+    free(comparison->pairings);
+    *comparison = (Comparison){0};
+}

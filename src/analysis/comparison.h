@@ -1,0 +1,50 @@
+// Matches the results of two records and judges each pair.
+#pragma once
+
+#include "base/error.h"
+#include "record/record.h"
+
+typedef enum {
+    CHANGE_SAME,
+    CHANGE_FASTER,
+    CHANGE_SLOWER,
+    CHANGE_UNCLEAR,
+    CHANGE_TOO_FEW, // Runs, for an interval.
+    CHANGE_WRONG,   // In the second record, whatever the first has.
+    CHANGE_FAILED,
+    CHANGE_LOST, // Verified in the first record; skipped or absent in the second.
+    ONLY_IN_SECOND,
+    CHANGE_COUNT,
+} Change;
+
+extern const char *const change_names[CHANGE_COUNT];
+
+typedef struct {
+    const Case *one;
+    const char *strategy; // NULL for the measuring of the floor.
+    const Result *first;  // Either is NULL for a result without a partner.
+    const Result *second;
+    Change change;
+    bool regression;
+    const char *reason; // The second record's, if it gives one.
+} Pairing;
+
+typedef struct {
+    const Record *first;
+    const Record *second;
+    double threshold;
+    Pairing *pairings;
+    size_t count;
+    size_t by_change[CHANGE_COUNT];
+    size_t regressions;
+    size_t common_cases;
+} Comparison;
+
+// A regression is a result that is wrong, failed or lost, or one whose interval lies more than
+// `threshold` above its partner's. With a NaN threshold there are none. Free the comparison
+// whatever is returned.
+bool compare_records(const Record *first, const Record *second, double threshold,
+                     Comparison *comparison, Error *error);
+// The results that both records have verified.
+size_t comparison_matches(const Comparison *comparison);
+void comparison_free(Comparison *comparison);

@@ -1,0 +1,40 @@
+#include "base/files.h"
+
+#include "base/encoding.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LARGEST_TEXT_FILE (16 * MIB)
+
+bool read_all(int file, size_t limit, Text *bytes) {
+    char block[64 * KIB];
+    while (bytes->length <= limit && !bytes->failed) {
+        ssize_t got = read(file, block, sizeof block);
+        if (got == 0 || (got < 0 && errno != EINTR)) {
+            return got == 0;
+        }
+        text_append(bytes, block, got > 0 ? (size_t)got : 0);
+    }
+    return true;
+}
+
+bool read_text_file(const char *path, Text *utf8, Error *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    Text bytes = {0};
+    bool ok = ((file >= 0 && read_all(file, LARGEST_TEXT_FILE, &bytes)) ||
+               FAIL(error, ERROR_USAGE, "%s", strerror(errno))) &&
+              (!bytes.failed || FAIL_NO_MEMORY(error)) &&
+              (bytes.length <= LARGEST_TEXT_FILE ||
+               FAIL(error, ERROR_USAGE, "the file is larger than 16 MiB")) &&
+              decode_to_utf8(text_string(&bytes), bytes.length, utf8, error) &&
+              (strlen(text_string(utf8)) == utf8->length ||
+               FAIL(error, ERROR_USAGE, "the file is not text"));
+    if (file >= 0) {
+        close(file);
+    }
+    text_free(&bytes);
+    return ok;
+}

@@ -1,0 +1,108 @@
+// fleet: reads files and folders of records, one at a time.
+#include "cli/invocation.h"
+#include "cli/terminal.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <string.h>
+
+static bool add_file(Invocation *call, Fleet *fleet, const char *path, bool in_folder) {
+    struct stat identity = {0};
+    Error why = {0};
+    bool ok = true;
+    if (load_records(path, &call->records, &identity, &why)) {
+        ok = outputs_protect(&call->outputs, &identity, &call->error);
+    } else if (!in_folder ||
+               !outputs_include(&call->outputs, &identity)) { // Not an earlier run's report.
+        size_t prefix =
+            strncmp(why.text, path, strlen(path)) == 0 ? strlen(path) + strlen(": ") : 0;
+        ok = fleet_add_problem(fleet, path, why.text + prefix, &call->error) &&
+             outputs_protect(&call->outputs, &identity, &call->error);
+    }
+    for (size_t i = 0; ok && i < call->records.count; i++) {
+        ok = fleet_add(fleet, path, &call->records.items[i], &call->error);
+    }
+    records_truncate(&call->records, 0);
+    return ok;
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+// Hidden files are what editors and other systems leave behind.
+static bool is_record_name(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return name[0] != '.' && dot && strcasecmp(dot, ".json") == 0;
+}
+
+static bool add_folder(Invocation *call, Fleet *fleet, const char *path) {
+    char *const roots[] = {(char *)path, NULL};
+    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    bool ok = walk || fleet_add_problem(fleet, path, strerror(errno), &call->error);
+    for (FTSENT *entry = NULL; ok && walk && (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_D && entry->fts_level > 0 && entry->fts_name[0] == '.') {
+            fts_set(walk, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
+            ok =
+                fleet_add_problem(fleet, entry->fts_path, strerror(entry->fts_errno), &call->error);
+        } else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE ||
+                    entry->fts_info == FTS_NS) &&
+                   is_record_name(entry->fts_name)) {
+            ok = add_file(call, fleet, entry->fts_path, true);
+        }
+    }
+    if (walk) {
+        fts_close(walk);
+    }
+    return ok;
+}
+
+static void deliver(Outputs *outputs, const Fleet *fleet) {
+    static void (*const writers[FORM_COUNT])(Text *, const Fleet *) = {
+        [JSON_FORM] = fleet_json, [CSV_FORM] = fleet_csv, [JUNIT_FORM] = fleet_junit};
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        Page page = outputs_page(outputs, form);
+        if (outputs_want(outputs, form) && writers[form]) {
+            writers[form](&page.out, fleet);
+        } else if (outputs_want(outputs, form)) {
+            report_fleet(&page, fleet);
+        }
+        outputs_save(outputs, form, &page.out);
+    }
+    Page terminal = terminal_page();
+    report_fleet(&terminal, fleet);
+    outputs_print(outputs, &terminal.out);
+}
+
+int fleet_command(Invocation *call) {
+    const Options *options = &call->options;
+    bool gated = options->fail_above != SIZE_MAX;
+    Fleet fleet = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < options->input_count; i++) {
+        struct stat kind;
+        bool folder = stat(options->inputs[i], &kind) == 0 && S_ISDIR(kind.st_mode);
+        ok = folder ? add_folder(call, &fleet, options->inputs[i])
+                    : add_file(call, &fleet, options->inputs[i], false);
+    }
+    ok = ok &&
+         (fleet.records + fleet.problem_count > 0 ||
+          FAIL(&call->error, ERROR_USAGE, "no file that ends in .json was found there")) &&
+         outputs_check(&call->outputs, &call->error) &&
+         fleet_judge(&fleet, gated ? (double)options->fail_above / 1e6 : DEFAULT_OUTLIER,
+                     &call->error);
+    int status = ok ? MEMSTRAT_EXIT_OK : status_for(&call->error);
+    if (ok) {
+        deliver(&call->outputs, &fleet);
+    }
+    if (ok && gated && fleet.outliers + fleet.problem_count > 0) {
+        status = MEMSTRAT_EXIT_REGRESSION;
+    } else if (ok && fleet.records == 0) {
+        error_set(&call->error, ERROR_USAGE, "none of the records could be read");
+        status = MEMSTRAT_EXIT_USAGE;
+    }
+    fleet_free(&fleet);
+    return status;
+}

@@ -1,0 +1,24 @@
+// What one invocation has in hand, and the commands that have files of their own.
+#pragma once
+
+#include "cli/outputs.h"
+
+typedef struct {
+    Options options;
+    Outputs outputs;
+    Records records;
+    Error error; // Complained of at the end.
+} Invocation;
+
+static inline int status_for(const Error *error) {
+    if (error->kind == ERROR_UNAVAILABLE) {
+        return MEMSTRAT_EXIT_NO_GPU;
+    }
+    return error->kind == ERROR_USAGE ? MEMSTRAT_EXIT_USAGE : MEMSTRAT_EXIT_FAILED;
+}
+
+// The question that `advise` or `code` asks of a record.
+Situation situation_for(const Options *options, Workload workload);
+
+int measure_command(Invocation *call);
+int fleet_command(Invocation *call);

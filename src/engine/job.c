@@ -1,0 +1,105 @@
+#include "engine/job.h"
+
+#include <math.h>
+
+Arrays job_arrays(const Job *job) {
+    size_t elements = job->workload.elements;
+    return (Arrays){.shape = job->shape, .count = elements, .total = elements};
+}
+
+size_t job_bytes(const Job *job) {
+    return shape_bytes(job->shape, CUT, job->workload.elements);
+}
+
+size_t job_device_budget(const Job *job) {
+    // Streams and events take device memory too, and allocations are rounded up.
+    size_t budget = job->free_device_bytes - min_size(job->free_device_bytes / 16, 256 * MIB);
+    return job->settings.device_memory ? min_size(budget, job->settings.device_memory) : budget;
+}
+
+size_t job_threads(const Job *job) {
+    return job->settings.tuning.threads ? job->settings.tuning.threads : job->team.size;
+}
+
+size_t job_granule(const Job *job, size_t elements, size_t parts) {
+    size_t multiple = job->shape->multiple;
+    if (job->shape->uncut) {
+        return elements;
+    }
+    size_t each = elements / parts / multiple;
+    if (job->workload.element_bytes * multiple % 256 == 0 || each < 256) {
+        return multiple;
+    }
+    return multiple * (each >= 4096 ? 1024 : 64);
+}
+
+memstrat_range job_range(const Job *job, const Arrays *arrays) {
+    memstrat_range range = {
+        .struct_size = sizeof range,
+        .first = job->first + arrays->first,
+        .count = arrays->count,
+        .user = job->pipeline->user,
+        .touch = job->workload.touch,
+        .work = (unsigned)job->workload.work,
+        .block = (unsigned)job->settings.block,
+        .before = arrays->first,
+        .after = arrays->total - arrays->first - arrays->count,
+        .device = job->gpu ? (int)job->gpu->facts.index : -1,
+    };
+    size_t inputs = job->shape->inputs;
+    for (size_t i = 0; i < job->shape->count; i++) {
+        *(i < inputs ? &range.inputs[i] : &range.outputs[i - inputs]) = arrays->data[i];
+    }
+    return range;
+}
+
+size_t job_next_pause(const Job *job, size_t launches_done) {
+    size_t launches = workload_launches(&job->workload);
+    size_t every = job->workload.host_every;
+    return every ? min_size(launches, (launches_done / every + 1) * every) : launches;
+}
+
+Arrays job_host_share(const Job *job, const Arrays *arrays) {
+    size_t share = (size_t)ceil((double)arrays->count * job->workload.host_share);
+    return arrays_part(arrays, 0, min_size(arrays->count, round_up(share, job->shape->multiple)));
+}
+
+void job_host_step(const Job *job, const Arrays *host, size_t launches_done) {
+    Arrays share =
+        arrays_taking(job_host_share(job, host), &(Arrays){0}, ROLE_OUT | ROLE_REDUCTION);
+    memstrat_range range = job_range(job, &share);
+    range.step = launches_done;
+    job->pipeline->host_step(&range);
+}
+
+bool job_streams_through(const Job *job, Error *error) {
+    return job_next_pause(job, 0) == workload_launches(&job->workload) ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "the host's steps need all the data to stay on the GPU, and this strategy passes "
+                "it through in chunks");
+}
+
+bool job_can_be_cut(const Job *job, Error *error) {
+    return job_streams_through(job, error) &&
+           (!job->shape->uncut ||
+            FAIL(error, ERROR_UNAVAILABLE, "the pipeline does not allow its arrays to be cut"));
+}
+
+bool job_has_host_function(const Job *job, Error *error) {
+    return job->pipeline->expect ||
+           FAIL(error, ERROR_UNAVAILABLE, "the pipeline has no host function (expect)");
+}
+
+bool job_open_device(const Job *job, Error *error) {
+    const memstrat_pipeline *pipeline = job->pipeline;
+    return !job->gpu || !pipeline->open_device ||
+           cuda_ok(error,
+                   (cudaError_t)pipeline->open_device((int)job->gpu->facts.index, pipeline->user),
+                   "the pipeline's open_device");
+}
+
+void job_close_device(const Job *job) {
+    if (job->gpu && job->pipeline->close_device) {
+        job->pipeline->close_device((int)job->gpu->facts.index, job->pipeline->user);
+    }
+}

@@ -1,0 +1,60 @@
+// One pipeline at one size on one GPU and one team of threads: all that a strategy knows of its
+// task.
+#pragma once
+
+#include "gpu/device.h"
+#include "host/team.h"
+#include "model/arrays.h"
+#include "model/tuning.h"
+
+#include <signal.h>
+
+typedef struct {
+    const memstrat_pipeline *pipeline;
+    const Shape *shape;
+    Workload workload;
+    Settings settings; // What the user asked for.
+    size_t first;      // Added to the `first` that the pipeline sees.
+    bool binds;        // Most executions will be on buffers that were bound.
+    const Gpu *gpu;    // NULL when there is only the CPU.
+    Team team;
+    size_t free_device_bytes;          // As the strategy is set up.
+    const volatile sig_atomic_t *stop; // May be NULL. Long work looks at it between its parts.
+} Job;
+
+// The job's whole range, with no memory yet.
+Arrays job_arrays(const Job *job);
+size_t job_bytes(const Job *job); // Of the arrays that are cut.
+// What a strategy may allocate: free memory less a reserve for the driver, within the user's cap.
+size_t job_device_budget(const Job *job);
+// The team's size, or the number that the user asked for.
+size_t job_threads(const Job *job);
+// The step in which to cut `elements` into so many parts. Large parts start at multiples of 1024
+// elements, which suits copy engines and vector loads.
+size_t job_granule(const Job *job, size_t elements, size_t parts);
+
+memstrat_range job_range(const Job *job, const Arrays *arrays);
+
+// The launch before which the host next takes a turn, or the number of launches if it takes no
+// more.
+size_t job_next_pause(const Job *job, size_t launches_done);
+// The leading part of the arrays that the host works on in its turns.
+Arrays job_host_share(const Job *job, const Arrays *arrays);
+void job_host_step(const Job *job, const Arrays *host, size_t launches_done);
+
+static inline bool job_is_stopped(const Job *job) {
+    return job->stop && *job->stop;
+}
+
+static inline bool job_may_go_on(const Job *job, Error *error) {
+    return !job_is_stopped(job) || FAIL(error, ERROR_STOPPED, "interrupted");
+}
+
+// For the `check` of strategies that finish one range before they start another.
+bool job_streams_through(const Job *job, Error *error);
+bool job_can_be_cut(const Job *job, Error *error);
+bool job_has_host_function(const Job *job, Error *error);
+
+// The pipeline's hooks for the job's GPU, which must be current.
+bool job_open_device(const Job *job, Error *error);
+void job_close_device(const Job *job);

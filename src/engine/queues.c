@@ -1,0 +1,234 @@
+#include "engine/queues.h"
+
+#include "engine/reduction.h"
+#include "gpu/copies.h"
+#include "gpu/handles.h"
+
+#include <stdlib.h>
+
+enum { MOST_CONTEXTS = 48 };
+
+struct RangeContexts {
+    size_t counts[MOST_CONTEXTS];
+    void *values[MOST_CONTEXTS];
+    size_t known;
+};
+
+static size_t partial_bytes(const Queues *queues) {
+    return whole_bytes(queues->job->shape, ROLE_REDUCTION);
+}
+
+size_t queues_device_bytes(const Job *job, size_t kernel_streams) {
+    return whole_bytes(job->shape, ROLE_CONSTANT) +
+           (kernel_streams + 1) * whole_bytes(job->shape, ROLE_REDUCTION);
+}
+
+static bool create_partials(Queues *queues, Error *error) {
+    const Job *job = queues->job;
+    size_t bytes = (queues->kernel_streams + 1) * partial_bytes(queues);
+    if (!device_allocate(&queues->partials, bytes, error) ||
+        !pinned_allocate(&queues->partials_home, bytes, job->gpu, job->team, error)) {
+        return false;
+    }
+    Arrays whole = job_arrays(job);
+    Arrays identities = arrays_whole(&whole, ROLE_REDUCTION, queues->partials_home.data);
+    reductions_start(&identities);
+    return CUDA_OK(error, cudaMemcpyAsync(queues->partials.data, queues->partials_home.data,
+                                          partial_bytes(queues), cudaMemcpyHostToDevice,
+                                          queues->streams[0])) &&
+           queues_wait(queues, error);
+}
+
+bool queues_create(Queues *queues, const Job *job, size_t count, size_t kernel_streams,
+                   bool own_constants, Error *error) {
+    *queues = (Queues){
+        .job = job, .count = count == DEFAULT_STREAM ? 1 : 0, .kernel_streams = kernel_streams};
+    for (; queues->count < count; queues->count++) {
+        if (!stream_create(&queues->streams[queues->count], error)) {
+            return false;
+        }
+    }
+    if (job->pipeline->open_range) {
+        queues->contexts = calloc(kernel_streams, sizeof *queues->contexts);
+        if (!queues->contexts) {
+            return FAIL_NO_MEMORY(error);
+        }
+    }
+    size_t constant_bytes = own_constants ? whole_bytes(job->shape, ROLE_CONSTANT) : 0;
+    return (constant_bytes == 0 || device_allocate(&queues->constants, constant_bytes, error)) &&
+           (partial_bytes(queues) == 0 || create_partials(queues, error));
+}
+
+static void forget_last_context(const Queues *queues, RangeContexts *contexts) {
+    const memstrat_pipeline *pipeline = queues->job->pipeline;
+    contexts->known--;
+    if (pipeline->close_range) {
+        pipeline->close_range(contexts->values[contexts->known], pipeline->user);
+    }
+}
+
+void queues_destroy(Queues *queues, Error *error) {
+    queues_wait(queues, error);
+    for (size_t s = 0; queues->contexts && s < queues->kernel_streams; s++) {
+        while (queues->contexts[s].known > 0) {
+            forget_last_context(queues, &queues->contexts[s]);
+        }
+    }
+    free(queues->contexts);
+    buffer_free(&queues->partials_home, error);
+    buffer_free(&queues->partials, error);
+    buffer_free(&queues->constants, error);
+    for (size_t s = 0; s < queues->count; s++) {
+        stream_destroy(queues->streams[s], error);
+    }
+    *queues = (Queues){0};
+}
+
+static bool find_context(Queues *queues, size_t stream, size_t count, void **value, Error *error) {
+    if (!queues->contexts) {
+        return true;
+    }
+    RangeContexts *contexts = &queues->contexts[stream];
+    for (size_t i = 0; i < contexts->known; i++) {
+        if (contexts->counts[i] == count) {
+            *value = contexts->values[i];
+            return true;
+        }
+    }
+    if (contexts->known == MOST_CONTEXTS) { // The oldest are the plan's own counts, so they stay.
+        if (!CUDA_OK(error, cudaStreamSynchronize(queues->streams[stream]))) {
+            return false;
+        }
+        forget_last_context(queues, contexts);
+    }
+    const memstrat_pipeline *pipeline = queues->job->pipeline;
+    if (!cuda_ok(error,
+                 (cudaError_t)pipeline->open_range(count, queues->streams[stream], pipeline->user,
+                                                   value),
+                 "the pipeline's open_range")) {
+        return false;
+    }
+    contexts->counts[contexts->known] = count;
+    contexts->values[contexts->known++] = *value;
+    return true;
+}
+
+bool queue_expect(Queues *queues, size_t stream, size_t count, Error *error) {
+    void *unused = NULL;
+    return find_context(queues, stream, count, &unused, error);
+}
+
+bool queues_are_stale(const Queues *queues, const Arrays *host) {
+    const Shape *shape = host->shape;
+    for (size_t i = 0; i < shape->inputs; i++) {
+        if (shape->arrays[i].role == ROLE_CONSTANT &&
+            (!queues->loaded.shape || queues->loaded.data[i] != host->data[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool queues_load(Queues *queues, const Arrays *host, Error *error) {
+    if (!queues_are_stale(queues, host)) {
+        return true;
+    }
+    queues->loaded.shape = NULL;
+    if (queues->constants.data) {
+        Arrays device = arrays_whole(host, ROLE_CONSTANT, queues->constants.data);
+        Copies copies = arrays_copies(&device, host, ROLE_CONSTANT);
+        if (!copy_each(&copies, cudaMemcpyHostToDevice, 0, queues->streams[0], error) ||
+            !queues_wait(queues, error)) {
+            return false;
+        }
+    }
+    queues->loaded = *host;
+    return true;
+}
+
+static char *partial_in(const Queues *queues, const Buffer *buffer, size_t stream) {
+    return buffer->data + (stream + 1) * partial_bytes(queues);
+}
+
+bool queue_open(const Queues *queues, size_t stream, Error *error) {
+    return !queues->partials.data ||
+           CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials, stream),
+                                          queues->partials.data, partial_bytes(queues),
+                                          cudaMemcpyDeviceToDevice, queues->streams[stream]));
+}
+
+bool queue_steps(Queues *queues, size_t stream, const Arrays *arrays, size_t from, size_t to,
+                 Error *error) {
+    const Job *job = queues->job;
+    Arrays seen = *arrays;
+    if (queues->constants.data) {
+        seen = arrays_whole(&seen, ROLE_CONSTANT, queues->constants.data);
+    }
+    if (queues->partials.data) {
+        seen = arrays_whole(&seen, ROLE_REDUCTION, partial_in(queues, &queues->partials, stream));
+    }
+    memstrat_range range = job_range(job, &seen);
+    bool ok = find_context(queues, stream, seen.count, &range.context, error);
+    for (range.step = from; ok && range.step < to; range.step++) {
+        ok = job_may_go_on(job, error) &&
+             cuda_ok(error, (cudaError_t)job->pipeline->launch(&range, queues->streams[stream]),
+                     "kernel launch");
+    }
+    return ok;
+}
+
+bool queue_kernel(Queues *queues, size_t stream, const Arrays *arrays, Error *error) {
+    return queue_steps(queues, stream, arrays, 0, workload_launches(&queues->job->workload), error);
+}
+
+bool queue_close(const Queues *queues, size_t stream, Error *error) {
+    return !queues->partials.data ||
+           CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials_home, stream),
+                                          partial_in(queues, &queues->partials, stream),
+                                          partial_bytes(queues), cudaMemcpyDeviceToHost,
+                                          queues->streams[stream]));
+}
+
+bool queues_wait(const Queues *queues, Error *error) {
+    bool ok = true;
+    for (size_t s = 0; s < queues->count; s++) {
+        ok &= CUDA_OK(error, cudaStreamSynchronize(queues->streams[s]));
+    }
+    return ok;
+}
+
+void queues_combine(const Queues *queues, const Arrays *host) {
+    if (!queues->partials.data) {
+        return;
+    }
+    reductions_start(host);
+    for (size_t s = 0; s < queues->kernel_streams; s++) {
+        Arrays partial =
+            arrays_whole(host, ROLE_REDUCTION, partial_in(queues, &queues->partials_home, s));
+        reductions_combine(queues->job, host, &partial);
+    }
+}
+
+bool queues_finish(const Queues *queues, const Arrays *host, Error *error) {
+    bool ok = queues_wait(queues, error);
+    if (ok) {
+        queues_combine(queues, host);
+    }
+    return ok;
+}
+
+bool queue_run_in_place(Queues *queues, const Arrays *host, const Arrays *on_gpu, Error *error) {
+    const Job *job = queues->job;
+    bool ok = queue_open(queues, 0, error);
+    for (size_t done = 0, next = 0; ok && done < workload_launches(&job->workload); done = next) {
+        if (done > 0) {
+            if (!queues_wait(queues, error)) {
+                return false;
+            }
+            job_host_step(job, host, done);
+        }
+        next = job_next_pause(job, done);
+        ok = queue_steps(queues, 0, on_gpu, done, next, error);
+    }
+    return ok && queue_close(queues, 0, error) && queues_finish(queues, host, error);
+}

@@ -1,0 +1,72 @@
+#include "engine/race.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+enum { MOST_HEATS = 4 };
+#define CLEARLY_FASTER 0.995
+#define STILL_IN_THE_RACE 1.15
+
+void shortlist_add(Shortlist *list, const Job *job, Tuning tuning) {
+    tuning = strategy_fit(list->strategy, job, tuning);
+    for (size_t i = 0; i < list->count; i++) {
+        if (compare_tunings(&list->entries[i].tuning, &tuning) == 0) {
+            return;
+        }
+    }
+    if (list->count < MOST_ENTRIES &&
+        strategy_needs(list->strategy, job, &tuning).device_bytes <= job_device_budget(job)) {
+        list->entries[list->count++] = (Entry){list->strategy, tuning};
+    }
+}
+
+Shortlist shortlist_of(const Strategy *strategy, const Job *job) {
+    Shortlist list = {.strategy = strategy};
+    if (strategy->propose) {
+        strategy->propose(job, &list);
+    }
+    if (list.count == 0) {
+        list.entries[list.count++] = (Entry){strategy, strategy_fit(strategy, job, (Tuning){0})};
+    }
+    return list;
+}
+
+// Entries take turns, and each keeps its best heat, so that a busy moment of the machine decides
+// nothing.
+bool race(const Shortlist *list, Trial trial, void *context, double budget_s, Entry *winner,
+          double *seconds, Error *error) {
+    double best_s[MOST_ENTRIES] = {0};
+    size_t leader = 0;
+    size_t tried = 0;
+    int64_t start = clock_now();
+    size_t heats = list->count > 1 ? MOST_HEATS : 1;
+    for (size_t turn = 0; turn < heats * list->count; turn++) {
+        size_t index = turn % list->count;
+        if (turn > 0 && isfinite(best_s[leader]) &&
+            seconds_since(start) + best_s[leader] > budget_s) {
+            break;
+        }
+        if (index < tried &&
+            !(isfinite(best_s[index]) && best_s[index] <= STILL_IN_THE_RACE * best_s[leader])) {
+            continue;
+        }
+        Error why = {0};
+        double trial_s = 0;
+        if (!trial(context, &list->entries[index], &trial_s, &why)) {
+            if (why.kind != ERROR_UNAVAILABLE) {
+                return error_pass_on(error, &why);
+            }
+            trial_s = INFINITY;
+        }
+        best_s[index] = index < tried ? fmin(best_s[index], trial_s) : trial_s;
+        tried = max_size(tried, index + 1);
+        leader = 0;
+        for (size_t i = 1; i < tried; i++) {
+            leader = best_s[i] < best_s[leader] * (leader == 0 ? CLEARLY_FASTER : 1) ? i : leader;
+        }
+    }
+    *winner = list->entries[leader];
+    *seconds = best_s[leader];
+    return true;
+}

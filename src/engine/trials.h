@@ -1,0 +1,31 @@
+// Times strategies on scratch arrays, so that planning never writes to the caller's data.
+#pragma once
+
+#include "engine/filling.h"
+#include "engine/race.h"
+
+// It points into itself, so it cannot be copied.
+struct Trials {
+    Job job; // The real one, or a leading part of a very large one.
+    Storage scratch;
+    Buffers buffers;
+    Filling filling;
+    double allocation_s;
+    bool warm;
+};
+
+// `sample` may be NULL. ERROR_UNAVAILABLE if there is no room. After a failure too, close it.
+bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays *sample,
+                 Error *error);
+void trials_close(Trials *trials, Error *error);
+
+// A Trial, whose context is a Trials.
+bool trials_time(void *trials, const Entry *entry, double *seconds, Error *error);
+// The same for an entry that may be very slow: it gets ever more elements until its pace is plain.
+bool trials_estimate(Trials *trials, const Entry *entry, double *seconds, Error *error);
+
+// The strategy's best tuning for the trials' job, and its time.
+bool trials_tune(Trials *trials, const Strategy *strategy, double budget_s, Tuning *tuning,
+                 double *seconds, Error *error);
+// A tuning that was found in the trials, for the real job.
+Tuning trials_carry_over(const Trials *trials, const Job *job, const Entry *entry);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "engine/strategy.h"
+
+extern const Strategy hybrid_strategy;

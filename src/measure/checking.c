@@ -1,0 +1,125 @@
+#include "measure/checking.h"
+
+#include "measure/matching.h"
+
+#include <stdatomic.h>
+
+Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected, Role roles) {
+    Mismatch earliest = {.element = NO_MISMATCH};
+    for (size_t i = job->shape->inputs; i < job->shape->count; i++) {
+        const Array *array = &job->shape->arrays[i];
+        size_t output = i - job->shape->inputs;
+        size_t at = array->role & roles
+                        ? first_mismatch(job->pipeline, output, got->data[i], expected->data[i],
+                                         array_bytes(array, expected->count))
+                        : NO_MISMATCH;
+        size_t element = (array->role & CUT ? got->first : 0) + at / array->size;
+        if (at != NO_MISMATCH && element < earliest.element) {
+            earliest = (Mismatch){element, output, got->data[i] + at, expected->data[i] + at};
+        }
+    }
+    return earliest;
+}
+
+bool is_poison(const Job *job, size_t output, const char *value, int poison) {
+    bool all = true;
+    for (size_t i = 0; i < value_size(job->pipeline->output_types[output]); i++) {
+        all &= (unsigned char)value[i] == poison;
+    }
+    return all;
+}
+
+typedef struct {
+    const Reference *reference;
+    size_t input_set;
+    const Arrays *got;
+    atomic_size_t first_bad_block;
+} Check;
+
+static Mismatch check_block(const Check *check, size_t first, size_t worker) {
+    Arrays expected = reference_block(check->reference, check->input_set, first, worker);
+    Arrays got = arrays_part(check->got, first, expected.count);
+    return find_mismatch(&check->reference->job, &got, &expected,
+                         first == 0 ? WRITTEN : DOWNLOADED);
+}
+
+static void check_share(void *context, size_t worker, size_t workers) {
+    Check *check = context;
+    const Reference *reference = check->reference;
+    for (size_t first = worker * reference->block;
+         first < check->got->count && !job_is_stopped(&reference->job);
+         first += workers * reference->block) {
+        if (check_block(check, first, worker).element != NO_MISMATCH) {
+            size_t seen = check->first_bad_block;
+            while (first < seen &&
+                   !atomic_compare_exchange_weak(&check->first_bad_block, &seen, first)) {
+            }
+            return;
+        }
+    }
+}
+
+static const char *hint_for(const Job *job, const Mismatch *bad, int poison) {
+    if (is_poison(job, bad->output, bad->got, poison)) {
+        return "outputs are filled with that value before a run, so this element was probably "
+               "never written";
+    }
+    if (job->shape->arrays[job->shape->inputs + bad->output].role == ROLE_REDUCTION) {
+        return "check that the partial results combine rightly; a sum of floats needs a tolerance, "
+               "as its order varies";
+    }
+    return job->pipeline->expect ? "check that the kernel and the host function agree; if they "
+                                   "only round differently, give a tolerance"
+                                 : "the kernel may be launched on any range, so check that output "
+                                   "i depends only on input i";
+}
+
+bool reference_check(const Reference *reference, size_t input_set, const Arrays *host,
+                     Error *error) {
+    const Job *job = &reference->job;
+    Check check = {reference, input_set, host, NO_MISMATCH};
+    team_run(job->team, workers_for_blocks(reference, host->count), check_share, &check);
+    if (job_is_stopped(job) || check.first_bad_block == NO_MISMATCH) {
+        return job_may_go_on(job, error);
+    }
+    Mismatch bad = check_block(&check, check.first_bad_block, 0);
+    if (bad.element == NO_MISMATCH) {
+        return FAIL(error, ERROR_WRONG,
+                    "the block at index %zu was wrong and then right: the output was still "
+                    "arriving, or fill or expect does not repeat itself",
+                    (size_t)check.first_bad_block);
+    }
+    memstrat_type type = job->pipeline->output_types[bad.output];
+    return FAIL(error, ERROR_WRONG, "first bad index %zu of output %zu: got %s, %s %s; hint: %s",
+                bad.element, bad.output, describe_value(type, bad.got).text,
+                job->pipeline->expect ? "expected" : "explicit gave",
+                describe_value(type, bad.expected).text,
+                hint_for(job, &bad, filling_for(reference->seed, input_set).poison));
+}
+
+typedef struct {
+    const Arrays *host;
+    _Atomic uint64_t sum;
+} Summing;
+
+static void sum_share(void *context, size_t worker, size_t workers) {
+    Summing *summing = context;
+    const Shape *shape = summing->host->shape;
+    for (size_t i = shape->inputs; i < shape->count; i++) {
+        const Array *array = &shape->arrays[i];
+        bool rounds = array->role == ROLE_REDUCTION &&
+                      (array->type == MEMSTRAT_FLOAT || array->type == MEMSTRAT_DOUBLE);
+        Share share = share_of(rounds ? 0 : array_bytes(array, summing->host->count) / array->size,
+                               64, worker, workers);
+        size_t offset = share.first * array->size;
+        summing->sum += (2 * (i - shape->inputs) + 1) *
+                        checksum_of(array->type, summing->host->data[i] + offset, offset,
+                                    share.count * array->size);
+    }
+}
+
+uint64_t output_checksum(const Job *job, const Arrays *host) {
+    Summing summing = {host, 0};
+    team_run(job->team, workers_for_elements(job, host->count), sum_share, &summing);
+    return summing.sum;
+}

@@ -1,0 +1,60 @@
+// A pipeline's arrays, first the inputs and then the outputs: the size and role of each.
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+#include "memstrat/runtime.h"
+#include "model/workload.h"
+
+enum { MAX_ARRAYS = 2 * MEMSTRAT_MAX_ARRAYS };
+
+// Bits, so that a set of roles is their sum.
+typedef enum {
+    ROLE_IN = 1,
+    ROLE_CONSTANT = 2,
+    ROLE_OUT = 4,
+    ROLE_IN_PLACE = 8,
+    ROLE_REDUCTION = 16,
+
+    UPLOADED = ROLE_IN | ROLE_IN_PLACE, // With each range.
+    DOWNLOADED = ROLE_OUT | ROLE_IN_PLACE,
+    CUT = UPLOADED | DOWNLOADED, // Has one element for each of the job's.
+    WRITTEN = DOWNLOADED | ROLE_REDUCTION,
+    EVERY_ROLE = CUT | ROLE_CONSTANT | ROLE_REDUCTION,
+} Role;
+
+typedef struct {
+    Role role;
+    size_t size;   // Of an element.
+    size_t halo;   // Elements on each side of a range.
+    size_t length; // Of a constant or a reduction.
+    memstrat_type type;
+    const void *identity;
+} Array;
+
+typedef struct {
+    Array arrays[MAX_ARRAYS];
+    size_t inputs;
+    size_t count;
+    Role roles;      // Of all the arrays.
+    size_t multiple; // Ranges are cut at multiples of this.
+    bool uncut;
+} Shape;
+
+// The pipeline must have passed pipeline_adopt.
+Shape shape_of(const memstrat_pipeline *pipeline);
+// The pipeline's plainest workload: no extra work, one pass, all of the data.
+Workload workload_of(const memstrat_pipeline *pipeline, size_t elements);
+
+static inline size_t array_bytes(const Array *array, size_t elements) {
+    return (array->role & CUT ? elements : array->length) * array->size;
+}
+
+// Of the arrays that have one of the roles.
+size_t shape_bytes(const Shape *shape, Role roles, size_t elements);
+// Whether the arrays can have this many elements; `what` names the number in the error.
+bool shape_takes(const Shape *shape, size_t elements, const char *what, Error *error);
+// Appends a word such as "in4,in4,out4", which differs for pipelines that a plan tells apart.
+void shape_signature(const Shape *shape, Text *out);
+// Of one value of the type.
+size_t value_size(memstrat_type type);

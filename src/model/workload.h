@@ -1,0 +1,30 @@
+// How much there is to do in one execution.
+#pragma once
+
+#include "base/common.h"
+
+#define MAX_ELEMENTS ((size_t)1 << 44)
+#define MAX_JOB_BYTES ((size_t)1 << 62)
+
+enum { MAX_PASSES = 10000, MAX_STEPS = 1000000 };
+
+typedef struct {
+    size_t elements;
+    size_t work;
+    bool balanced; // `work` was calibrated to make the kernel as long as the upload.
+    size_t passes;
+    double touch;
+    size_t element_bytes;  // Of the widest array, which is what --size means.
+    size_t input_bytes;    // Uploaded for one element, over all the arrays.
+    size_t output_bytes;   // Downloaded for one element.
+    size_t in_place_bytes; // Counted in both of those.
+    size_t steps;
+    size_t host_every; // 0 without host steps.
+    double host_share;
+    size_t in_flight; // 0 unless executions overlap, as frames.
+} Workload;
+
+// Of the kernel, on each range.
+static inline size_t workload_launches(const Workload *workload) {
+    return workload->passes * max_size(1, workload->steps);
+}

@@ -1,0 +1,10 @@
+// Advice in words: the answer, a few short lines, and how to act on it.
+#pragma once
+
+#include "analysis/advice.h"
+#include "report/page.h"
+
+void put_advice(Page *page, const Record *record, const Advice *advice);
+const char *omission_reason(const Omission *omission);
+// The line that memstrat_plan_create accepts; nothing for a strategy of a later release.
+void say_tuning_line(Text *out, const Record *record, const Contender *contender);

@@ -1,0 +1,133 @@
+// A fleet for scripts and CI: JSON, CSV and JUnit.
+#include "report/report.h"
+
+#include "analysis/metrics.h"
+#include "record/json_build.h"
+#include "report/csv_line.h"
+#include "report/fleet_words.h"
+#include "report/junit.h"
+
+static double best_time(const Standing *standing) {
+    return best_name(standing) ? standing->median_s[standing->best] : NAN;
+}
+
+// A label that was cut short may end inside a character.
+static json_t *label_json(Text *out, Label label) {
+    Text safe = {0};
+    escape_terminal(&safe, label.text);
+    json_t *json = json_text_or_null(safe.data);
+    out->failed |= safe.failed;
+    text_free(&safe);
+    return json;
+}
+
+static json_t *standing_json(Text *out, const Standing *standing) {
+    const Member *member = standing->member;
+    json_t *json = json_pack("{s:s, s:s, s:I, s:s, s:s, s:s?, s:b}", "path", member->path, "host",
+                             member->host, "device", (json_int_t)member->device, "uuid",
+                             member->uuid, "pci_bus_id", member->pci_bus_id, "best",
+                             best_name(standing), "outlier", standing->outlier);
+    json_put(out, json, "best_s", json_number_or_null(best_time(standing)));
+    json_put(out, json, "ratio", json_number_or_null(standing->ratio));
+    json_put(out, json, "cause", label_json(out, causes_label(standing)));
+    return json;
+}
+
+static json_t *group_json(Text *out, const Group *group) {
+    const Member *member = group->standings->member;
+    json_t *medians = json_object();
+    json_t *ranking = json_array();
+    for (StrategyId id = 0; id < STRATEGY_COUNT; id++) {
+        json_put(out, medians, strategy_list[id].name, json_number_or_null(group->median_s[id]));
+    }
+    for (size_t i = 0; i < group->count; i++) {
+        json_push(out, ranking, standing_json(out, &group->standings[i]));
+    }
+    json_t *json =
+        json_pack("{s:s, s:s, s:s, s:b, s:I, s:s?, s:b, s:I}", "gpu", member->gpu, "cpu",
+                  member->cpu, "pipeline", member->pipeline, "simulated", member->simulated,
+                  "elements", (json_int_t)group->standings->workload.elements, "best",
+                  group->wins[group->best] ? strategy_list[group->best].name : NULL, "same_best",
+                  group->same_best, "outliers", (json_int_t)group->outliers);
+    json_put(out, json, "name", label_json(out, group_label(group)));
+    json_put(out, json, "median_s", medians);
+    json_put(out, json, "ranking", ranking);
+    return json;
+}
+
+void fleet_json(Text *out, const Fleet *fleet) {
+    json_t *groups = json_array();
+    json_t *problems = json_array();
+    for (size_t g = 0; g < fleet->group_count; g++) {
+        json_push(out, groups, group_json(out, &fleet->groups[g]));
+    }
+    for (const Problem *problem = fleet->problems; problem; problem = problem->next) {
+        json_push(out, problems,
+                  json_pack("{s:s, s:s}", "path", problem->path, "reason", problem->reason));
+    }
+    json_t *json = json_pack("{s:I, s:b, s:f, s:I}", "records", (json_int_t)fleet->records,
+                             "simulated", fleet->simulated, "threshold", fleet->threshold,
+                             "outliers", (json_int_t)fleet->outliers);
+    json_put(out, json, "problems", problems);
+    json_put(out, json, "groups", groups);
+    json_finish(out, json);
+}
+
+static void put_row(Line line, const char *group, size_t rank, const Standing *standing,
+                    const char *cause) {
+    const Member *member = standing->member;
+    put_text(&line, "group", group);
+    put_count(&line, "rank", rank, true);
+    put_text(&line, "path", member->path);
+    put_text(&line, "host", member->host);
+    put_number(&line, "device", rank ? (double)member->device : NAN);
+    put_text(&line, "uuid", member->uuid);
+    put_text(&line, "pci_bus_id", member->pci_bus_id);
+    put_flag(&line, "simulated", member->simulated);
+    put_count(&line, "size_bytes", workload_size(&standing->workload), true);
+    put_text(&line, "best", best_name(standing));
+    put_number(&line, "best_s", best_time(standing));
+    put_number(&line, "ratio", standing->ratio);
+    put_number(&line, "upload_gb_per_s", member->upload_bytes_per_s / 1e9);
+    put_flag(&line, "outlier", standing->outlier);
+    put_text(&line, "cause", cause);
+    text_put(line.out, "\n");
+}
+
+void fleet_csv(Text *out, const Fleet *fleet) {
+    Member unread = {.upload_bytes_per_s = NAN};
+    Standing blank = {&unread, .best = STRATEGY_COUNT, .ratio = NAN, .outlier = true};
+    put_row((Line){out, true, 0}, NULL, 0, &blank, NULL);
+    for (size_t g = 0; g < fleet->group_count; g++) {
+        const Group *group = &fleet->groups[g];
+        Label name = group_label(group);
+        for (size_t i = 0; i < group->count; i++) {
+            put_row((Line){out, false, 0}, name.text, i + 1, &group->standings[i],
+                    causes_label(&group->standings[i]).text);
+        }
+    }
+    for (const Problem *problem = fleet->problems; problem; problem = problem->next) {
+        unread.path = problem->path;
+        put_row((Line){out, false, 0}, NULL, 0, &blank, problem->reason);
+    }
+}
+
+void fleet_junit(Text *out, const Fleet *fleet) {
+    Suite suite = {0};
+    for (size_t g = 0; g < fleet->group_count; g++) {
+        const Group *group = &fleet->groups[g];
+        Label name = group_label(group);
+        for (const Standing *standing = group->standings;
+             standing < group->standings + group->count; standing++) {
+            suite_add(&suite, name.text, member_label(standing->member).text, best_time(standing),
+                      standing->outlier ? TEST_FAILED : TEST_PASSED,
+                      label_of("%s of the median; likely cause: %s",
+                               format_ratio(standing->ratio).text, causes_label(standing).text)
+                          .text);
+        }
+    }
+    for (const Problem *problem = fleet->problems; problem; problem = problem->next) {
+        suite_add(&suite, "records", problem->path, NAN, TEST_FAILED, problem->reason);
+    }
+    suite_finish(&suite, "memstrat fleet", fleet->simulated, out);
+}

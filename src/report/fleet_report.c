@@ -1,0 +1,220 @@
+// A fleet for people: its groups, their rankings and outliers, and in HTML their distributions.
+#include "report/report.h"
+
+#include "report/charts.h"
+#include "report/describe.h"
+#include "report/fleet_words.h"
+#include "report/table.h"
+
+#include <math.h>
+
+// A page shows this much; the JSON and the CSV have it all.
+enum {
+    MOST_GROUPS = 60,
+    MOST_RANKED = 16,
+    FASTEST_SHOWN = 3,
+    MOST_OUTLIERS = 50,
+    MOST_PROBLEMS = 50
+};
+enum { BINS = 40, PLOT_HEIGHT = 90 };
+
+Label member_label(const Member *member) {
+    return label_of("%.100s, GPU %zu", member->host[0] ? member->host : member->path,
+                    member->device);
+}
+
+Label group_label(const Group *group) {
+    const Standing *first = group->standings;
+    const Member *member = first->member;
+    return label_of("%s%.40s%s%.8s, %.80s, on %.50s", member->simulated ? "SIMULATED " : "",
+                    member->pipeline, member->source_hash[0] ? " " : "", member->source_hash,
+                    describe_case(&(Case){first->workload, first->settings}).text,
+                    member->gpu[0] ? member->gpu : member->cpu);
+}
+
+Label causes_label(const Standing *standing) {
+    static const char *const words[SUSPECT_COUNT] = {
+        "wrong result",      "failed run", "narrowed link",
+        "shared GPU",        "throttling", "remote NUMA node",
+        "unoptimised build", "slow link",  "skipped a strategy that most ran"};
+    Label label = {""};
+    for (Suspect suspect = 0; standing->outlier && suspect < SUSPECT_COUNT; suspect++) {
+        if (standing->suspects & 1U << suspect) {
+            label = label_of("%s%s%s", label.text, label.text[0] ? ", " : "", words[suspect]);
+        }
+    }
+    return standing->outlier && !label.text[0] ? label_of("none recorded") : label;
+}
+
+const char *best_name(const Standing *standing) {
+    return standing->best == STRATEGY_COUNT ? NULL : strategy_list[standing->best].name;
+}
+
+static Label against_median(const Standing *standing) {
+    return isfinite(standing->ratio) ? label_of("%+.1f%%", 100 * (standing->ratio - 1))
+                                     : label_of("-");
+}
+
+typedef struct {
+    const Group *group;
+    double threshold;
+} Distribution;
+
+static void draw_distribution(Svg *svg, const void *subject) {
+    const Distribution *distribution = subject;
+    const Group *group = distribution->group;
+    double least = 0.95;
+    double most = 1 + 1.5 * distribution->threshold;
+    size_t bins[BINS] = {0};
+    size_t tallest = 1;
+    for (size_t i = 0; i < group->count; i++) {
+        least = fmin(least, group->standings[i].ratio);
+        most = fmax(most, group->standings[i].ratio);
+    }
+    for (size_t i = 0; i < group->count && isfinite(group->standings[i].ratio); i++) {
+        size_t bin = min_size(
+            BINS - 1, (size_t)((group->standings[i].ratio - least) / (most - least) * BINS));
+        tallest = max_size(tallest, ++bins[bin]);
+    }
+    svg_heading(svg, "Time against the group's median", group_label(group).text, false);
+    double width = (svg->width - 40) / BINS;
+    bool drawn[2] = {0};
+    const Swatch swatches[] = {{"within the threshold", "#4477AA", 1},
+                               {"slower than it allows", "#EE6677", 1}};
+    svg->y += PLOT_HEIGHT + 12;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        double from = least + (most - least) * (double)bin / BINS;
+        double height = fmax(2, PLOT_HEIGHT * (double)bins[bin] / (double)tallest);
+        double x = 20 + width * (double)bin;
+        bool slow = from + (most - least) / BINS / 2 > 1 + distribution->threshold;
+        if (bins[bin] > 0) {
+            drawn[slow] = true;
+            svg_rect(svg, (Box){x, svg->y - height, width - 1, height}, swatches[slow].colour, 1,
+                     label_of("%s from %.2fx", format_count(bins[bin], "GPU").text, from).text);
+        }
+        if (bins[bin] > 0 && svg_text_width(label_of("%zu", bins[bin]).text) <= width + 1) {
+            svg_text(svg, x + width / 2, svg->y - height - 3, "soft middle",
+                     label_of("%zu", bins[bin]).text);
+        }
+    }
+    svg_line(svg, 20, svg->y, svg->width - 20, svg->y, "grid");
+    for (int tick = 0; tick <= 4; tick++) {
+        svg_text(svg, 20 + width * BINS * tick / 4, svg->y + 15, "soft middle",
+                 format_ratio(least + (most - least) * tick / 4).text);
+    }
+    svg->y += 15;
+    svg_note(svg, label_of("Each bar counts GPUs; the tallest has %zu.", tallest).text);
+    svg_legend(svg, swatches + !drawn[0], (size_t)drawn[0] + drawn[1]);
+}
+
+static void put_best(Page *page, const Group *group) {
+    const char *best = strategy_list[group->best].name;
+    if (group->wins[group->best] == 0) {
+        return;
+    }
+    if (group->same_best) {
+        page_item(page, "The best GPU strategy is the same everywhere: %s, whose median is %s.",
+                  best, format_seconds(group->median_s[group->best]).text);
+        return;
+    }
+    Label wins = {""};
+    for (StrategyId id = 0; id < STRATEGY_COUNT; id++) {
+        wins = group->wins[id] ? label_of("%s%s%s on %zu", wins.text, wins.text[0] ? ", " : "",
+                                          strategy_list[id].name, group->wins[id])
+                               : wins;
+    }
+    page_item(page, "The best GPU strategy is not the same everywhere: %s.", wins.text);
+}
+
+static void put_ranking(Page *page, const Group *group) {
+    Table table = table_begin(page, "lrlrrl");
+    table_header(&table, "GPU|rank|its best|time|vs median|outlier");
+    for (size_t i = 0; i < group->count; i++) {
+        const Standing *standing = &group->standings[i];
+        if (i == FASTEST_SHOWN && group->count > MOST_RANKED) {
+            table_group(&table, label_of("%zu more", group->count - MOST_RANKED).text);
+            i += group->count - MOST_RANKED - 1;
+            continue;
+        }
+        table_cell(&table, PLAIN, member_label(standing->member).text);
+        table_cell(&table, PLAIN, label_of("%zu", i + 1).text);
+        table_cell(&table, PLAIN, best_name(standing) ? best_name(standing) : "-");
+        table_cell(
+            &table, PLAIN,
+            format_seconds(best_name(standing) ? standing->median_s[standing->best] : NAN).text);
+        table_cell(&table, PLAIN, against_median(standing).text);
+        table_cell(&table, standing->outlier ? ALARM : PLAIN, standing->outlier ? "yes" : "");
+    }
+    table_end(&table);
+}
+
+static void put_outliers(Page *page, const Group *group) {
+    size_t shown = 0;
+    for (size_t i = group->count; i-- > 0 && shown < MOST_OUTLIERS;) {
+        const Standing *standing = &group->standings[i];
+        if (standing->outlier) {
+            page_item(page, "Outlier: %s is at %s of the median. Likely cause: %s. (%s)",
+                      member_label(standing->member).text, format_ratio(standing->ratio).text,
+                      causes_label(standing).text, standing->member->path);
+            shown++;
+        }
+    }
+    if (group->outliers > shown) {
+        page_item(page, "%zu more outliers are in the JSON and the CSV.", group->outliers - shown);
+    }
+}
+
+static void put_summary(Page *page, const Fleet *fleet) {
+    page_paragraph(
+        page, fleet->outliers + fleet->problem_count ? ALARM : STRONG,
+        "Verdict: %s, at a threshold of %g%% over a group's median; %zu unreadable or partial.",
+        format_count(fleet->outliers, "outlier").text, 100 * fleet->threshold,
+        fleet->problem_count);
+}
+
+void report_fleet(Page *page, const Fleet *fleet) {
+    if (page->kind == HTML_PAGE) {
+        html_begin(page, "fleet");
+    }
+    page_heading(page, 1, "%sFleet: %s in %s", fleet->simulated ? "SIMULATED " : "",
+                 format_count(fleet->records, "record").text,
+                 format_count(fleet->group_count, "group").text);
+    if (page->kind != TERMINAL_PAGE) {
+        put_summary(page, fleet);
+    }
+    size_t shown = 0;
+    for (size_t pass = 0; pass < 2; pass++) { // Groups with outliers come first.
+        for (const Group *group = fleet->groups;
+             group && group < fleet->groups + fleet->group_count && shown < MOST_GROUPS; group++) {
+            if ((group->outliers == 0) == pass) {
+                page_heading(page, 2, "%s: %s", group_label(group).text,
+                             format_count(group->count, "record").text);
+                page_chart(page, label_of("distribution-%zu", ++shown).text, draw_distribution,
+                           &(Distribution){group, fleet->threshold});
+                put_ranking(page, group);
+                put_best(page, group);
+                put_outliers(page, group);
+            }
+        }
+    }
+    if (fleet->group_count > shown) {
+        page_paragraph(page, PLAIN, "%zu more groups are in the JSON and the CSV.",
+                       fleet->group_count - shown);
+    }
+    if (fleet->problems) {
+        page_heading(page, 2, "Unreadable or partial");
+    }
+    shown = 0;
+    for (const Problem *problem = fleet->problems; problem && shown < MOST_PROBLEMS;
+         problem = problem->next, shown++) {
+        page_item(page, "%s: %s", problem->path, problem->reason);
+    }
+    if (fleet->problem_count > shown) {
+        page_item(page, "%zu more are in the JSON and the CSV.", fleet->problem_count - shown);
+    }
+    if (page->kind == TERMINAL_PAGE) {
+        put_summary(page, fleet);
+    } else if (page->kind == HTML_PAGE) {
+        html_end(page);
+    }
+}

@@ -1,0 +1,216 @@
+// memstrat_plan_create and memstrat_plan_destroy.
+#include "runtime/handle.h"
+
+#include "base/names.h"
+#include "model/description.h"
+#include "model/tuning_line.h"
+#include "runtime/catalogue.h"
+#include "runtime/planner.h"
+
+#include <stdlib.h>
+
+static bool check_options(const memstrat_plan_options *options, const Shape *shape, Error *error) {
+    const struct {
+        const char *name;
+        size_t value, limit;
+    } limits[] = {
+        {"memory", options->memory, MEMSTRAT_MANAGED_MEMORY},
+        {"threads", options->threads, MAX_THREADS},
+        {"first", options->first, MAX_ELEMENTS},
+        {"passes", options->passes, MAX_PASSES},
+        {"in_flight", options->in_flight, MEMSTRAT_MAX_IN_FLIGHT},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (limits[i].value > limits[i].limit) {
+            return FAIL(error, ERROR_USAGE, "memstrat_plan_options.%s is above the limit of %zu",
+                        limits[i].name, limits[i].limit);
+        }
+    }
+    if (!(options->touch >= 0 && options->touch <= 1)) {
+        return FAIL(error, ERROR_USAGE, "memstrat_plan_options.touch must be from 0 to 1");
+    }
+    if (options->first % shape->multiple != 0) {
+        return FAIL(error, ERROR_USAGE,
+                    "memstrat_plan_options.first is not a multiple of the pipeline's %zu",
+                    shape->multiple);
+    }
+    return shape_takes(shape, options->elements, "memstrat_plan_options.elements", error);
+}
+
+static Job job_for(const memstrat_plan *plan, const memstrat_plan_options *options) {
+    Job job = {
+        .pipeline = &plan->pipeline,
+        .shape = &plan->shape,
+        .workload = workload_of(&plan->pipeline, options->elements),
+        .settings = {{.threads = options->threads}, options->block, options->device_memory},
+        .first = options->first,
+        .binds = options->inputs || options->outputs,
+        .team = options->threads ? (Team){options->threads} : team_of_allowed_cores(),
+    };
+    job.workload.work = options->work;
+    job.workload.passes = max_size(1, options->passes);
+    job.workload.touch = options->touch > 0 ? options->touch : 1;
+    job.workload.in_flight = options->in_flight;
+    return job;
+}
+
+// `*id` becomes STRATEGY_COUNT for "auto".
+static bool find_strategy(const char *name, StrategyId *id, Error *error) {
+    static const char *const automatic[] = {"auto", ""};
+    *id = STRATEGY_COUNT;
+    return !name || name_find(name, automatic, COUNT_OF(automatic)) != NAME_NOT_FOUND ||
+           strategy_find(name, id, error);
+}
+
+// A pipeline with a host function can do without a GPU, unless a strategy for one was named.
+static bool find_gpu(memstrat_plan *plan, size_t device, StrategyId id, Error *error) {
+    Error why = {0};
+    if (gpu_describe(device, &plan->memory, &plan->gpu, &why)) {
+        plan->job.gpu = &plan->gpu;
+        return true;
+    }
+    bool optional =
+        plan->pipeline.expect && (id == STRATEGY_COUNT || strategy_list[id].processor == ON_CPU);
+    return (optional && why.kind == ERROR_UNAVAILABLE) || error_pass_on(error, &why);
+}
+
+static bool read_tuning(Job *job, const char *line, const TuningTarget *target, StrategyId named,
+                        Entry *chosen, Error *error) {
+    Choice saved;
+    if (!tuning_line_read(line, target, &saved, error)) {
+        return false;
+    }
+    const StrategyInfo *info = &strategy_list[saved.strategy];
+    if (named != STRATEGY_COUNT && named != saved.strategy) {
+        return FAIL(error, ERROR_USAGE, "the tuning is for %s, but the options name %s", info->name,
+                    strategy_list[named].name);
+    }
+    if (!job->gpu && info->processor != ON_CPU) {
+        return FAIL(error, ERROR_UNAVAILABLE, "the tuning is for %s, and there is no GPU",
+                    info->name);
+    }
+    job->settings.tuning = tuning_overlaid(saved.tuning, &job->settings.tuning);
+    chosen->strategy = strategy_table[saved.strategy];
+    chosen->tuning = strategy_fit(chosen->strategy, job, saved.tuning);
+    return strategy_check(chosen->strategy, job, &chosen->tuning, error);
+}
+
+static bool find_wishes(const memstrat_plan *plan, const memstrat_plan_options *options,
+                        const Arrays *bound, Wishes *wishes, Error *error) {
+    *wishes = (Wishes){MALLOC_MEMORY, options->runs, options->quick != 0, options->may_pin && bound,
+                       bound};
+    Buffers buffers;
+    if (bound &&
+        !(buffers_check(bound, error) && buffers_classify(&plan->job, bound, &buffers, error))) {
+        return false;
+    }
+    if (options->memory != MEMSTRAT_ANY_MEMORY) {
+        wishes->memory = (MemoryKind)(options->memory - MEMSTRAT_MALLOC_MEMORY);
+    } else if (bound) {
+        wishes->memory = buffers_kind(&buffers);
+    }
+    return true;
+}
+
+static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *options,
+                            StrategyId id, const Arrays *bound, const TuningTarget *target,
+                            Error *error) {
+    Wishes wishes;
+    Entry chosen = {0};
+    if (!find_wishes(plan, options, bound, &wishes, error) ||
+        (plan->job.gpu && !gpu_free_memory(plan->job.gpu, &plan->job.free_device_bytes, error)) ||
+        !job_open_device(&plan->job, error)) {
+        return false;
+    }
+    plan->device_is_open = true;
+    Job job = frame_job(&plan->job);
+    bool ok = false;
+    if (options->tuning) {
+        ok = read_tuning(&job, options->tuning, target, id, &chosen, error);
+    } else if (id == STRATEGY_COUNT) {
+        ok = plan_strategy(&job, &wishes, &chosen, error);
+    } else {
+        ok = plan_tuning(strategy_table[id], &job, &wishes, &chosen, error);
+    }
+    if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
+        (bound && !bind_all(plan, bound, error))) {
+        return false;
+    }
+    const StrategyInfo *info = info_of(chosen.strategy);
+    plan->liked = info->pins_in_place ? PINNED_MEMORY : info->memory;
+    plan->last_strategy = info->name;
+    tuning_line_write(&(Choice){chosen.strategy->id, plan->frames.carriers[0].plan.main.tuning},
+                      target, &plan->tuning);
+    return !plan->tuning.failed || FAIL_NO_MEMORY(error);
+}
+
+static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
+                   const memstrat_plan_options *theirs, Error *error) {
+    memstrat_plan_options options;
+    StrategyId id = STRATEGY_COUNT;
+    if (!pipeline_adopt(&plan->pipeline, pipeline, error) ||
+        !struct_adopt(&options, sizeof options, SIZE_UP_TO(memstrat_plan_options, touch), theirs,
+                      "memstrat_plan_options", error)) {
+        return false;
+    }
+    plan->shape = shape_of(&plan->pipeline);
+    plan->job = job_for(plan, &options);
+    Arrays bound;
+    if (!check_options(&options, &plan->shape, error) ||
+        !find_strategy(options.strategy, &id, error) ||
+        (plan->job.binds && !arrays_from_lists(plan, options.inputs, options.outputs,
+                                               options.elements, &bound, error)) ||
+        !find_gpu(plan, options.device, id, error)) {
+        return false;
+    }
+    Text signature = {0};
+    shape_signature(&plan->shape, &signature);
+    TuningTarget target = {plan->job.gpu ? plan->gpu.facts.name : NULL, text_string(&signature),
+                           options.elements};
+    int previous = 0;
+    if (gpu_enter(plan->job.gpu, &previous, error) &&
+        (!signature.failed || FAIL_NO_MEMORY(error))) {
+        choose_and_open(plan, &options, id, plan->job.binds ? &bound : NULL, &target, error);
+    }
+    gpu_leave(previous, error);
+    text_free(&signature);
+    return error->kind == ERROR_NONE;
+}
+
+static void destroy(memstrat_plan *plan, Error *error) {
+    int previous = 0;
+    gpu_enter(plan->job.gpu, &previous, error);
+    frames_close(&plan->frames, error);
+    if (plan->device_is_open) {
+        job_close_device(&plan->job);
+    }
+    gpu_leave(previous, error);
+    text_free(&plan->tuning);
+    arena_free(&plan->memory);
+    free(plan);
+}
+
+memstrat_code memstrat_plan_create(const memstrat_pipeline *pipeline,
+                                   const memstrat_plan_options *options, memstrat_plan **plan) {
+    Error error = {0};
+    if (!plan) {
+        error_set(&error, ERROR_USAGE, "there is no place to put the plan");
+        return conclude(&error);
+    }
+    *plan = calloc(1, sizeof **plan);
+    if (!*plan) {
+        error_set(&error, ERROR_FAILED, "out of host memory");
+    } else if (!create(*plan, pipeline, options, &error)) {
+        destroy(*plan, &error);
+        *plan = NULL;
+    }
+    return conclude(&error);
+}
+
+void memstrat_plan_destroy(memstrat_plan *plan) {
+    if (plan) {
+        Error error = {0};
+        destroy(plan, &error);
+        conclude(&error);
+    }
+}

@@ -1,0 +1,133 @@
+#include "streams/proposals.h"
+
+#include "streams/cuts.h"
+#include "streams/route.h"
+
+#include <math.h>
+
+// One slot for each engine, and one more to absorb a late download.
+enum { ENGINE_SLOTS = ENGINE_STREAMS + 1, TEXTBOOK_STREAMS = 4 };
+
+// In bytes of all the arrays. Copy engines are slow on data that is still in the CPU's caches.
+#define ONE_CHUNK_IS_ENOUGH (384 * KIB)
+#define SMALL_JOB (16 * MIB)
+#define ENGINES_WIN (128 * MIB)
+
+size_t ring_slots(const Tuning *tuning) {
+    if (tuning->schedule == ROUND_ROBIN) {
+        return tuning->streams;
+    }
+    return min_size(tuning->chunks, tuning->schedule == PER_ENGINE ? ENGINE_SLOTS : 2);
+}
+
+size_t ring_kernel_streams(const Tuning *tuning) {
+    return tuning->schedule == ROUND_ROBIN ? tuning->streams : 1;
+}
+
+size_t ring_slot_bytes(const Job *job, const Tuning *tuning) {
+    return tuning->direct == DIRECT_ALL ? 0 : packed_bytes(job->shape, largest_chunk(job, tuning));
+}
+
+bool streams_check(const Job *job, Error *error) {
+    return job_streams_through(job, error) && route_check(job, error);
+}
+
+Needs streams_needs(const Job *job, const Tuning *tuning) {
+    return (Needs){.device_bytes = ring_slots(tuning) * ring_slot_bytes(job, tuning) +
+                                   queues_device_bytes(job, ring_kernel_streams(tuning))};
+}
+
+// Giving --streams alone means round-robin, and giving --chunks alone means equal chunks.
+static Tuning with_schedule(const Job *job, Tuning tuning) {
+    const Tuning *asked = &job->settings.tuning;
+    bool two_way_possible = job->gpu->facts.maps_host_memory && asked->copies != BY_ENGINE &&
+                            asked->direct <= DIRECT_NONE;
+    if (!asked->schedule && (asked->streams || tuning.chunks == 1 || !tuning.schedule ||
+                             (tuning.schedule == TWO_WAY && !two_way_possible))) {
+        tuning.schedule = ROUND_ROBIN;
+    }
+    if (!asked->chunk_sizes && (asked->chunks || tuning.chunks == 1 || !tuning.chunk_sizes)) {
+        tuning.chunk_sizes = EQUAL_SIZES;
+    }
+    tuning.streams = min_size(tuning.streams ? tuning.streams : TEXTBOOK_STREAMS, tuning.chunks);
+    if (tuning.schedule == PER_ENGINE) {
+        tuning.streams = ENGINE_STREAMS;
+    } else if (tuning.schedule == TWO_WAY) {
+        tuning.streams = 1;
+        tuning.copies = BY_KERNEL;
+        tuning.direct = DIRECT_NONE;
+    }
+    tuning.graph = tuning.graph ? tuning.graph : GRAPH_OFF;
+    return route_fit(job, tuning);
+}
+
+// More chunks make a smaller ring, so their number grows until it fits the device memory.
+Tuning streams_fit(const Job *job, Tuning tuning) {
+    size_t most = most_chunks(job);
+    tuning.chunks = min_size(max_size(1, tuning.chunks), most);
+    for (;; tuning.chunks = min_size(most, tuning.chunks + divide_up(tuning.chunks, 4))) {
+        Tuning fitted = with_schedule(job, tuning);
+        if (job->settings.tuning.chunks || tuning.chunks == most ||
+            streams_needs(job, &fitted).device_bytes <= job_device_budget(job)) {
+            return fitted;
+        }
+    }
+}
+
+static void add(Shortlist *list, const Job *job, Schedule schedule, CopyRoute copies, Direct direct,
+                size_t chunks) {
+    bool graph = job->binds && job->pipeline->replayable && copies == BY_KERNEL &&
+                 job_bytes(job) <= SMALL_JOB;
+    shortlist_add(
+        list, job,
+        (Tuning){schedule, EQUAL_SIZES, copies, graph ? GRAPH_ON : GRAPH_OFF, direct, chunks, 2});
+}
+
+static void add_engines(Shortlist *list, const Job *job, double more_chunks, size_t piece,
+                        Direct direct) {
+    double chunks = more_chunks * (5 + sqrt((double)job_bytes(job) / (4.0 * MIB)));
+    shortlist_add(list, job,
+                  (Tuning){PER_ENGINE, TAPERED_SIZES, BY_ENGINE, GRAPH_OFF, direct,
+                           (size_t)fmin(chunks, MAX_CHUNKS), .download_piece = piece});
+}
+
+static void propose_small(const Job *job, Shortlist *list, Direct direct) {
+    add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 1);
+    add(list, job, ROUND_ROBIN, BY_KERNEL, DIRECT_NONE, 1);
+    shortlist_add(list, job, (Tuning){.copies = BY_KERNEL, .direct = direct});
+    shortlist_add(list, job, (Tuning){0});
+    if (job_bytes(job) > ONE_CHUNK_IS_ENOUGH) {
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 3);
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 4);
+        add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 2);
+        add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 4);
+        shortlist_add(list, job, (Tuning){.chunks = 4});
+    }
+}
+
+void streams_propose(const Job *job, Shortlist *list) {
+    const Tuning *asked = &job->settings.tuning;
+    size_t bytes = job_bytes(job);
+    Direct direct = workload_launches(&job->workload) == 1 ? DIRECT_OUTPUTS : DIRECT_NONE;
+    // Both of these get the textbook form. Frames in flight overlap each other, and need no chunks.
+    if ((asked->chunks && (asked->streams || asked->schedule)) ||
+        (job->workload.in_flight > 1 && bytes > SMALL_JOB)) {
+        shortlist_add(list, job, (Tuning){0});
+    } else if (bytes <= SMALL_JOB) {
+        propose_small(job, list, direct);
+    } else if (bytes <= ENGINES_WIN) {
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 4);
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 8);
+        add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 8);
+        add(list, job, ROUND_ROBIN, BY_KERNEL, DIRECT_NONE, 1);
+        add_engines(list, job, 1, 0, DIRECT_NONE);
+        add_engines(list, job, 1, 0, direct);
+    } else {
+        add_engines(list, job, 1, 0, DIRECT_NONE);
+        add_engines(list, job, 1, 512 * KIB, DIRECT_NONE);
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, (size_t)sqrt((double)bytes / (double)MIB));
+        add_engines(list, job, 1, 0, direct);
+        add_engines(list, job, 1, 256 * KIB, DIRECT_NONE);
+        add_engines(list, job, 2, 0, DIRECT_NONE);
+    }
+}

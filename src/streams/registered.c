@@ -1,0 +1,90 @@
+// streams-registered: cudaHostRegister pins the caller's malloc buffers where they are, and from
+// then on this is `streams`. Pinning takes several runs' time, so it pays only for buffers that are
+// used again.
+#include "streams/proposals.h"
+#include "streams/ring.h"
+#include "streams/streams.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    Ring ring;
+    Buffer pins[MAX_ARRAYS];
+} Registered;
+
+static bool check(const Job *job, Error *error) {
+    return streams_check(job, error) &&
+           (job->gpu->facts.registers_host_memory ||
+            FAIL(error, ERROR_UNAVAILABLE, "the device cannot pin existing memory"));
+}
+
+static void unpin(Registered *state, Error *error) {
+    for (size_t i = 0; i < MAX_ARRAYS; i++) {
+        buffer_free(&state->pins[i], error);
+    }
+}
+
+static int by_address(const void *a, const void *b) {
+    return compare_sizes((uintptr_t)((const Buffer *)a)->data,
+                         (uintptr_t)((const Buffer *)b)->data);
+}
+
+// A page cannot be registered twice, so arrays that share one are pinned together.
+static bool pin(Instance *self, const Buffers *buffers, Error *error) {
+    const Shape *shape = self->job.shape;
+    Buffer wanted[MAX_ARRAYS];
+    size_t count = 0;
+    for (size_t i = 0; i < shape->count; i++) {
+        if ((shape->arrays[i].role & CUT) && buffers->kind[i] == MALLOC_MEMORY) {
+            wanted[count++] = (Buffer){buffers->host.data[i],
+                                       array_bytes(&shape->arrays[i], buffers->host.count)};
+        }
+    }
+    qsort(wanted, count, sizeof *wanted, by_address);
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    bool ok = true;
+    for (size_t i = 0, next = 0; ok && i < count; i = next) {
+        uintptr_t end = (uintptr_t)wanted[i].data + wanted[i].bytes;
+        for (next = i + 1; next < count && (uintptr_t)wanted[next].data < round_up(end, page);
+             next++) {
+            end = max_size(end, (uintptr_t)wanted[next].data + wanted[next].bytes);
+        }
+        ok = pin_in_place(&((Registered *)self->state)->pins[i], wanted[i].data,
+                          end - (uintptr_t)wanted[i].data, self->job.gpu, error);
+    }
+    return ok;
+}
+
+static bool bind(Instance *self, const Buffers *buffers, Error *error) {
+    ring_bind(self, NULL, error);
+    unpin(self->state, error);
+    Buffers pinned;
+    if (buffers && error->kind == ERROR_NONE &&
+        !(pin(self, buffers, error) &&
+          buffers_classify(&self->job, &buffers->host, &pinned, error) &&
+          ring_bind(self, &pinned, error))) {
+        unpin(self->state, error);
+    }
+    return error->kind == ERROR_NONE;
+}
+
+static void destroy(Instance *self, Error *error) {
+    ring_destroy(self, error);
+    unpin(self->state, error);
+}
+
+const Strategy streams_registered_strategy = {
+    .id = STRATEGY_STREAMS_REGISTERED,
+    .state_size = sizeof(Registered),
+    .allocate = allocate_malloc,
+    .check = check,
+    .fit = streams_fit,
+    .needs = streams_needs,
+    .propose = streams_propose,
+    .create = ring_create,
+    .bind = bind,
+    .execute = ring_execute,
+    .reset = ring_reset,
+    .destroy = destroy,
+};

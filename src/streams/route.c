@@ -1,0 +1,69 @@
+#include "streams/route.h"
+
+#include "gpu/copies.h"
+
+bool route_check(const Job *job, Error *error) {
+    const Tuning *asked = &job->settings.tuning;
+    return job->gpu->facts.maps_host_memory ||
+           (asked->copies != BY_KERNEL && asked->direct <= DIRECT_NONE &&
+            asked->schedule != TWO_WAY) ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "the device cannot map host memory, so only its copy engines can move data");
+}
+
+Tuning route_fit(const Job *job, Tuning tuning) {
+    bool maps = job->gpu->facts.maps_host_memory;
+    tuning.copies = maps && tuning.copies ? tuning.copies : BY_ENGINE;
+    tuning.direct = maps && tuning.direct ? tuning.direct : DIRECT_NONE;
+    if (tuning.direct == DIRECT_OUTPUTS && !(job->shape->roles & ROLE_OUT)) {
+        tuning.direct = DIRECT_NONE;
+    }
+    if (tuning.direct == DIRECT_ALL) {
+        tuning.copies = COPIES_UNSET;
+    }
+    if (tuning.copies != BY_ENGINE) {
+        tuning.download_piece = 0;
+    }
+    return tuning;
+}
+
+Route route_of(const Tuning *tuning, const Arrays *host, const Arrays *mapped, char *slot,
+               size_t capacity) {
+    Route route;
+    if (tuning->direct == DIRECT_ALL) {
+        route.seen = *mapped;
+        route.uploads.count = route.downloads.count = 0;
+        return route;
+    }
+    Role direct = tuning->direct == DIRECT_OUTPUTS ? ROLE_OUT : 0;
+    const Arrays *pinned = tuning->copies == BY_KERNEL ? mapped : host;
+    Arrays device = *host;
+    device.count = capacity;
+    device = arrays_packed(&device, slot);
+    device.count = host->count;
+    route.seen = arrays_taking(device, mapped, direct);
+    route.uploads = arrays_copies(&device, pinned, UPLOADED);
+    route.downloads = arrays_copies(pinned, &device, DOWNLOADED & ~direct);
+    return route;
+}
+
+bool route_upload(const Job *job, const Tuning *tuning, Route *route, bool batch,
+                  cudaStream_t stream, Error *error) {
+    if (tuning->copies == BY_KERNEL) {
+        return copy_by_kernel(job->gpu, &route->uploads, NULL, stream, error);
+    }
+    return batch ? upload_batch(job->gpu, &route->uploads, stream, error)
+                 : copy_each(&route->uploads, cudaMemcpyHostToDevice, 0, stream, error);
+}
+
+// A download at full speed delays the read requests of the upload, which share its direction of
+// the link. The engine pauses between copies, so downloading in pieces lets those requests through.
+bool route_download(const Job *job, const Tuning *tuning, const Route *route, cudaStream_t stream,
+                    Error *error) {
+    if (tuning->copies == BY_KERNEL) {
+        return route->downloads.count == 0 ||
+               copy_by_kernel(job->gpu, NULL, &route->downloads, stream, error);
+    }
+    return copy_each(&route->downloads, cudaMemcpyDeviceToHost, tuning->download_piece, stream,
+                     error);
+}

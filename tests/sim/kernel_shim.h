@@ -1,0 +1,69 @@
+// Lets a host C++ compiler build CUDA kernels for the stand-in, so that their own code is tested.
+// launches.cmake rewrites each <<< >>> into a call of sim_kernel.
+//
+// A block's threads run one after another, from the last to the first. So a thread sees what later
+// ones have shuffled or shared, as a reduction needs, but never what earlier ones have.
+#pragma once
+
+#include "sim/sim.h"
+
+#include <cmath>
+#include <cstdint>
+#include <cuda_runtime.h>
+#include <tuple>
+#include <type_traits>
+
+inline uint3 threadIdx;
+inline uint3 blockIdx;
+inline dim3 blockDim;
+inline dim3 gridDim;
+inline unsigned sim_shuffles; // That the running thread has made.
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): these are CUDA's names.
+template <typename T> void __stcs(T *to, T value) {
+    *to = value;
+}
+
+template <typename T> T __shfl_down_sync(unsigned /*mask*/, T value, unsigned distance) {
+    static T offered[64][32];
+    T *lanes = offered[sim_shuffles++ % 64];
+    unsigned lane = threadIdx.x % 32;
+    lanes[lane] = value;
+    return lane + distance < 32 ? lanes[lane + distance] : value;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+template <typename T, typename U> T atomicAdd(T *to, U value) {
+    T before = *to;
+    *to += value;
+    return before;
+}
+
+template <typename... Parameters> struct SimLaunch {
+    std::tuple<std::decay_t<Parameters>...> arguments; // First: the stand-in reads a copy kernel's.
+    void (*kernel)(Parameters...);
+    size_t grid;
+    size_t block;
+
+    static void run(void *bytes) {
+        const auto &launch = *static_cast<const SimLaunch *>(bytes);
+        gridDim = dim3(static_cast<unsigned>(launch.grid));
+        blockDim = dim3(static_cast<unsigned>(launch.block));
+        for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {
+            for (threadIdx.x = blockDim.x; threadIdx.x-- > 0;) {
+                sim_shuffles = 0;
+                std::apply(launch.kernel, launch.arguments);
+            }
+        }
+    }
+};
+
+template <typename... Parameters>
+auto sim_kernel(const char *name, void (*kernel)(Parameters...), size_t grid, size_t block,
+                size_t /*shared*/ = 0, cudaStream_t stream = nullptr) {
+    return [=](Parameters... arguments) {
+        SimLaunch<Parameters...> launch = {{arguments...}, kernel, grid, block};
+        sim_launch_code(name, launch.run, &launch, sizeof launch, block <= 1024 ? grid * block : 0,
+                        stream);
+    };
+}
