@@ -46,7 +46,7 @@ target_link_libraries(memstrat_api PUBLIC memstrat_cli)
 
 # What tests/sim replaces: first what the runtime library needs of it, then the rest.
 add_library(memstrat_real_core OBJECT gpu/real.c gpu/copy_kernel.cu)
-target_link_libraries(memstrat_real_core PUBLIC memstrat_gpu CUDA::cudart_static Threads::Threads)
+target_link_libraries(memstrat_real_core PUBLIC memstrat_gpu CUDA::cudart_static Threads::Threads stdc++)
 add_library(memstrat_real OBJECT gpu/cupti.c gpu/nvml.c compiler/module.c)
 target_link_libraries(memstrat_real PUBLIC memstrat_real_core memstrat_compiler
                       INTERFACE $<TARGET_OBJECTS:memstrat_real_core>)

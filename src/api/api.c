@@ -1,12 +1,12 @@
 // The functions of include/memstrat/memstrat.h.
 #include "memstrat/memstrat.h"
 
+#include "base/c_locale.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "model/description.h"
 #include "report/json.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,19 +22,6 @@ struct memstrat_results {
 static bool adopt_pipeline(memstrat_pipeline *ours, const memstrat_pipeline *theirs, Error *error) {
     return pipeline_adopt(ours, theirs, error) &&
            (ours->fill || FAIL(error, ERROR_USAGE, "the pipeline has no fill function"));
-}
-
-// The caller may have set a locale with a decimal comma, which no file of ours may have. glibc
-// gives the C locale without allocating.
-static locale_t enter_c_locale(void) {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t before) {
-    locale_t ours = uselocale(before);
-    if (ours != before) {
-        freelocale(ours);
-    }
 }
 
 int memstrat_main(const memstrat_pipeline *pipeline, int argc, char **argv) {

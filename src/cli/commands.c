@@ -74,7 +74,7 @@ static bool ask_the_record(Invocation *call) {
     record->situation.pipeline = record->situation.pipeline
                                      ? arena_string(&record->memory, record->situation.pipeline)
                                      : NULL;
-    return true;
+    return !record->memory.failed || FAIL_NO_MEMORY(&call->error);
 }
 
 static int advise_command(Invocation *call) {
@@ -274,6 +274,7 @@ int run_command_line(const memstrat_pipeline *pipeline, const memstrat_pipeline 
         }
         release_write_signals(&saved);
     } else {
+        status = status_for(&call.error);
         bool named = call.options.command_named;
         complain(program, "%s (see %s %s%s--help)", call.error.text, program,
                  named ? command_table[call.options.command].name : "", named ? " " : "");

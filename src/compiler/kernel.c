@@ -1,6 +1,7 @@
 #include "compiler/kernel.h"
 
 #include "base/files.h"
+#include "compiler/includes.h"
 #include "compiler/nvrtc.h"
 #include "compiler/values.h"
 #include "model/description.h"
@@ -276,7 +277,8 @@ Kernel *kernel_open(const char *path, const char *text, const char *settings, Er
     Error why = {0};
     const char *slash = strrchr(path, '/');
     if (kernel) {
-        text_add(&kernel->folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+        text_add(&kernel->folder, "%.*s", slash ? (int)(slash - path) + (slash == path) : 1,
+                 slash ? path : ".");
     }
     bool ok = (kernel || FAIL_NO_MEMORY(error)) &&
               (text || read_text_file(path, &file, &why) ||

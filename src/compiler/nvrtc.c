@@ -1,6 +1,7 @@
 #include "compiler/nvrtc.h"
 
 #include "base/format.h"
+#include "compiler/includes.h"
 #include "gpu/symbol.h"
 
 #include <cuda_runtime_api.h>
@@ -158,23 +159,43 @@ static bool compile(const Nvrtc *nvrtc, void *program, const char *folder, int a
     return error->kind == ERROR_NONE;
 }
 
-bool nvrtc_compile(const char *source, const char *folder, int architecture, Text *code,
+static bool create(const Nvrtc *nvrtc, const char *source, const char *folder, void **program,
                    Error *error) {
     // NVRTC has what kernels use of these built in, but not the headers themselves.
-    static const char *const names[] = {"cuda_runtime.h", "cuda.h",   "device_launch_parameters.h",
-                                        "math.h",         "cmath",    "stdint.h",
-                                        "cstdint",        "stddef.h", "cstddef",
-                                        "stdio.h",        "cstdio",   "stdlib.h",
-                                        "cstdlib",        "assert.h", "cassert"};
+    static const char *const built_in[] = {
+        "cuda_runtime.h", "cuda.h",   "device_launch_parameters.h",
+        "math.h",         "cmath",    "stdint.h",
+        "cstdint",        "stddef.h", "cstddef",
+        "stdio.h",        "cstdio",   "stdlib.h",
+        "cstdlib",        "assert.h", "cassert"};
+    const char *names[COUNT_OF(built_in) + MOST_INCLUDES];
     const char *texts[COUNT_OF(names)];
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        texts[i] = "";
+    size_t count = 0;
+    for (; count < COUNT_OF(built_in); count++) {
+        names[count] = built_in[count];
+        texts[count] = "";
     }
+    Includes includes;
+    includes_read(&includes, source, folder);
+    for (size_t i = 0; i < includes.count; i++) {
+        if (includes.items[i].must_be_handed_over) {
+            names[count] = includes.items[i].name.data;
+            texts[count++] = text_string(&includes.items[i].text);
+        }
+    }
+    bool ok = (!includes.failed || FAIL_NO_MEMORY(error)) &&
+              (nvrtc->create(program, source, "kernel.cu", (int)count, texts, names) == 0 ||
+               FAIL(error, ERROR_UNAVAILABLE, "NVRTC would not take the source"));
+    includes_free(&includes);
+    return ok;
+}
+
+bool nvrtc_compile(const char *source, const char *folder, int architecture, Text *code,
+                   Error *error) {
     Nvrtc nvrtc;
     void *program = NULL;
-    if (!load(&nvrtc, error) ||
-        nvrtc.create(&program, source, "kernel.cu", COUNT_OF(names), texts, names) != 0) {
-        return FAIL(error, ERROR_UNAVAILABLE, "NVRTC would not take the source");
+    if (!load(&nvrtc, error) || !create(&nvrtc, source, folder, &program, error)) {
+        return false;
     }
     bool ok = compile(&nvrtc, program, folder, architecture, code, error);
     return (nvrtc.destroy(&program) == 0 ||

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define BLANKS " \t\r"
-enum { MOST_WORDS = MOST_PARAMETERS + 1, DEEPEST_INCLUDE = 4 };
+enum { MOST_WORDS = MOST_PARAMETERS + 1 };
 
 static bool in_name(char character) {
     return isalnum((unsigned char)character) || character == '_';
@@ -251,8 +251,7 @@ static bool read_pragma(char *line, bool naming, Declarations *declarations, Err
     return read_role(declarations, (Declared)kind, words + 1, count - 1, error);
 }
 
-// What follows `#` and the words on this line, or NULL if it does not start with them.
-static const char *after_directive(const char *line, const char *first, const char *second) {
+const char *after_directive(const char *line, const char *first, const char *second) {
     const char *const words[] = {"#", first, second};
     for (size_t i = 0; line && i < COUNT_OF(words); i++) {
         line += strspn(line, BLANKS);
@@ -308,29 +307,4 @@ bool source_set_scalars(Declarations *declarations, const char *settings, Error 
         }
     }
     return true;
-}
-
-static uint64_t hash_with_includes(uint64_t hash, const char *text, const char *folder, int depth) {
-    for (const char *at = text; *at; at++) {
-        hash = *at == '\r' ? hash : mix64(hash + (unsigned char)*at);
-        const char *name = depth < DEEPEST_INCLUDE && (at == text || at[-1] == '\n')
-                               ? after_directive(at, "include", "\"")
-                               : NULL;
-        Text path = {0};
-        Text included = {0};
-        if (name) {
-            text_add(&path, "%s/%.*s", folder, (int)strcspn(name, "\"\n"), name);
-        }
-        if (path.data && read_text_file(path.data, &included, &(Error){0})) {
-            *strrchr(path.data, '/') = '\0';
-            hash = hash_with_includes(hash, text_string(&included), path.data, depth + 1);
-        }
-        text_free(&path);
-        text_free(&included);
-    }
-    return hash;
-}
-
-uint64_t source_hash(const char *text, const char *folder) {
-    return hash_with_includes(1, text, folder, 0);
 }

@@ -42,5 +42,5 @@ bool source_read(const char *text, const char *file, Declarations *declarations,
 // `settings` is NAME=VALUE with commas between.
 bool source_set_scalars(Declarations *declarations, const char *settings, Error *error);
 
-// Of the text and of the files that it includes from `folder`, whatever their line ends.
-uint64_t source_hash(const char *text, const char *folder);
+// What follows `#` and the two words on this line, or NULL if it does not start with them.
+const char *after_directive(const char *line, const char *first, const char *second);

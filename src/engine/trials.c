@@ -10,7 +10,7 @@
 #define LARGEST_TRIAL (768 * MIB)
 // Copies feel data that is still in the CPU's caches, so up to here each run gets fresh inputs.
 #define CACHES_MATTER (256 * MIB)
-#define TRIAL_S 3e-3
+#define TRIAL_S (gpu_is_simulated ? 3e-4 : 3e-3)
 #define PLAIN_PACE_S 4e-3
 enum { MOST_RUNS = 15 };
 

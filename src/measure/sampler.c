@@ -22,6 +22,15 @@ size_t sampling_rounds(const Sampling *sampling) {
     return sampling->repeats ? min_size(sampling->rounds, sampling->repeats) : sampling->rounds;
 }
 
+// Of the first run, so that all strategies have had the same inputs.
+static void keep_checksum(Sampler *sampler, const Runner *runner) {
+    if (!sampler->result->checksum) {
+        uint64_t sum = output_checksum(&runner->job, &runner->hosts[0].arrays);
+        sampler->result->checksum =
+            arena_string(sampler->memory, label_of("%016" PRIx64, sum).text);
+    }
+}
+
 // GPUs that are measured together start each run at once, and none checks while another still runs.
 static bool checked_run(Sampler *sampler, Runner *runner, double *seconds, Error *error) {
     const Company *company = &sampler->request->company;
@@ -35,11 +44,7 @@ static bool checked_run(Sampler *sampler, Runner *runner, double *seconds, Error
     if (!ok || !runner_verify(runner, sampler->reference, error)) {
         return false;
     }
-    if (!sampler->result->checksum) {
-        uint64_t sum = output_checksum(&runner->job, &runner->hosts[0].arrays);
-        sampler->result->checksum =
-            arena_string(sampler->memory, label_of("%016" PRIx64, sum).text);
-    }
+    keep_checksum(sampler, runner);
     return true;
 }
 
@@ -124,6 +129,9 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
         runner->frames.carriers[i].plan.main.keeps_outputs = true;
     }
     bool ok = runner_run(runner, sampler->reference, &seconds, error);
+    if (ok) {
+        keep_checksum(sampler, runner);
+    }
     for (size_t i = 0; i < runner->frames.count; i++) {
         runner->frames.carriers[i].plan.main.keeps_outputs = false;
     }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define TUNING_BUDGET_S 0.25
+#define TUNING_BUDGET_S (gpu_is_simulated ? 0.02 : 0.25)
 // Runs that move less than this in all take less time than planning them could save.
 #define WORTH_TRIALS (2.0 * GIB)
 #define WORTH_STAGING (32.0 * MIB)

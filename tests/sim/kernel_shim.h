@@ -17,7 +17,10 @@ inline uint3 threadIdx;
 inline uint3 blockIdx;
 inline dim3 blockDim;
 inline dim3 gridDim;
-inline unsigned sim_shuffles; // That the running thread has made.
+inline unsigned sim_shuffles;    // That the running thread has made.
+inline size_t sim_multiply_adds; // They make a kernel's made-up time grow with its work.
+
+#define fmaf(a, b, c) (sim_multiply_adds++, std::fma(float(a), float(b), float(c)))
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): these are CUDA's names.
 template <typename T> void __stcs(T *to, T value) {
@@ -39,13 +42,20 @@ template <typename T, typename U> T atomicAdd(T *to, U value) {
     return before;
 }
 
+template <typename T> T atomicMin(T *to, T value) {
+    T before = *to;
+    *to = value < before ? value : before;
+    return before;
+}
+
 template <typename... Parameters> struct SimLaunch {
     std::tuple<std::decay_t<Parameters>...> arguments; // First: the stand-in reads a copy kernel's.
     void (*kernel)(Parameters...);
     size_t grid;
     size_t block;
 
-    static void run(void *bytes) {
+    static size_t run(void *bytes) {
+        sim_multiply_adds = 0;
         const auto &launch = *static_cast<const SimLaunch *>(bytes);
         gridDim = dim3(static_cast<unsigned>(launch.grid));
         blockDim = dim3(static_cast<unsigned>(launch.block));
@@ -55,6 +65,7 @@ template <typename... Parameters> struct SimLaunch {
                 std::apply(launch.kernel, launch.arguments);
             }
         }
+        return sim_multiply_adds;
     }
 };
 

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { LATENCY_NS = 2000, LINK_BYTES_A_NS = 16, THREADS_A_NS = 8 }; // For the made-up clock.
+// For the made-up clock.
+enum { LATENCY_NS = 2000, LINK_BYTES_A_NS = 16, THREADS_A_NS = 8, MULTIPLY_ADDS_A_NS = 32 };
 
 static void *refuse(const char *what) {
     sim.sticky[sim.running_on] =
@@ -64,7 +65,7 @@ uint64_t code_execute(const Op *op) {
         }
     }
     if (!sim.sticky[sim.running_on]) {
-        op->code(op->staged);
+        duration_ns += op->code(op->staged) / MULTIPLY_ADDS_A_NS;
     }
     return LATENCY_NS + duration_ns;
 }

@@ -23,12 +23,12 @@ typedef struct {
 } Launch;
 
 static const char runner[] =
-    "\nextern \"C\" void sim_run(void *bytes) {\n"
+    "\nextern \"C\" size_t sim_run(void *bytes) {\n"
     "  struct Launch { memstrat::arguments arguments; size_t grid, block; } *given = (Launch "
     "*)bytes;\n"
     "  SimLaunch<memstrat::arguments> launch = {{given->arguments}, " ENTRY_NAME
     ", given->grid, given->block};\n"
-    "  launch.run(&launch);\n}\n";
+    "  return launch.run(&launch);\n}\n";
 
 static bool compile(const char *from, const char *to, const char *folder) {
     const char *const command[] = {SIM_COMPILER,

@@ -135,14 +135,27 @@ SimCounters sim_counters(void) {
     return counters;
 }
 
+static _Thread_local const char *running_call;
+
+// Questions about the hardware need no context, so a lost one does not fail them.
+static cudaError_t sticky_error(void) {
+    cudaError_t code = sim.sticky[current_gpu];
+    bool question =
+        code && running_call &&
+        (strstr(running_call, "GetDevice") || strstr(running_call, "DeviceGetAttribute") ||
+         strstr(running_call, "GetVersion"));
+    return question ? cudaSuccess : code;
+}
+
 cudaError_t sim_enter(const char *call) {
     sim_lock();
+    running_call = call;
     sim.host_ns += 1000;
     if (sim.device->startup_error) {
         return sim.device->startup_error;
     }
     if (++sim.counters.calls != sim.config.fail_call) {
-        return sim.sticky[current_gpu];
+        return sticky_error();
     }
     cudaError_t code = sim.config.fail_code ? (cudaError_t)sim.config.fail_code : cudaErrorUnknown;
     sim.counters.failed_call = call;
@@ -153,7 +166,7 @@ cudaError_t sim_enter(const char *call) {
 }
 
 cudaError_t sim_leave(cudaError_t result) {
-    result = result ? result : sim.sticky[current_gpu];
+    result = result ? result : sticky_error();
     last_error = result ? result : last_error;
     sim_unlock();
     return result;

@@ -81,7 +81,7 @@ void *sim_reach(const void *pointer, size_t bytes, bool writing);
 
 // For kernel_shim.h: queues real kernel code. Each word of its arguments that is a GPU's pointer is
 // replaced by one at which the host reaches the same bytes. A failure is left for cudaGetLastError.
-typedef void (*SimCode)(void *arguments);
+typedef size_t (*SimCode)(void *arguments); // Returns how many multiply-adds it made.
 void sim_launch_code(const char *name, SimCode code, const void *arguments, size_t bytes,
                      size_t threads, struct CUstream_st *stream);
 
