@@ -2,7 +2,7 @@
 # Installs what is missing, builds, and runs memstrat with the given arguments.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/scripts/setup.sh"
 
 choose_toolchain
 build_targets memstrat memstrat-sim

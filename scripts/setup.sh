@@ -6,7 +6,7 @@
 #   MEMSTRAT_TOOLCHAIN   "conda" to take the tools from conda-forge even if the system has them
 #   MEMSTRAT_CUDA        the CUDA version to take from there (default: 12.9, for drivers from 525)
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 build=${MEMSTRAT_BUILD:-$root/build}
 cuda_version=${MEMSTRAT_CUDA:-12.9}
 conda_prefix=$root/.deps/cuda-$cuda_version
@@ -50,6 +50,23 @@ apt_install() {
             apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+# Each nvcc refuses compilers that are newer than it knows, so older ones are tried too.
+choose_host_compiler() {
+    local probe=("$1" -E -x cu /dev/null) refusal compiler
+    if [[ -n ${CUDAHOSTCXX:-} ]] || refusal=$("${probe[@]}" 2>&1); then
+        return 0
+    fi
+    for compiler in g++-{15..9}; do
+        if has "$compiler" && "${probe[@]}" -ccbin "$compiler" >/dev/null 2>&1; then
+            cmake_args+=("-DCMAKE_CUDA_HOST_COMPILER=$(command -v "$compiler")")
+            return 0
+        fi
+    done
+    say "nvcc does not work with this system's compiler: ${refusal:0:300}"
+    say "Install an older g++, such as g++-12, or a newer CUDA toolkit."
+    return 1
+}
+
 use_system_tools() {
     local nvcc missing=()
     nvcc=$(find_nvcc) || return 1
@@ -59,12 +76,12 @@ use_system_tools() {
     if ((${#missing[@]})); then
         apt_install "${missing[@]}" || return 1
     fi
-    has_cmake && cmake_args+=("-DCMAKE_CUDA_COMPILER=$nvcc")
+    has_cmake && choose_host_compiler "$nvcc" && cmake_args+=("-DCMAKE_CUDA_COMPILER=$nvcc")
 }
 
 install_conda_tools() {
     local conda packages=("cuda-version=$cuda_version" cuda-nvcc cuda-cudart-dev cuda-cudart-static
-        'cmake>=3.25' make jansson)
+        cuda-nvrtc 'cmake>=3.25' make jansson)
     [[ $cuda_version == 12.[0-3] ]] || packages+=(cuda-cupti cuda-nvtx-dev) # Optional, and newer.
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
         say "The build needs nvcc 12 or 13, CMake 3.25, GCC and Jansson. Do one of these, then retry:"
@@ -82,11 +99,15 @@ install_conda_tools() {
         say "$conda failed; $conda_prefix.log has all of its output."
         exit 1
     fi
-    touch "$conda_prefix/.complete"
+    echo "$conda_prefix" >"$conda_prefix/.complete"
 }
 
 use_conda_tools() {
-    [[ -e $conda_prefix/.complete ]] || install_conda_tools
+    # An environment has its own path written into it, so one that was moved is made again.
+    if ! grep -qsxF "$conda_prefix" "$conda_prefix/.complete"; then
+        [[ ! -e $conda_prefix ]] || rm -rf "$conda_prefix"
+        install_conda_tools
+    fi
     local compilers
     compilers=$conda_prefix/bin/$(uname -m)-conda-linux-gnu
     PATH=$conda_prefix/bin:$PATH
@@ -100,6 +121,11 @@ use_conda_tools() {
 
 # A build folder keeps the compilers that it was first configured with.
 choose_toolchain() {
+    # It also keeps its paths, so after the checkout was moved it is configured afresh.
+    if [[ -e $build/CMakeCache.txt ]] && ! grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$build/CMakeCache.txt"; then
+        say "$build was configured somewhere else; configuring it again."
+        rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
+    fi
     toolchain=system
     if [[ ${MEMSTRAT_TOOLCHAIN:-} == conda ]] || grep -qsF "$conda_prefix" "$build/CMakeCache.txt" ||
         ! use_system_tools; then
