@@ -4,43 +4,77 @@ if(NOT CRITERION_INCLUDE_DIR OR NOT CRITERION_LIBRARY)
     message(FATAL_ERROR "The tests need Criterion (libcriterion-dev); ./test.sh installs it")
 endif()
 
-# Each folder is one Criterion program.
-function(memstrat_suite name folder)
-    cmake_parse_arguments(PARSE_ARGV 2 suite "" "" "SUPPORT;USES")
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
-    list(TRANSFORM suite_SUPPORT PREPEND support/)
-    add_executable(test-${name} ${sources} ${suite_SUPPORT})
-    target_include_directories(test-${name} PRIVATE .)
-    target_include_directories(test-${name} SYSTEM PRIVATE ${CRITERION_INCLUDE_DIR})
-    target_compile_definitions(test-${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
-                               BUILD_FOLDER="${PROJECT_BINARY_DIR}")
-    target_link_libraries(test-${name} PRIVATE ${suite_USES} ${CRITERION_LIBRARY})
-    # A conda toolchain does not see the system libraries that Criterion itself needs.
-    target_link_options(test-${name} PRIVATE LINKER:--allow-shlib-undefined)
-    # One at a time: each test's threads take all the cores, and one test reads free GPU memory.
-    add_test(NAME ${name} COMMAND test-${name} --jobs 1)
-    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+add_library(memstrat_test_options INTERFACE)
+target_include_directories(memstrat_test_options INTERFACE .)
+target_include_directories(memstrat_test_options SYSTEM INTERFACE ${CRITERION_INCLUDE_DIR})
+target_compile_definitions(memstrat_test_options INTERFACE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+                           BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+target_link_libraries(memstrat_test_options INTERFACE ${CRITERION_LIBRARY})
+# A conda toolchain does not see the system libraries that Criterion itself needs.
+target_link_options(memstrat_test_options INTERFACE LINKER:--allow-shlib-undefined)
+
+# Sources that several suites use are compiled once.
+function(memstrat_test_objects name)
+    cmake_parse_arguments(PARSE_ARGV 1 objects "" "" "FILES;USES")
+    file(GLOB sources CONFIGURE_DEPENDS ${objects_FILES})
+    add_library(${name} OBJECT ${sources})
+    target_link_libraries(${name} PUBLIC memstrat_test_options ${objects_USES})
 endfunction()
 
-memstrat_suite(unit unit SUPPORT made_up.c shell.c USES memstrat_cli memstrat_real memstrat_vector_add)
-memstrat_suite(strategies-sim strategies SUPPORT measuring.c USES memstrat_measure memstrat_sim)
-memstrat_suite(strategies-gpu strategies SUPPORT measuring.c
-               USES memstrat_measure memstrat_real memstrat_kernel)
+memstrat_test_objects(test_records FILES support/made_up.c support/shell.c USES memstrat_report)
+memstrat_test_objects(test_running FILES support/measuring.c support/guarded.c USES memstrat_cli)
+memstrat_test_objects(test_strategies FILES strategies/*.c USES memstrat_cli)
+memstrat_test_objects(test_kernels_gpu FILES support/odd_pipelines.cu USES memstrat_options)
+add_library(test_kernels_sim OBJECT)
+target_link_libraries(test_kernels_sim PUBLIC memstrat_test_options memstrat_gpu)
+memstrat_simulate(test_kernels_sim ${CMAKE_CURRENT_SOURCE_DIR}/support/odd_pipelines.cu)
+
+# Each suite is one Criterion program.
+function(memstrat_suite name)
+    cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "FILES;USES")
+    set(sources "")
+    if(suite_FILES)
+        file(GLOB sources CONFIGURE_DEPENDS ${suite_FILES})
+    endif()
+    add_executable(test-${name} ${sources})
+    target_link_libraries(test-${name} PRIVATE ${suite_USES})
+    # One at a time: each test's threads take all the cores, and one test reads free GPU memory.
+    add_test(NAME ${name} COMMAND test-${name} --jobs 1)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
+endfunction()
+
+memstrat_suite(unit FILES unit/*.c USES test_records memstrat_cli memstrat_real memstrat_kernels)
+memstrat_suite(strategies-sim USES test_strategies test_running test_kernels_sim memstrat_sim)
+memstrat_suite(strategies-gpu
+               USES test_strategies test_running test_kernels_gpu memstrat_real memstrat_kernels)
 set_tests_properties(strategies-gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, no GPU")
 
-memstrat_suite(runtime runtime SUPPORT measuring.c USES memstrat_api memstrat_sim)
+memstrat_suite(runtime FILES runtime/*.c USES test_running test_kernels_sim memstrat_api memstrat_sim)
 target_link_options(test-runtime PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
 
-memstrat_suite(cli cli SUPPORT made_up.c shell.c USES memstrat_record)
-add_dependencies(test-cli memstrat memstrat-sim memstrat_library manuals)
+memstrat_suite(cli FILES cli/*.c USES test_records)
+add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtime
+                 memstrat_runtime_static manuals)
+
+# The standalone programs, with their host side on the stand-in.
+file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
+foreach(program ${programs})
+    cmake_path(GET program STEM name)
+    if(MEMSTRAT_MANAGED OR NOT name MATCHES "managed|system")
+        add_executable(standalone-${name})
+        memstrat_simulate(standalone-${name} ${program})
+        target_link_libraries(standalone-${name} PRIVATE memstrat_sim)
+        add_dependencies(test-cli standalone-${name})
+    endif()
+endforeach()
 
 # Links all of a layer against only the layers that it declares.
 if(NOT MEMSTRAT_SANITIZE)
-    foreach(layer base record report host gpu strategies measure)
+    foreach(layer base model host record analysis report gpu engine strategies plans measure)
         add_library(layer-${layer} MODULE $<TARGET_OBJECTS:memstrat_${layer}>)
         target_link_libraries(layer-${layer} PRIVATE memstrat_${layer})
-        if(layer MATCHES "gpu|strategies|measure")
+        if(layer MATCHES "gpu|engine|strategies|plans|measure")
             target_link_libraries(layer-${layer} PRIVATE memstrat_real)
         endif()
         target_link_options(layer-${layer} PRIVATE LINKER:--no-undefined)

@@ -7,7 +7,8 @@ TestSuite(commands, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 Test(commands, run_prints_a_table_that_report_prints_again) {
     Printed run = shell(0, "memstrat-sim --size 64K --repeats 7 --json r.json");
     assert_contains(run.out, "SIMULATED vector add");
-    cr_assert_eq(occurrences(run.out, " yes\n"), MEMSTRAT_MANAGED ? 8 : 6);
+    cr_assert_eq(occurrences(run.out, " yes\n"), MEMSTRAT_MANAGED ? 11 : 8);
+    assert_contains(run.out, "-- from pinned memory\nexplicit-pinned");
     cr_assert(longest_line(run.out) <= 100 && !run.err[0]);
     cr_assert_str_eq(shell(0, "memstrat report r.json").out, run.out);
     cr_assert(json_is_true(json_at("r.json", "simulated")));
@@ -31,7 +32,8 @@ Test(commands, sampling_stops_by_itself) {
 Test(commands, the_whole_command_line_works_on_odd_machines) {
     static const char *const machines[] = {
         "DEVICE=discrete", "DEVICE=wsl",    "DEVICE=no-managed", "DEVICE=integrated",
-        "DEVICE=coherent", "MEMORY=500000", "MEMORY=1000",       "PINNED=500000",
+        "DEVICE=coherent", "DEVICE=hmm",    "DEVICE=cuda-12",    "DEVICE=no-register",
+        "ODDITY=no-nvml",  "MEMORY=500000", "MEMORY=1000",       "PINNED=500000",
     };
     for (size_t i = 0; i < COUNT_OF(machines); i++) {
         shell(0,
@@ -59,9 +61,9 @@ Test(commands, without_a_usable_gpu_it_names_the_cause_and_the_cure) {
     }
     assert_contains(shell(3, "CUDA_VISIBLE_DEVICES= memstrat devices").err, "memstrat: ");
     assert_contains(shell(0, "CUDA_VISIBLE_DEVICES= memstrat --size 4K --strategy cpu").out,
-                    "only cpu");
+                    "No strategy that leaves the work");
     shell(3, "memstrat-sim --size 1M --strategy explicit --device-memory 1K");
-    assert_contains(shell(2, "memstrat-sim --device 1").err, "--device 1: this machine has 1 GPU");
+    assert_contains(shell(2, "memstrat-sim --device 1").err, "no device 1: this machine has 1 GPU");
 }
 
 Test(commands, the_default_size_shrinks_on_a_small_card) {
@@ -77,7 +79,7 @@ Test(commands, what_the_host_cannot_hold_is_skipped) {
 }
 
 Test(commands, a_failed_call_exits_1_and_the_rest_run) {
-    Printed run = shell(1, "MEMSTRAT_SIM_FAIL=150 memstrat-sim --size 4K" QUICK "--json r.json");
+    Printed run = shell(1, "MEMSTRAT_SIM_FAIL=400 memstrat-sim --size 4K" QUICK "--json r.json");
     assert_contains(run.err, "cudaErrorUnknown");
     assert_contains(run.out, "FAILED");
     cr_assert_str_eq(text_at("r.json", "cases.0.results.7.status"), "ok");
@@ -87,6 +89,16 @@ Test(commands, bad_usage_exits_2_and_names_the_culprit) {
     static const char *const cases[][2] = {
         {"--size 0", "--size: '0' is out of range"},
         {"--size 1,5G", "--size: the comma"},
+        {"--size 4K,1M", "only sweep takes a list"},
+        {"sweep --device 0,1", "no device 1"},
+        {"--together", "needs --device"},
+        {"--steps 5", "belongs to solver"},
+        {"--work 5 --pipeline dot", "dot has no such setting"},
+        {"--pipeline blurr", "did you mean 'blur'"},
+        {"--schedule two-way --copies engine", "two-way always"},
+        {"sweep --resume", "needs --json"},
+        {"code", "needs --strategy"},
+        {"code --strategy cpu", "has no program"},
         {"sweep --size 1,5G", "--size: the comma"},
         {"--size 3", "less than one element"},
         {"--size 4K..1M", "only sweep"},
@@ -138,7 +150,7 @@ Test(commands, timeline_fits_the_terminal_and_its_locale) {
     Printed ascii = shell(
         0, "%s --json r.json --trace t.json | tee out; ! grep -P '[^\\x00-\\x7F]' out", command);
     assert_contains(ascii.out, "work balanced");
-    assert_contains(ascii.out, "  upload   ###");
+    assert_contains(ascii.out, "####");
     Printed narrow = shell(0, "COLUMNS=60 LC_ALL=C.UTF-8 memstrat report r.json | grep -a █");
     cr_assert_eq(longest_line(narrow.out), 59);
     cr_assert_str_eq(text_at("t.json", "traceEvents.2.ph"), "X");
@@ -172,7 +184,7 @@ Test(commands, advise_answers_in_words_and_in_json_but_not_from_a_simulation) {
     cr_assert_str_eq(text_at("a.json", "advice.strategy"), "streams");
     cr_assert_str_eq(text_at("a.json", "advice.runner_up"), "explicit");
     cr_assert_eq(json_integer_value(json_at("a.json", "advice.payoff.runs")), 450);
-    assert_contains(shell(0, "memstrat report a.json").out, "Use streams");
+    assert_contains(shell(0, "memstrat report a.json").out, "--from a.json");
     assert_contains(shell(0, "memstrat advise --from r.json --runs 3").out, "Use explicit");
     assert_contains(shell(0, "memstrat advise --from r.json --host-data malloc").out,
                     "Use explicit");
@@ -199,7 +211,7 @@ Test(commands, compare_exits_4_on_a_regression_only_when_asked) {
     shell(0, "memstrat compare a.json b.json && memstrat compare a.json b.json --fail-above 15%%");
     assert_contains(shell(0, "memstrat compare b.json a.json --fail-above 5%%").out, "faster");
     assert_contains(shell(2, "memstrat compare a.json other.json --fail-above 5%%").out,
-                    "no partner");
+                    "only in B");
 }
 
 Test(commands, colour_and_progress_are_for_terminals_only) {
@@ -209,4 +221,62 @@ Test(commands, colour_and_progress_are_for_terminals_only) {
     assert_contains(terminal.out, "\033[1m");
     assert_contains(terminal.out, "\r4 KiB: round 1 of 1, streams");
     assert_lacks(shell(0, "TERM=xterm NO_COLOR=1 script -qec '%s' /dev/null", command).out, "\033");
+}
+
+Test(commands, every_pipeline_works_with_every_command) {
+    static const char *const pipelines[] = {"saxpy", "blur", "dot", "lookup",
+                                            "solver --steps 4 --host-every 2 --host-share 50%"};
+    for (size_t i = 0; i < COUNT_OF(pipelines); i++) {
+        shell(0,
+              "set -e; m='memstrat-sim'; o='--pipeline %s" QUICK
+              "'; $m sweep $o --size 4K,64K --json s.json --html s.html\n"
+              "$m advise $o --elements 9; $m timeline $o --elements 9 --html t.html --strategy "
+              "explicit,streams,managed\n"
+              "$m compare s.json s.json --fail-above 5%%; sed -i 's/\"simulated\": "
+              "true/\"simulated\": false/' s.json\n"
+              "$m advise --from s.json --size 16K | grep -q '^Use '",
+              pipelines[i]);
+        cr_assert_gt(json_number_value(json_at("s.json", "cases.1.floor_s")), 0);
+        cr_assert_not_null(text_at("s.json", "cases.1.gpu_winner.strategy"));
+    }
+    assert_contains(
+        shell(0, "memstrat-sim --size 16K --in-flight 2 --strategy streams" QUICK "--json f.json")
+            .out,
+        "frames a second");
+    cr_assert_geq(json_number_value(json_at("f.json", "cases.0.results.0.frame_p99_s")),
+                  json_number_value(json_at("f.json", "cases.0.results.0.frame_median_s")));
+}
+
+Test(commands, migrations_are_drawn_and_labelled_as_simulated, .disabled = !MEMSTRAT_MANAGED) {
+    Printed run = shell(
+        0, "memstrat-sim timeline --size 1M --work 0 --strategy managed,managed-on-demand" QUICK
+           "--html t.html");
+    assert_contains(run.out, "SIMULATED migrations");
+    assert_contains(run.out,
+                    "managed-on-demand          3 MiB        1 MiB          48           16");
+    assert_contains(file_text("t.html"), "<title>upload, migration: ");
+}
+
+Test(commands, code_prints_each_program_and_fills_in_a_measured_tuning) {
+    shell(0, "set -e; cd \"$SOURCE/examples/standalone\"; for f in *.cu; do s=${f%%.cu}; memstrat "
+             "code --strategy \"${s//_/-}\" | cmp - \"$f\"; (($(wc -l <\"$f\") <= 150)); done");
+    shell(0,
+          "memstrat-sim --size 64K --strategy streams --chunks 5 --streams 2 --copies kernel" QUICK
+          "--json r.json");
+    const char *program =
+        shell(0, "CUDA_VISIBLE_DEVICES= memstrat code --strategy streams --from r.json").out;
+    assert_contains(program, "DEFAULT_LENGTH = 16384;");
+    assert_contains(program,
+                    "CHUNKS = 5;\nconstexpr size_t STREAMS = 2;\nconstexpr bool TAPERED = false;");
+    assert_contains(program, "COPY_BY_KERNEL = true;");
+    assert_contains(shell(2, "memstrat code --strategy explicit --from r.json").err,
+                    "no verified result of explicit");
+}
+
+Test(commands, the_standalone_programs_verify_on_the_stand_in) {
+    Printed run = shell(0, "set -e; for p in \"$BUILD\"/standalone-*; do for n in 1 1100003; do "
+                           "MEMSTRAT_SIM_DEVICE=hmm $p $n; done; ! $p 12x 2>&-; done");
+    cr_assert_eq(occurrences(run.out, "elements verified"), MEMSTRAT_MANAGED ? 20 : 12);
+    cr_assert_str_empty(run.err);
+    assert_contains(shell(1, "MEMSTRAT_SIM_FAIL=6 standalone-explicit 5").err, "simulated");
 }

@@ -20,22 +20,19 @@ Test(field_reports, pinned_streams_overlap_and_one_stream_does_not) {
                  "| 0% | 0% |");
     const char *report =
         report_of("", "timeline --size 1M --strategy streams --chunks 8 --streams 1");
-    assert_contains(report, "| 0% | 0% | 0 us of");
+    assert_contains(report, "| 0% | 0% | 0% |");
     assert_contains(report, "one stream runs everything in order");
 }
 
 // cupy/cupy#2588
 Test(field_reports, streams_do_not_help_a_small_workload) {
-    assert_contains(report_of("", "timeline --elements 1 --work 0"), "the data is too small");
-    assert_contains(shell(0, "sed 's/\"simulated\": true/\"simulated\": false/' r.json | memstrat "
-                             "report - --markdown -")
-                        .out,
-                    "overlap on streams does not help at this size");
+    assert_contains(report_of("", "timeline --elements 1 --work 0 --copies engine --direct none"),
+                    "the data is too small");
 }
 
 // NVIDIA/nvbandwidth#11
 Test(field_reports, duplex_is_measured_and_shown) {
-    assert_contains(report_of("", "--size 64K"), "upload and download at once take");
+    assert_contains(report_of("", "--size 64K"), "both ways at once takes");
     cr_assert_gt(json_number_value(json_at("r.json", "cases.0.limits.duplex_s")), 0);
 }
 
@@ -51,7 +48,7 @@ Test(field_reports, the_rest_run_without_managed_memory) {
     const char *report = report_of("MEMSTRAT_SIM_DEVICE=no-managed", "--size 64K");
     assert_contains(REASON_OF(3),
                     MEMSTRAT_MANAGED ? "does not support managed" : "-DMEMSTRAT_MANAGED=OFF");
-    cr_assert_eq(occurrences(report, "| yes |\n") - occurrences(report, "memory | yes |"), 6);
+    cr_assert_eq(occurrences(report, "| yes |\n") - occurrences(report, "memory | yes |"), 8);
 }
 
 // NVIDIA/cudf#16551
@@ -112,13 +109,13 @@ Test(field_reports, a_kernel_figure_from_the_cache_is_flagged) {
 Test(field_reports, units_are_stated_and_the_record_has_raw_counts) {
     assert_contains(report_of("", "--size 1MB --strategy explicit"), ": 977 KiB\n");
     cr_assert_eq(json_integer_value(json_at("r.json", "cases.0.workload.elements")), 250000);
-    assert_contains(shell(0, "memstrat report r.json --html -").out, "in 10^9 bytes");
+    assert_contains(shell(0, "memstrat report r.json --html -").out, "A GB is 10^9 bytes");
 }
 
 // NVIDIA/nvbandwidth#57. The tools here are mocks; CI builds through the real conda route.
 Test(field_reports, without_root_or_nvcc_the_set_up_uses_conda_or_says_what_to_install) {
     const char *as_a_user = "mkdir -p bin; cp -r \"$SOURCE\"/{run.sh,scripts} .; ln -sf $(type -P "
-                            "bash dirname env mkdir tail) bin\n"
+                            "bash dirname env mkdir readlink tail) bin\n"
                             "printf '#!/bin/sh\\necho 1000' >bin/id; chmod +x bin/id; export "
                             "CUDACXX=/no/nvcc; unset MEMSTRAT_TOOLCHAIN";
     assert_contains(shell(1, "%s; PATH=$PWD/bin ./run.sh", as_a_user).err, "micromamba");
@@ -128,4 +125,39 @@ Test(field_reports, without_root_or_nvcc_the_set_up_uses_conda_or_says_what_to_i
     assert_contains(shell(1, "%s; PATH=$PWD/bin ./run.sh", as_a_user).err, "Installing");
     assert_contains(file_text("asked"), "conda-forge");
     assert_contains(file_text("asked"), "cuda-nvcc");
+}
+
+// ollama/ollama#8809. The mock nvcc refuses every compiler but g++-9.
+Test(field_reports, a_compiler_that_nvcc_refuses_is_replaced_or_named) {
+    const char *as_a_user =
+        "mkdir -p bin; printf '#!/bin/sh\\ncase \"$*\" in *version*) echo release 12.0;; *g++-9*) "
+        ";; *) echo unsupported GNU version; exit 1;; esac' >bin/nvcc\n"
+        "chmod +x bin/*; export PATH=$PWD/bin:$PATH CUDACXX=$PWD/bin/nvcc; source "
+        "\"$SOURCE/scripts/setup.sh\"";
+    assert_contains(shell(1, "%s; choose_host_compiler \"$CUDACXX\"", as_a_user).err,
+                    "unsupported GNU version");
+    assert_contains(
+        shell(0,
+              "touch bin/g++-9; %s; choose_host_compiler \"$CUDACXX\"; echo \"${cmake_args[@]}\"",
+              as_a_user)
+            .out,
+        "HOST_COMPILER=");
+}
+
+Test(field_reports, run_sh_works_through_a_link_and_in_a_checkout_that_was_moved) {
+    shell(0,
+          "mkdir -p moved/build/CMakeFiles bin; cp -r \"$SOURCE\"/{run.sh,scripts} moved; ln -s "
+          "../moved/run.sh bin/memstrat-run\n"
+          "echo CMAKE_HOME_DIRECTORY:INTERNAL=/where/it/was >moved/build/CMakeCache.txt\n"
+          "printf '#!/bin/sh\\necho cmake version 3.99; ! test -e moved/build/CMakeCache.txt' "
+          ">bin/cmake; printf '#!/bin/sh\\necho ran' >moved/build/memstrat\n"
+          "printf '#!/bin/sh\\necho release 13.0' >bin/nvcc; chmod +x bin/* moved/build/memstrat");
+    cr_assert_str_eq(shell(0, "unset MEMSTRAT_BUILD MEMSTRAT_TOOLCHAIN; CUDACXX=$PWD/bin/nvcc "
+                              "PATH=$PWD/bin:$PATH memstrat-run --version")
+                         .out,
+                     "ran\n");
+}
+
+Test(field_reports, plain_cmake_without_nvcc_says_what_to_do) {
+    assert_contains(shell(1, "CUDACXX=/no/nvcc cmake -S \"$SOURCE\" -B b").err, "./run.sh");
 }

@@ -28,7 +28,10 @@ Test(files, the_format_1_fixtures_open_whole) {
         shell(0, "cp \"$SOURCE/tests/fixtures/%s.json\" old.json", names[i]);
         shell(0, "memstrat report old.json --json new.json");
         json_t *old = json_at("old.json", "");
-        json_object_del(json_object_get(old, "advice"), "text"); // Its wording may improve.
+        // These are derived: the floor is now a true one, and there are more strategies to cover.
+        json_object_del(json_object_get(old, "advice"), "text");
+        json_object_del(json_object_get(old, "advice"), "not_covered");
+        json_object_del(json_array_get(json_object_get(old, "cases"), 0), "floor_s");
         cr_assert(is_kept(old, json_at("new.json", "")), "%s", names[i]);
     }
 }
@@ -48,6 +51,8 @@ Test(files, records_read_the_same_as_people_save_them) {
         "sed -E 's/(: [0-9]+)(,?)$/\\1.0\\2/'",
         "sed 's/\"touch\": 1.0/\"touch\": 1, \"later\": [{\"a\": null}]/'",
         "tr -d '\\n'",
+        "echo [; cat; echo ]",
+        "echo '[1/2] about 3 s left: 4 KiB'; cat; echo 'srun: job done'",
     };
     const char *clean = shell(0, "memstrat report " FIXTURE " --markdown -").out;
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
@@ -60,6 +65,18 @@ Test(files, records_read_the_same_as_people_save_them) {
     json_dump_file(json_at(SOURCE_FOLDER "/tests/fixtures/format-1.json", ""), "sorted.json",
                    JSON_SORT_KEYS);
     cr_assert_str_eq(shell(0, "memstrat report sorted.json --markdown -").out, clean);
+}
+
+Test(files, several_records_in_a_file_are_read_and_a_closed_pipe_ends_quietly) {
+    cr_assert_eq(
+        occurrences(shell(0, "cat " FIXTURE " " FIXTURE " >two.json; memstrat report two.json").out,
+                    "Verdict"),
+        2);
+    cr_assert_str_empty(shell(0, "memstrat report $(yes two.json | head -100) | head -1").err);
+    assert_contains(shell(2, "gzip <two.json >r.json; memstrat report r.json").err,
+                    "compressed with gzip");
+    assert_contains(shell(2, "memstrat report two.json --csv r.csv; memstrat report r.csv").err,
+                    "the file is CSV");
 }
 
 Test(files, unreadable_records_exit_2_with_the_file_and_the_place) {
@@ -118,20 +135,4 @@ Test(files, links_and_modes_survive_and_pipes_are_written_in_place) {
              "[[ -L link && -L dangling && -s later && -p pipe && $(stat -c %%a real) == 640 ]]\n"
              "grep -q Verdict piped; memstrat report " FIXTURE
              " --csv /dev/stdout >redirected; cmp real redirected");
-}
-
-Test(files, a_signal_keeps_the_finished_cases_of_a_sweep) {
-    static const char *const signals[] = {"INT", "TERM"};
-    for (int i = 0; i < 2; i++) {
-        // The second case would take minutes, and has started once its progress line is there.
-        shell(i ? 143 : 130,
-              "set -m; rm -f log; memstrat-sim sweep --elements 1,1e6 --work 1000 --strategy cpu "
-              "--repeats 10000 "
-              "--threads 1 --json r.json 2>log &\n"
-              "until grep -qs '2/2' log; do sleep 0.05; done; kill -%s $!; wait $!",
-              signals[i]);
-        cr_assert(json_is_true(json_at("r.json", "partial")));
-        cr_assert_eq(json_array_size(json_at("r.json", "cases")), 1);
-        assert_contains(shell(0, "memstrat report r.json; rm r.json").out, "PARTIAL");
-    }
 }

@@ -4,9 +4,10 @@
 TestSuite(manuals, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
 Test(manuals, each_command_has_help_that_fits_80_columns) {
-    Printed all = shell(0, "for c in '' run sweep advise timeline report compare devices; do "
-                           "memstrat $c --help || exit; done");
-    cr_assert(occurrences(all.out, "Usage: memstrat ") == 8 && longest_line(all.out) <= 80);
+    Printed all =
+        shell(0, "for c in '' run sweep advise timeline report compare devices fleet code; do "
+                 "memstrat $c --help || exit; done");
+    cr_assert(occurrences(all.out, "Usage: memstrat ") == 10 && longest_line(all.out) <= 80);
     assert_contains(shell(0, "memstrat compare -h").out, "--fail-above");
     assert_lacks(shell(0, "memstrat help report").out, "--size");
 }
@@ -35,13 +36,40 @@ Test(manuals, bash_completes_commands_options_and_strategies) {
     }
 }
 
-Test(manuals, the_library_exports_the_header_and_nothing_else) {
-    Printed exported = shell(0, "nm -D --defined-only \"$BUILD/libmemstrat.so\" | awk '$2 != \"A\" "
-                                "{print $3}' | cut -d@ -f1 | sort");
-    cr_assert_str_eq(exported.out,
-                     "memstrat_main\nmemstrat_measure\nmemstrat_results_count\n"
-                     "memstrat_results_error\nmemstrat_results_free\nmemstrat_results_get\n"
-                     "memstrat_results_json\nmemstrat_version\n");
+static const char *declared_in(const char *headers) {
+    return shell(0,
+                 "cd \"$SOURCE/include/memstrat\"; cat %s | grep -E '^[a-z]' | grep -oE "
+                 "'\\bmemstrat_[a-z_]+\\(' | tr -d '(' | sort",
+                 headers)
+        .out;
+}
+
+static const char *defined_in(const char *library) {
+    return shell(0,
+                 "cd \"$BUILD\"; nm --defined-only %s | awk 'NF == 3 && $2 != \"A\" {print $3}' | "
+                 "cut -d@ -f1 | sort",
+                 library)
+        .out;
+}
+
+Test(manuals, each_library_exports_its_headers_and_nothing_else) {
+    cr_assert_str_eq(defined_in("-D libmemstrat.so"), declared_in("*.h"));
+    cr_assert_str_eq(defined_in("-D libmemstrat-runtime.so"), declared_in("runtime.h"));
+    cr_assert_str_eq(defined_in("-g src/libmemstrat-runtime.a"), declared_in("runtime.h"));
+    cr_assert_eq(occurrences(shell(0, "nm -D \"$BUILD/libmemstrat.so\"").out, "@@MEMSTRAT_1\n"), 8);
+}
+
+Test(manuals, the_runtime_library_has_no_json_and_never_prints_exits_or_binds) {
+    const char *imports =
+        shell(0, "nm -u \"$BUILD\"/src/libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a")
+            .out;
+    assert_contains(imports, " cudaMemcpy\n");
+    static const char *const forbidden[] = {" json_",     " stdout", " stderr",
+                                            " printf",    " puts",   " exit",
+                                            " sigaction", " signal", " sched_setaffinity"};
+    for (size_t i = 0; i < COUNT_OF(forbidden); i++) {
+        assert_lacks(imports, forbidden[i]);
+    }
 }
 
 // A console block is "$ command", what it prints, and the closing fence.

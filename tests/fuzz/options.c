@@ -31,15 +31,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     Options options;
     Error error = {0};
-    if (!parse_options(&pipeline, argc, argv, &options, &error)) {
+    if (!parse_options(&pipeline, NULL, argc, argv, &options, &error)) {
         if (error.kind != ERROR_USAGE || !error.text[0]) {
             abort();
         }
-    } else if (!options.help && !options.version && resolve_sizes(&options, 12, &error) &&
+    } else if (!options.help && !options.version && resolve_sizes(&options, 12, 1, &error) &&
                request_check(&options.request, &error)) {
         check_ranges(&options);
         request_case(&options.request, request_case_count(&options.request) - 1);
     }
+    options_free(&options);
     free(line);
     return 0;
 }

@@ -1,5 +1,7 @@
 // Files, through the reader and into every report.
+#include "analysis/summary.h"
 #include "record/json.h"
+#include "report/json.h"
 #include "report/report.h"
 
 #include <stdlib.h>
@@ -17,40 +19,48 @@ static void check_and_free(Text *out, bool is_markup) {
 
 static void check_round_trip(const Record *record) {
     Text json = {0};
-    Record copy;
-    record_to_json(record, &json);
-    if (!record_from_json(json.data, json.length, &copy, &(Error){0})) {
+    Records copy = {0};
+    records_to_json(record, 1, NULL, &json);
+    if (!records_from_json(json.data, json.length, &copy, &(Error){0})) {
         abort();
     }
-    record_free(&copy);
+    records_free(&copy);
     check_and_free(&json, false);
 }
 
 static void make_every_report(const Record *record) {
     Comparison comparison;
+    Fleet fleet = {0};
     compare_records(record, record, 0.05, &comparison, &(Error){0});
+    fleet_add(&fleet, "a", record, &(Error){0});
+    fleet_judge(&fleet, 0.1, &(Error){0});
     for (PageKind kind = TERMINAL_PAGE; kind <= HTML_PAGE; kind++) {
         Page page = {.kind = kind, .columns = 80};
         report_records(&page, record, 1);
         report_comparison(&page, &comparison, (const char *[]){"a", "b"});
+        report_fleet(&page, &fleet);
         check_and_free(&page.out, kind != TERMINAL_PAGE);
     }
-    if (comparison.regressions > 0) {
+    if (comparison.by_change[CHANGE_SLOWER] + comparison.by_change[CHANGE_LOST] > 0) {
         abort();
     }
     comparison_free(&comparison);
     Text out = {0};
     report_csv(&out, record, 1);
     report_trace(&out, record, 1);
+    report_junit(&out, record, 1, NULL);
+    fleet_json(&out, &fleet);
+    fleet_free(&fleet);
     check_and_free(&out, false);
     check_round_trip(record);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Record record;
-    if (record_from_json((const char *)data, size, &record, &(Error){0})) {
-        make_every_report(&record);
+    Records records = {0};
+    records_from_json((const char *)data, size, &records, &(Error){0});
+    for (size_t i = 0; i < records.count && record_summarise(&records.items[i]); i++) {
+        make_every_report(&records.items[i]);
     }
-    record_free(&record);
+    records_free(&records);
     return 0;
 }

@@ -89,7 +89,14 @@ Test(api, measures_without_printing) {
     memstrat_pipeline pipeline = averaging(&no_error);
     memstrat_results *results = NULL;
     cr_assert_eq(memstrat_measure(&pipeline, &small, &results), MEMSTRAT_EXIT_OK);
-    cr_assert(memstrat_results_count(results) == 8 && !memstrat_results_get(results, 8));
+    cr_assert(memstrat_results_count(results) == 12 && !memstrat_results_get(results, 12));
+    static const char *const order[] = {
+        "explicit",       "explicit-pinned", "managed", "managed-on-demand",  "streams",
+        "streams-staged", "zero-copy",       "cpu",     "streams-registered", "managed-streams",
+        "system",         "hybrid"};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        cr_assert_str_eq(memstrat_results_get(results, i)->strategy, order[i]);
+    }
     const memstrat_result *first = memstrat_results_get(results, 0);
     cr_assert_str_eq(first->strategy, "explicit");
     cr_assert(first->status == MEMSTRAT_OK && !first->reason && !memstrat_results_error(results));
@@ -174,7 +181,7 @@ Test(api, the_command_line_refuses_what_only_vector_add_has) {
     cr_assert_eq(
         memstrat_main(&pipeline, 4, (char *[]){"mine", "timeline", "--size=8K", "--repeats=1"}), 0);
     close_outputs();
-    char buffer[16384];
+    char buffer[32768];
     assert_lacks(printed(cr_get_redirected_stdout(), buffer, sizeof buffer), "--work");
     assert_contains(buffer, "averaging on stand-in (discrete): 8 KiB\n");
     assert_contains(printed(cr_get_redirected_stderr(), buffer, sizeof buffer),

@@ -112,24 +112,28 @@ static size_t fail_each_allocation(char **argv) {
             cr_assert(doomed > 10 && status == MEMSTRAT_EXIT_OK);
             return survived;
         }
-        cr_assert(status == MEMSTRAT_EXIT_OK || status == MEMSTRAT_EXIT_FAILED,
+        cr_assert(status == MEMSTRAT_EXIT_OK || status == MEMSTRAT_EXIT_FAILED ||
+                      status == MEMSTRAT_EXIT_NO_GPU,
                   "allocation %zu gave %d", doomed, status);
         survived += status == MEMSTRAT_EXIT_OK;
     }
 }
 
-#define SMALL "--elements=100", "--repeats=1", "--warmup=0", "--chunks=2", "--streams=2"
+#define SMALL                                                                                      \
+    "--elements=100", "--repeats=1", "--warmup=0", "--chunks=2", "--streams=2", "--copies=engine", \
+        "--direct=none", "--slot=1K", "--threads=1", "--gpu-share=50%"
 #define FIXTURE SOURCE_FOLDER "/tests/fixtures/format-1.json"
 
 Test(failing_allocations, in_every_strategy) {
-    // Three strategies each allocate three arrays with malloc, and are skipped without one.
-    cr_assert_eq(fail_each_allocation((char *[]){"memstrat", SMALL, NULL}), 9);
+    // Four strategies each allocate three arrays with malloc, and are skipped without one. The
+    // kernel's first try, with four sets of them, is left out.
+    cr_assert_eq(fail_each_allocation((char *[]){"memstrat", SMALL, NULL}), 4 * 3 + 4 * 3);
 }
 
 Test(failing_allocations, in_tracing_and_writing_json) {
     watch_jansson_too();
     char *argv[] = {"memstrat", "timeline", SMALL, "--json=/dev/null", "--trace=/dev/null", NULL};
-    cr_assert_eq(fail_each_allocation(argv), 0);
+    cr_assert_eq(fail_each_allocation(argv), 4 * 3);
 }
 
 Test(failing_allocations, in_reading_and_every_report) {
@@ -138,9 +142,53 @@ Test(failing_allocations, in_reading_and_every_report) {
         {"memstrat", "report", fixture, "--html=/dev/null", "--csv=/dev/null",
          "--markdown=/dev/null"},
         {"memstrat", "advise", "--from", fixture, "--json=/dev/null"},
-        {"memstrat", "compare", fixture, fixture},
+        {"memstrat", "compare", fixture, fixture, "--json=/dev/null", "--junit=/dev/null"},
+        {"memstrat", "code", "--from", fixture},
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         cr_assert_eq(fail_each_allocation(commands[i]), 0, "%s", commands[i][1]);
     }
+}
+
+Test(failing_allocations, execution_allocates_nothing) {
+    sim_configure((SimConfig){.device = "hmm"});
+    for (size_t i = 0; i < (size_t)STRATEGY_COUNT * 4; i++) {
+        memstrat_pipeline pipeline = i % 2 ? histogram_pipeline() : ragged_pipeline();
+        MemoryKind kind =
+            i % 4 < 2 && MEMSTRAT_MANAGED ? strategy_list[i / 4].memory : MALLOC_MEMORY;
+        Guarded data;
+        guarded_open(&data, &pipeline, 200000, kind, 0);
+        memstrat_plan *plan = guarded_plan(
+            &data, (Choice){(StrategyId)(i / 4), {.graph = GRAPH_ON, .chunks = 3}}, i % 3 == 0);
+        size_t before = sim_counters().allocations;
+        heap.watching = true;
+        cr_assert(!plan || memstrat_plan_execute(plan, data.inputs, data.outputs, 200000) ==
+                               MEMSTRAT_SUCCESS);
+        heap.watching = false;
+        cr_assert(heap.made == 0 && sim_counters().allocations == before, "%s",
+                  strategy_list[i / 4].name);
+        memstrat_plan_destroy(plan);
+        guarded_close(&data);
+    }
+}
+
+Test(failing_allocations, in_making_a_plan) {
+    memstrat_pipeline pipeline = histogram_pipeline();
+    memstrat_plan_options options = {.struct_size = sizeof options,
+                                     .elements = 1000,
+                                     .strategy = "hybrid",
+                                     .quick = 1,
+                                     .in_flight = 2};
+    for (heap.doomed = 1; heap.doomed == 1 || heap.made >= heap.doomed - 1; heap.doomed++) {
+        memstrat_plan *plan = NULL;
+        heap.made = 0;
+        heap.watching = true;
+        memstrat_code code = memstrat_plan_create(&pipeline, &options, &plan);
+        memstrat_plan_destroy(plan);
+        heap.watching = false;
+        cr_assert((code == MEMSTRAT_SUCCESS) == (heap.made < heap.doomed) &&
+                      heap.live_count + sim_counters().live_objects == 0,
+                  "allocation %zu", heap.doomed);
+    }
+    cr_assert_gt(heap.doomed, 10);
 }

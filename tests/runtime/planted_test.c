@@ -1,4 +1,5 @@
 // Shows that the cross-check can fail: each planted mistake must be caught.
+#include "gpu/handles.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
@@ -8,22 +9,28 @@
 
 TestSuite(planted, .init = cr_redirect_stderr);
 
-// How many of eight schedules expose the mistake.
-static int times_caught(SimConfig config, const char *strategy) {
+// How many of eight schedules expose the mistake, through the public API.
+static int times_caught(SimConfig config, const char *name) {
+    Choice choice = {.tuning = {PER_ENGINE, EQUAL_SIZES, BY_ENGINE, .direct = DIRECT_NONE, 24, 3,
+                                .slot = 64 * KIB, .threads = 1}};
     int caught = 0;
+    cr_assert(strategy_find(name, &choice.strategy, &(Error){0}));
     for (config.seed = 0; config.seed < 8; config.seed++) {
         sim_configure(config);
-        Request request = quick_request(&vector_add_pipeline, 50000);
-        choose(&request, strategy);
-        set_plan(&request, (Plan){PER_ENGINE, EQUAL_SIZES, 24, 3});
-        Record record = must_measure(&request);
-        const Result *result = result_named(&record, strategy);
-        if (result->status == STATUS_WRONG) {
-            assert_contains(result->reason, "first bad index");
-            assert_contains(result->reason, ", expected ");
+        Guarded data;
+        guarded_open(&data, &vector_add_pipeline, 50000, strategy_list[choice.strategy].memory, 0);
+        memstrat_plan *plan = guarded_plan(&data, choice, true);
+        bool right = true;
+        for (int run = 0; right && run < 2; run++) {
+            right = guarded_run(&data, plan, 50000);
+        }
+        if (!right) {
+            assert_contains(data.error.text, "first bad index");
             caught++;
         }
-        record_free(&record);
+        cr_assert_eq(cudaDeviceSynchronize(), cudaSuccess);
+        memstrat_plan_destroy(plan);
+        guarded_close(&data);
     }
     return caught;
 }
@@ -49,7 +56,7 @@ Test(planted, a_dropped_synchronise) {
 
 Test(planted, a_wrong_offset_a_missing_download_and_inputs_left_on_the_gpu) {
     static const char *const copying[] = {"explicit", "explicit-pinned", "streams",
-                                          "streams-staged"};
+                                          "streams-staged", "streams-registered"};
     static const Plant plants[] = {PLANT_WRONG_OFFSET, PLANT_MISSING_DOWNLOAD, PLANT_STALE_INPUTS};
     for (size_t s = 0; s < COUNT_OF(copying); s++) {
         for (size_t p = 0; p < COUNT_OF(plants); p++) {
@@ -75,6 +82,44 @@ Test(planted, a_kernel_that_writes_nothing_even_against_explicit) {
     record_free(&record);
 }
 
+static int launch_changing_an_input(const memstrat_range *range, struct CUstream_st *stream) {
+    int code = vector_add_launch(range, stream);
+    return code ? code
+                : saxpy_launch(&(memstrat_range){.count = range->count,
+                                                 .inputs = {range->inputs[0]},
+                                                 .outputs = {range->inputs[1]}},
+                               stream);
+}
+
+static void overwrite_the_sum(const memstrat_range *range) {
+    *(double *)sim_reach(range->outputs[0], sizeof(double), true) = (double)range->count;
+}
+
+static int launch_overwriting(const memstrat_range *range, struct CUstream_st *stream) {
+    return sim_launch(overwrite_the_sum, range, stream);
+}
+
+Test(planted, a_kernel_that_breaks_its_roles_gets_one_reason_with_the_hint_that_fits) {
+    memstrat_pipeline bad[] = {vector_add_pipeline, saxpy_pipeline, blur_pipeline, dot_pipeline};
+    static const char *const hints[] = {"changes input 1", "reads output 0", "halo is too small",
+                                        "add into its partial result"};
+    bad[0].launch = launch_changing_an_input;
+    bad[1].output_roles[0].kind = MEMSTRAT_PLAIN;
+    bad[2].input_roles[0].length = 1;
+    bad[3].launch = launch_overwriting;
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        bad[i].expect = NULL;
+        Request request = quick_request(&bad[i], 100);
+        Record record = must_measure(&request);
+        assert_contains(result_named(&record, "streams")->reason, hints[i]);
+        cr_assert_str_eq(result_named(&record, "streams-staged")->reason,
+                         result_named(&record, "streams")->reason);
+        cr_assert_eq(result_named(&record, "explicit")->status, i < 2 ? STATUS_WRONG : STATUS_OK,
+                     "%s", hints[i]);
+        record_free(&record);
+    }
+}
+
 Test(planted, the_host_cannot_touch_device_memory) {
     void *device = NULL;
     int ends[2];
@@ -84,6 +129,7 @@ Test(planted, the_host_cannot_touch_device_memory) {
 }
 
 Test(planted, the_stand_in_enforces_its_rules) {
+    sim_configure((SimConfig){.gpus = 2});
     char pageable[16] = {0};
     void *device = NULL;
     cudaStream_t stream = NULL;
@@ -94,11 +140,15 @@ Test(planted, the_stand_in_enforces_its_rules) {
               event_create(&event, 0, &error));
     cr_assert(cudaMemcpy(device, pageable, 16, cudaMemcpyHostToDevice), "past the end");
     cr_assert(cudaMemcpy(device, pageable, 8, cudaMemcpyDeviceToHost), "wrong direction");
-    cr_assert(cudaMemcpyAsync(device, pageable, 8, cudaMemcpyHostToDevice, stream), "pageable");
+    cr_assert(!cudaSetDevice(1) && cudaMemcpy(device, pageable, 8, cudaMemcpyHostToDevice),
+              "another GPU's memory");
+    cr_assert(vector_add_launch(&(memstrat_range){.count = 1}, stream) &&
+                  cudaEventRecord(event, NULL) && !cudaSetDevice(0),
+              "its stream and event");
     cr_assert(cudaEventElapsedTime(&ms, event, event), "never recorded");
     cr_assert(cudaFreeHost(device), "the wrong kind");
     cr_assert(!cudaMemset(device, 0, 8) && cudaFree(device), "freed under queued work");
-    cr_assert_eq(sim_counters().violations, 6);
+    cr_assert_eq(sim_counters().violations, 8);
     event_destroy(event, &error);
     stream_destroy(stream, &error);
 }

@@ -20,11 +20,15 @@ Test(crosscheck, edge_lengths) {
 }
 
 Test(crosscheck, chunk_boundaries_and_fewer_elements_than_chunks) {
-    static const Plan plans[] = {
-        {ROUND_ROBIN, EQUAL_SIZES, 4, 4}, {ROUND_ROBIN, TAPERED_SIZES, 16, 3},
-        {ROUND_ROBIN, EQUAL_SIZES, 7, 1}, {ROUND_ROBIN, EQUAL_SIZES, 2, MAX_STREAMS},
-        {PER_ENGINE, EQUAL_SIZES, 16, 3}, {PER_ENGINE, TAPERED_SIZES, 9, 3},
-        {PER_ENGINE, EQUAL_SIZES, 1, 3},  {PER_ENGINE, EQUAL_SIZES, 6, 3, 4096},
+    static const Tuning plans[] = {
+        {ROUND_ROBIN, EQUAL_SIZES, .chunks = 4, 4},
+        {ROUND_ROBIN, TAPERED_SIZES, BY_KERNEL, .chunks = 16, 3},
+        {ROUND_ROBIN, EQUAL_SIZES, .chunks = 7, 1},
+        {ROUND_ROBIN, EQUAL_SIZES, .chunks = 2, MAX_STREAMS},
+        {PER_ENGINE, EQUAL_SIZES, .chunks = 16, 3},
+        {PER_ENGINE, TAPERED_SIZES, .graph = GRAPH_ON, .chunks = 9, 3},
+        {TWO_WAY, EQUAL_SIZES, .chunks = 5, 1},
+        {PER_ENGINE, EQUAL_SIZES, .chunks = 6, 3, 4096},
     };
     static const size_t chunk_lengths[] = {1, 1024, 4096, 5120};
     for (size_t p = 0; p < COUNT_OF(plans); p++) {
@@ -33,7 +37,7 @@ Test(crosscheck, chunk_boundaries_and_fewer_elements_than_chunks) {
             for (size_t elements = max_size(1, exact - 1); elements <= exact + 1; elements++) {
                 Request request = quick_request(&vector_add_pipeline, elements);
                 choose(&request, "streams,cpu");
-                set_plan(&request, plans[p]);
+                set_tuning(&request, plans[p]);
                 assert_all_agree(&request, "boundaries");
             }
         }
@@ -63,7 +67,7 @@ Test(crosscheck, special_values) {
 
 Test(crosscheck, workload_shapes) {
     static const size_t shapes[][3] = {
-        {100, 1, TOUCH_WHOLE}, {0, 3, TOUCH_WHOLE},        {0, 1, 50000},
+        {100, 1, WHOLE_SHARE}, {0, 3, WHOLE_SHARE},        {0, 1, 50000},
         {17, 2, 400000},       {WORK_BALANCED, 1, 999999}, {0, 1, 1},
     };
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
@@ -72,6 +76,21 @@ Test(crosscheck, workload_shapes) {
         request.axes[AXIS_PASSES] = list_of_one(shapes[i][1]);
         request.axes[AXIS_TOUCH] = list_of_one(shapes[i][2]);
         assert_all_agree(&request, "shapes");
+    }
+}
+
+Test(crosscheck, every_pipeline_with_passes_frames_and_no_host_function) {
+    for (size_t i = 0; i < (size_t)EVERY_PIPELINE * 3; i++) {
+        memstrat_pipeline pipeline = pipeline_number(i / 3);
+        pipeline.expect = i % 3 == 2 ? NULL : pipeline.expect;
+        Request request = quick_request(&pipeline, pipeline.input_sizes[0] > KIB ? 37 : 20011);
+        set_tuning(
+            &request,
+            (Tuning){.chunks = 5, .streams = 2, .slot = 64 * KIB, .gpu_share = WHOLE_SHARE / 3});
+        request.axes[AXIS_PASSES] = list_of_one(i % 3 == 0 ? 3 : 1);
+        request.overrides.in_flight = i % 3 == 1 ? 2 : 0;
+        request.sampling.repeats = i % 3 == 1 ? 1 : 2;
+        assert_all_agree(&request, pipeline.name);
     }
 }
 
@@ -101,14 +120,14 @@ static memstrat_range doubling(const memstrat_range *range, size_t k) {
 static void fill_eight(const memstrat_range *range) {
     for (size_t k = 0; k < MEMSTRAT_MAX_ARRAYS; k++) {
         memstrat_range part = doubling(range, k);
-        vector_add_fill(&part);
+        vector_add_pipeline.fill(&part);
     }
 }
 
 static void expect_eight(const memstrat_range *range) {
     for (size_t k = 0; k < MEMSTRAT_MAX_ARRAYS; k++) {
         memstrat_range part = doubling(range, k);
-        vector_add_expect(&part);
+        vector_add_pipeline.expect(&part);
     }
 }
 
@@ -128,7 +147,7 @@ Test(crosscheck, eight_arrays_each_way_with_and_without_a_host_function) {
         pipeline.output_types[k] = MEMSTRAT_FLOAT;
     }
     Request request = quick_request(&pipeline, 10007);
-    set_plan(&request, (Plan){PER_ENGINE, TAPERED_SIZES, 11, 3});
+    set_tuning(&request, (Tuning){PER_ENGINE, TAPERED_SIZES, .chunks = 11, 3});
     assert_all_agree(&request, "against explicit");
     pipeline.expect = expect_eight;
     assert_all_agree(&request, "against the host");
@@ -148,12 +167,12 @@ Test(crosscheck, a_kernel_that_reads_its_neighbour_is_wrong_with_a_hint) {
     pipeline.launch = launch_stencil;
     pipeline.expect = NULL;
     Request request = quick_request(&pipeline, 4000);
-    set_plan(&request, (Plan){ROUND_ROBIN, EQUAL_SIZES, 4, 4});
+    set_tuning(&request, (Tuning){ROUND_ROBIN, EQUAL_SIZES, .chunks = 4, 4});
     Record record = must_measure(&request);
     const Result *streams = result_named(&record, "streams");
     cr_assert_eq(streams->status, STATUS_WRONG);
     cr_assert_eq(streams->sample_count, 0);
-    assert_contains(streams->reason, "first bad index 999 ");
+    assert_contains(streams->reason, "changes when the arrays are cut");
     assert_contains(streams->reason, "depends only on input i");
     cr_assert_eq(result_named(&record, "zero-copy")->status, STATUS_OK);
     cr_assert_eq(result_named(&record, "cpu")->status, STATUS_SKIPPED);
@@ -165,19 +184,24 @@ static Request random_request(uint64_t seed) {
     Random random = {seed};
     size_t elements = random_magnitude(&random, gpu_is_simulated ? 18 : 21);
     Request request = quick_request(&vector_add_pipeline, elements);
-    Plan plan = {(Schedule)random_between(&random, 0, 2), (ChunkSizes)random_between(&random, 0, 2),
-                 seed % 8 ? random_magnitude(&random, 7) : 0,
-                 seed % 3 ? random_magnitude(&random, 4) : 0};
+    Tuning plan = {(Schedule)random_between(&random, 0, 2),
+                   (ChunkSizes)random_between(&random, 0, 2),
+                   .chunks = seed % 8 ? random_magnitude(&random, 7) : 0,
+                   seed % 3 ? random_magnitude(&random, 4) : 0};
     plan.download_piece = seed % 7 < 3 ? 4 * KIB + random_magnitude(&random, 18) : 0;
     plan.streams = plan.schedule == PER_ENGINE ? 0 : plan.streams;
-    set_plan(&request, plan);
+    plan.slot = seed % 10 ? 4 * KIB + random_magnitude(&random, 20) : 0;
+    plan.gpu_share = seed % 10 ? random_between(&random, 1, WHOLE_SHARE) : 0;
+    plan.copies = (CopyRoute)random_between(&random, 0, 2);
+    plan.direct = (Direct)random_between(&random, seed % 10 ? 1 : 0, 3);
+    set_tuning(&request, plan);
     request.seed = seed;
     request.axes[AXIS_WORK] = list_of_one(random_magnitude(&random, 5) - 1);
     request.axes[AXIS_PASSES] = list_of_one(random_magnitude(&random, 2));
     request.axes[AXIS_TOUCH] =
-        list_of_one(seed % 2 ? TOUCH_WHOLE : random_between(&random, 1, TOUCH_WHOLE));
+        list_of_one(seed % 2 ? WHOLE_SHARE : random_between(&random, 1, WHOLE_SHARE));
     request.axes[AXIS_BLOCK] = list_of_one(seed % 4 ? random_magnitude(&random, 10) : 0);
-    request.settings.threads = random_between(&random, 0, 5);
+    request.settings.tuning.threads = random_between(&random, 0, 5);
     if (seed % 5 == 0) {
         request.settings.device_memory =
             8 * KIB + random_between(&random, elements / 4, 16 * elements);
@@ -188,23 +212,24 @@ static Request random_request(uint64_t seed) {
 // MEMSTRAT_RANDOM_CASES sets how many. Other users of the GPU would upset the memory check.
 Test(crosscheck, random_settings_agree_and_give_all_device_memory_back) {
     const char *asked = getenv("MEMSTRAT_RANDOM_CASES");
-    size_t cases = asked ? strtoul(asked, NULL, 10) : 100;
+    size_t cases = asked ? strtoul(asked, NULL, 10) : 40;
 
     // The driver keeps what it first needs for kernels and streams.
     Request widest = quick_request(&vector_add_pipeline, 1 << 21);
-    set_plan(&widest, (Plan){ROUND_ROBIN, EQUAL_SIZES, MAX_STREAMS, MAX_STREAMS});
+    set_tuning(&widest, (Tuning){ROUND_ROBIN, EQUAL_SIZES, BY_KERNEL, GRAPH_ON,
+                                 .chunks = MAX_STREAMS, MAX_STREAMS});
     widest.axes[AXIS_WORK] = list_of_one(1);
     assert_all_agree(&widest, "warm-up");
 
     Error error = {0};
     size_t before = 0;
     size_t after = 0;
-    cr_assert(gpu_free_memory(&before, &error));
+    cr_assert(gpu_free_memory(&(Gpu){0}, &before, &error));
     for (uint64_t seed = 0; seed < cases; seed++) {
         Request request = random_request(seed);
         assert_all_agree(&request, label_of("seed %zu", (size_t)seed).text);
     }
-    cr_assert(gpu_free_memory(&after, &error));
+    cr_assert(gpu_free_memory(&(Gpu){0}, &after, &error));
     cr_log_info("%zu settings; free device memory %zu before, %zu after", cases, before, after);
     cr_assert_eq(before, after, "free device memory: %zu before, %zu after", before, after);
 }

@@ -1,6 +1,6 @@
 // The launcher alone, against the formula written out plainly, at every alignment.
 #include "support/measuring.h"
-#include "vector_add/formula.h"
+#include "workloads/vector_add/formula.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static void check_launch(const Arrays *mapped, const size_t offsets[3], memstrat
     range.inputs[0] = a;
     range.inputs[1] = b;
     range.outputs[0] = c;
-    vector_add_fill(&range);
+    vector_add_pipeline.fill(&range);
     memset(mapped->data[2], GUARD, ROOM * sizeof(float));
 
     float expected[ROOM];
@@ -43,20 +43,16 @@ Test(kernel, any_offset_and_length_and_nothing_outside) {
         {.touch = 0.5, .work = 2, .first = ((size_t)1 << 33) + 2 * TOUCH_BLOCK - 9},
     };
     static const size_t counts[] = {1, 2, 3, 4, 5, 7, 8, 9, 33, 59};
-    Bench bench;
-    Storage storage;
-    Error error = {0};
-    bench_open(&bench, workload_of(&vector_add_pipeline, ROOM), (Settings){0});
+    Guarded data;
     // With unified addressing, mapped memory has one address for both sides.
-    cr_assert(storage_allocate(&storage, &bench.job, PINNED_MEMORY, ROOM, &error));
+    guarded_open(&data, &vector_add_pipeline, ROOM, PINNED_MEMORY, 0);
     for (size_t combination = 0; combination < 64; combination++) {
         const size_t offsets[] = {combination % 4, combination / 4 % 4, combination / 16};
         for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(counts); i++) {
             memstrat_range range = shapes[i % COUNT_OF(shapes)];
             range.count = counts[i / COUNT_OF(shapes)];
-            check_launch(&storage.arrays, offsets, range);
+            check_launch(&data.arrays, offsets, range);
         }
     }
-    storage_free(&storage, &error);
-    bench_close(&bench);
+    guarded_close(&data);
 }

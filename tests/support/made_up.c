@@ -1,6 +1,7 @@
 #include "support/made_up.h"
 
-#include "record/json.h"
+#include "analysis/summary.h"
+#include "report/json.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -12,6 +13,8 @@ Record made_up_record(void) {
     Record record = {
         .format = RECORD_FORMAT,
         .device = {.name = "made-up GPU", .copy_engines = 2, .peak_bytes_per_s = NAN},
+        .host = {.rank = NAN},
+        .conditions = {.other_processes = NAN},
     };
     record.cases = arena_allocate(&record.memory, MOST_CASES, sizeof(Case));
     return record;
@@ -35,8 +38,8 @@ Case *add_made_up_case(Record *record, size_t size, const MadeUp *results) {
     cr_assert_lt(record->case_count, MOST_CASES);
     Case *one = &record->cases[record->case_count++];
     *one = (Case){
-        .workload = {size / 4, 0, false, 1, 1, 4, 8, 4},
-        .limits = {1e-3, 0.5e-3, 0.1e-3, 1.1e-3, 20e-6, false, NULL},
+        .workload = {size / 4, 0, false, 1, 1, 4, 8, 4, .steps = 1},
+        .link = {1e-3, 0.5e-3, 0.1e-3, 1.1e-3, 20e-6, NAN, NAN, NAN, 5e-6},
         .results = arena_allocate(&record->memory, MAX_RESULTS, sizeof(Result)),
     };
     for (; results->strategy; results++) {
@@ -48,7 +51,7 @@ Case *add_made_up_case(Record *record, size_t size, const MadeUp *results) {
 
 void save_record(const Record *record, const char *path) {
     Text json = {0};
-    record_to_json(record, &json);
+    records_to_json(record, 1, NULL, &json);
     FILE *file = fopen(path, "w");
     cr_assert(file && fputs(text_string(&json), file) >= 0 && fclose(file) == 0);
     text_free(&json);

@@ -13,7 +13,8 @@ typedef struct {
 
 // Room for 16 cases. Free it with record_free.
 Record made_up_record(void);
-// Vector add of `size` bytes a vector, with a floor of 1 ms set by the upload.
+// Vector add of `size` bytes a vector, whose upload alone takes 1 ms. That is the largest case's
+// floor.
 Case *add_made_up_case(Record *record, size_t size, const MadeUp *results);
 // Writes the record as JSON to a file.
 void save_record(const Record *record, const char *path);

@@ -1,7 +1,7 @@
 #include "support/measuring.h"
 
-#include "record/describe.h"
-#include "record/metrics.h"
+#include "analysis/metrics.h"
+#include "report/describe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,8 +32,8 @@ void choose(Request *request, const char *strategies) {
     cr_assert(flag_strategies(strategies, request->strategies, &error), "%s", error.text);
 }
 
-void set_plan(Request *request, Plan plan) {
-    request->settings.plan = plan;
+void set_tuning(Request *request, Tuning plan) {
+    request->settings.tuning = plan;
     request->axes[AXIS_CHUNKS] = list_of_one(plan.chunks);
     request->axes[AXIS_STREAMS] = list_of_one(plan.streams);
 }
@@ -52,15 +52,17 @@ const Result *result_named(const Record *record, const char *strategy) {
 }
 
 static bool may_be_skipped(const Request *request, const Device *device, const Result *result) {
-    bool prefetches = strcmp(result->strategy, "managed") == 0;
-    if (strategy_is(result->strategy, MIGRATES) &&
-        (!MEMSTRAT_MANAGED || !device->managed_memory ||
-         (prefetches && !device->concurrent_managed_access))) {
-        return true;
-    }
-    return strategy_is(result->strategy, NO_GPU)
-               ? !request->pipeline->expect
-               : strstr(result->reason, "--device-memory") != NULL;
+    const StrategyInfo *info = strategy_info(result->strategy);
+    const memstrat_pipeline *pipeline = request->pipeline;
+    bool can_migrate = MEMSTRAT_MANAGED && device->managed_memory &&
+                       (info->reads_on_demand || device->concurrent_managed_access) &&
+                       (info->memory == MANAGED_MEMORY || device->pageable_memory_access);
+    return (info->migrates && !can_migrate) || (info->processor != ON_GPU && !pipeline->expect) ||
+           (info->cuts && pipeline->host_step) ||
+           (info->pins_in_place &&
+            (!device->registers_host_memory || request->overrides.in_flight ||
+             strstr(result->reason, "refused to pin"))) ||
+           strstr(result->reason, "--device-memory") != NULL;
 }
 
 void assert_all_agree(const Request *request, const char *context) {
@@ -69,7 +71,7 @@ void assert_all_agree(const Request *request, const char *context) {
     Label where = label_of("%s: %zu elements, %s", context, one->workload.elements,
                            describe_variant(one).text);
     const char *checksum = NULL;
-    cr_assert_null(one->limits.error, "%s: %s", where.text, one->limits.error);
+    cr_assert_null(one->link.error, "%s: %s", where.text, one->link.error);
     for (const Result *result = one->results; result < one->results + one->result_count; result++) {
         if (result->status == STATUS_SKIPPED && may_be_skipped(request, &record.device, result)) {
             continue;
@@ -87,20 +89,15 @@ void assert_all_agree(const Request *request, const char *context) {
     record_free(&record);
 }
 
-void bench_open(Bench *bench, Workload workload, Settings settings) {
-    Error error = {0};
-    *bench = (Bench){.job = {.pipeline = &vector_add_pipeline,
-                             .shape = arrays_of(&vector_add_pipeline),
-                             .workload = workload,
-                             .settings = settings,
-                             .gpu = &bench->gpu,
-                             .team = team_of_allowed_cores()}};
-    cr_assert(gpu_open(0, &bench->memory, &bench->gpu, &error) &&
-                  reference_build(&bench->reference, &bench->job, &error),
-              "%s", error.text);
-}
-
-void bench_close(Bench *bench) {
-    reference_close(&bench->reference);
-    arena_free(&bench->memory);
+memstrat_pipeline pipeline_number(size_t index) {
+    if (index >= EVERY_PIPELINE - 2) {
+        return index == EVERY_PIPELINE - 2 ? histogram_pipeline() : ragged_pipeline();
+    }
+    memstrat_pipeline pipeline = *builtin_pipelines[index];
+    if (pipeline.host_step) {
+        pipeline.steps = 5;
+        pipeline.host_every = 2;
+        pipeline.host_share = 0.3;
+    }
+    return pipeline;
 }

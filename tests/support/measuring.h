@@ -3,8 +3,9 @@
 
 #include "base/format.h"
 #include "measure/measure.h"
-#include "measure/runner.h"
-#include "vector_add/vector_add.h"
+#include "support/guarded.h"
+#include "support/odd_pipelines.h"
+#include "workloads/workloads.h"
 
 #include <criterion/criterion.h>
 
@@ -14,7 +15,7 @@ void require_gpu(void);
 // Two checked runs of each strategy, which covers both sets of inputs.
 Request quick_request(const memstrat_pipeline *pipeline, size_t elements);
 void choose(Request *request, const char *strategies);
-void set_plan(Request *request, Plan plan);
+void set_tuning(Request *request, Tuning plan);
 
 // Fails the test unless measuring ran to its end. Free the record.
 Record must_measure(const Request *request);
@@ -25,13 +26,6 @@ const Result *result_named(const Record *record, const char *strategy);
 // gave the same output. Only with --device-memory may others be skipped.
 void assert_all_agree(const Request *request, const char *context);
 
-// A job on the current device, for tests that drive a Runner themselves.
-typedef struct {
-    Arena memory;
-    Gpu gpu;
-    Job job;
-    Reference reference;
-} Bench;
-
-void bench_open(Bench *bench, Workload workload, Settings settings);
-void bench_close(Bench *bench);
+// The built-in pipelines and those of odd_pipelines.h. The solver makes fewer steps.
+enum { EVERY_PIPELINE = 8 };
+memstrat_pipeline pipeline_number(size_t index);

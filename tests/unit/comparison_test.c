@@ -1,4 +1,4 @@
-#include "record/comparison.h"
+#include "analysis/comparison.h"
 #include "support/made_up.h"
 
 #include <criterion/criterion.h>
@@ -17,15 +17,16 @@ Test(comparison, marks_each_result) {
         RESULTS({"broken", 1}, {"same", 1.01, 0, 0.01}, {"faster", 0.8}, {"a bit slower", 1.04},
                 {"slower", 1.1, 0, 0.01}, {"noisy", 1.3, 0, 0.2}, {"skipped"}, {"new", 1}));
     changed->results[0].status = STATUS_WRONG;
-    static const Change due[] = {ONLY_IN_FIRST,  CHANGE_SAME,    CHANGE_FASTER, CHANGE_SLOWER,
-                                 CHANGE_SLOWER,  CHANGE_UNCLEAR, CHANGE_BROKEN, ONLY_IN_FIRST,
+    static const Change due[] = {CHANGE_LOST,    CHANGE_SAME,    CHANGE_FASTER, CHANGE_SLOWER,
+                                 CHANGE_SLOWER,  CHANGE_UNCLEAR, CHANGE_WRONG,  CHANGE_LOST,
                                  ONLY_IN_SECOND, ONLY_IN_SECOND};
     Comparison comparison;
     cr_assert(compare_records(&a, &b, 0.05, &comparison, &(Error){0}));
     cr_assert_eq(comparison.count, COUNT_OF(due));
     for (size_t i = 0; i < COUNT_OF(due); i++) {
         cr_assert_eq(comparison.pairings[i].change, due[i], "pairing %zu", i);
-        cr_assert_eq(comparison.pairings[i].regression, i == 4 || i == 6, "pairing %zu", i);
+        cr_assert_eq(comparison.pairings[i].regression, i == 0 || i == 4 || i == 6 || i == 7,
+                     "pairing %zu", i);
     }
     comparison_free(&comparison);
 
@@ -35,7 +36,7 @@ Test(comparison, marks_each_result) {
     record_free(&b);
 }
 
-Test(comparison, more_balanced_work_is_no_regression) {
+Test(comparison, recalibrated_work_excuses_nothing) {
     Record records[2];
     for (size_t i = 0; i < 2; i++) {
         records[i] = made_up_record();
@@ -45,7 +46,7 @@ Test(comparison, more_balanced_work_is_no_regression) {
     }
     Comparison comparison;
     cr_assert(compare_records(&records[0], &records[1], 0.05, &comparison, &(Error){0}));
-    cr_assert(comparison.by_change[CHANGE_UNCLEAR] == 1 && comparison.regressions == 0);
+    cr_assert(comparison.by_change[CHANGE_SLOWER] == 1 && comparison.regressions == 1);
     comparison_free(&comparison);
     record_free(&records[0]);
     record_free(&records[1]);

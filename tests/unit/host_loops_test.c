@@ -1,7 +1,7 @@
 #include "base/common.h"
 #include "host/copy.h"
-#include "vector_add/formula.h"
-#include "vector_add/host_loops.h"
+#include "workloads/vector_add/formula.h"
+#include "workloads/vector_add/host_loops.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

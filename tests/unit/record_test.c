@@ -1,9 +1,21 @@
+#include "analysis/summary.h"
 #include "record/json.h"
+#include "report/json.h"
 #include "support/made_up.h"
 #include "support/random.h"
 #include "support/text_checks.h"
 
 #include <math.h>
+
+// Hands over the one record of a file, summarised.
+static bool record_from_json(const char *json, size_t length, Record *record, Error *error) {
+    Records records = {0};
+    bool ok = records_from_json(json, length, &records, error);
+    cr_assert_eq(records.count, ok);
+    *record = ok ? records.items[--records.count] : (Record){0};
+    records_free(&records);
+    return ok && record_summarise(record);
+}
 
 static double random_time(Random *random) {
     return (double)random_magnitude(random, 40) / 1e9;
@@ -17,9 +29,14 @@ static void randomise(Random *random, Record *record, Result *result) {
     result->tuning_s = random_bits(random) % 2 ? NAN : random_time(random);
     result->phase_s[KERNEL] = random_time(random);
     result->rounds = random_between(random, 0, 3);
-    result->plan = (Plan){(Schedule)random_between(random, 0, 2),
-                          (ChunkSizes)random_between(random, 0, 2), random_between(random, 0, 9),
-                          random_between(random, 0, 9), random_between(random, 0, 1) << 19};
+    result->tuning = (Tuning){(Schedule)random_between(random, 0, 2),
+                              (ChunkSizes)random_between(random, 0, 2),
+                              (CopyRoute)random_between(random, 0, 2),
+                              (GraphUse)random_between(random, 0, 2),
+                              (Direct)random_between(random, 0, 3),
+                              random_between(random, 0, 9),
+                              random_between(random, 0, 9),
+                              random_between(random, 0, 1) << 19};
     for (size_t i = 0; i < result->sample_count; i++) {
         result->samples_s[i] = random_time(random);
     }
@@ -27,7 +44,7 @@ static void randomise(Random *random, Record *record, Result *result) {
         Span *span = arena_allocate(&record->memory, 1, sizeof *span);
         *span = (Span){(Lane)random_between(random, 0, 2), 0, random_time(random),
                        random_magnitude(random, 50), 2};
-        result->trace = (Trace){TRACED_CUPTI, NULL, span->end_s, span, 1};
+        result->trace = (Trace){TRACED_CUPTI, NULL, span->end_s, {1, 2, 3, NAN}, span, 1};
     }
 }
 
@@ -49,13 +66,13 @@ Test(record, survives_a_round_trip) {
         Text second = {0};
         Record copy;
         Error error = {0};
-        record_to_json(&record, &first);
+        records_to_json(&record, 1, NULL, &first);
         cr_assert(record_from_json(first.data, first.length, &copy, &error), "%s", error.text);
-        record_to_json(&copy, &second);
+        records_to_json(&copy, 1, NULL, &second);
         cr_assert_str_eq(first.data, second.data);
         const Result *result = &copy.cases[0].results[0];
         cr_assert_arr_eq(result->samples_s, one->results[0].samples_s, 7 * sizeof(double));
-        cr_assert_arr_eq(&result->plan, &one->results[0].plan, sizeof(Plan));
+        cr_assert_eq(compare_tunings(&result->tuning, &one->results[0].tuning), 0);
         cr_assert(copy.cases[0].workload.touch == one->workload.touch && copy.seed == record.seed &&
                   result->trace.span_count == one->results[0].trace.span_count);
         text_free(&first);
@@ -79,7 +96,7 @@ Test(record, the_least_that_format_1_promises_is_enough) {
     cr_assert(one->workload.passes == 1 && one->workload.touch == 1 &&
               one->workload.input_bytes == 8);
     cr_assert(one->results[0].time.median == 2 && isnan(one->results[0].setup_s) &&
-              isnan(one->limits.upload_s));
+              isnan(one->link.upload_s));
     record_free(&record);
 }
 

@@ -1,4 +1,4 @@
-#include "record/stats.h"
+#include "analysis/stats.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>

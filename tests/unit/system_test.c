@@ -1,7 +1,14 @@
 // Limits and NUMA, read from a made-up /proc and /sys.
-#include "gpu/numa.h"
+#include "gpu/check.h"
+#include "host/numa.h"
 #include "host/system.h"
 #include "support/shell.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 TestSuite(system, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
@@ -35,29 +42,88 @@ Test(system, a_version_1_cgroup_seen_from_a_container) {
 static NumaBinding bind_to_node(const char *node, bool wanted) {
     NumaBinding binding;
     put("sys/bus/pci/devices/0000:01:00.0/numa_node", node);
-    numa_binding_begin(&binding, ".", "0000:01:00.0", wanted);
+    put("sys/devices/system/node/node0/cpulist", "0-3,4,5-1023");
+    numa_binding_begin(&binding, (NumaWish){".", numa_node_of(".", "0000:01:00.0"), wanted});
     return binding;
 }
 
 // From the field: mpicbg-scicomp/gearshifft#82, where a remote node cut the upload to a third.
 Test(system, binds_to_the_gpus_node_or_warns) {
     NumaBinding binding = bind_to_node("-1", true);
-    cr_assert(!binding.bound && !binding.warning);
+    cr_assert(!binding.moved_threads && !binding.warning);
     binding = bind_to_node("0", false);
-    cr_assert(!binding.bound && binding.warning);
+    cr_assert(!binding.moved_threads && binding.warning);
     binding = bind_to_node("999", true);
-    cr_assert(!binding.bound && binding.warning);
+    cr_assert(!binding.moved_threads && binding.warning);
     assert_contains(binding.outcome.text, "not bound to the GPU's node 999: ");
-
-    cpu_set_t before;
-    cpu_set_t after;
-    sched_getaffinity(0, sizeof before, &before);
     binding = bind_to_node("0", true);
-    if (binding.warning) {
-        cr_skip_test("%s", binding.outcome.text);
-    }
-    cr_assert_str_eq(binding.outcome.text, "bound to the GPU's node 0");
+    cr_assert(!binding.warning &&
+              strstr(binding.outcome.text, "bound to the GPU's node 0") == binding.outcome.text);
     numa_binding_end(&binding);
-    sched_getaffinity(0, sizeof after, &after);
-    cr_assert(CPU_EQUAL(&before, &after));
+}
+
+Test(system, gpus_on_one_node_divide_its_cores_and_give_them_back) {
+    cpu_set_t sets[4];
+    sched_getaffinity(0, sizeof sets[2], &sets[2]);
+    for (size_t sharer = 0; sharer < 2; sharer++) {
+        NumaBinding binding;
+        numa_binding_begin(&binding, (NumaWish){".", -1, true, sharer, 2});
+        sched_getaffinity(0, sizeof sets[sharer], &sets[sharer]);
+        numa_binding_end(&binding);
+    }
+    sched_getaffinity(0, sizeof sets[3], &sets[3]);
+    cr_assert(CPU_EQUAL(&sets[2], &sets[3]));
+    CPU_XOR(&sets[3], &sets[0], &sets[1]);
+    cr_assert(CPU_COUNT(&sets[2]) == 1 || CPU_EQUAL(&sets[2], &sets[3]));
+}
+
+// As under Docker's default profile.
+Test(system, a_forbidden_memory_policy_is_said) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_set_mempolicy, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}) !=
+            0) {
+        cr_skip_test("no seccomp here");
+    }
+    NumaBinding binding = bind_to_node("0", true);
+    assert_contains(binding.outcome.text, "the system allows no memory policy");
+    cr_assert(binding.moved_threads && !binding.set_policy);
+}
+
+// OpenMP reads the variable as a process starts, so this test starts itself again.
+Test(system, the_users_own_thread_binding_is_kept) {
+    if (!getenv("OMP_PROC_BIND")) {
+        shell(
+            0,
+            "env -i PATH=\"$PATH\" LD_LIBRARY_PATH=\"$LD_LIBRARY_PATH\" OMP_PROC_BIND=true taskset "
+            "-c \"$(taskset -cp $$ | sed 's/.* //')\" test-unit --filter 'system/the_users_own*'");
+        return;
+    }
+    Team team = team_of_allowed_cores();
+    size_t cores = team_cores(team);
+    NumaBinding binding = bind_to_node("0", true);
+    assert_contains(binding.outcome.text, "threads stay where OMP_PROC_BIND put them");
+    cr_assert(!binding.moved_threads && team_cores(team) == cores);
+}
+
+Test(system, an_arm_cpu_has_a_name) {
+    put("proc/cpuinfo", "processor : 0\nCPU implementer : 0x41\nCPU part : 0xd4f");
+    cr_assert_str_eq(system_cpu_name(".").text, "Arm Neoverse V2");
+    put("proc/cpuinfo", "CPU implementer : 0x61\nCPU part : 0x022");
+    assert_contains(system_cpu_name(".").text, "implementer 0x61");
+}
+
+Test(system, every_error_at_start_up_has_a_cure) {
+    for (int code = 1; code <= 999; code++) {
+        Error error = {0};
+        cr_assert(!cuda_started(&error, (cudaError_t)code, "a call") &&
+                      error.kind == ERROR_UNAVAILABLE && strchr(error.text, ';'),
+                  "%s", error.text);
+        cr_assert(code != 802 || strstr(error.text, "fabricmanager"));
+    }
 }

@@ -1,0 +1,18 @@
+// Pipelines with the shapes that the built-in ones lack, as real kernels.
+#pragma once
+
+#include "memstrat/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Bytes into 64 exact counts, and into their running minimum, which has an identity and a combiner.
+memstrat_pipeline histogram_pipeline(void);
+// Elements of 3 bytes with a halo of 5, a table, 1 byte in place and 7 out, in 2 steps. Nothing
+// about it is aligned.
+memstrat_pipeline ragged_pipeline(void);
+
+#ifdef __cplusplus
+}
+#endif

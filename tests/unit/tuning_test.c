@@ -1,0 +1,112 @@
+// Where chunks are cut, and how a tuning is chosen, with made-up trials.
+#include "runtime/catalogue.h"
+#include "streams/cuts.h"
+#include "streams/proposals.h"
+#include "support/random.h"
+#include "workloads/workloads.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+static const Gpu gpu = {.facts = {.maps_host_memory = true}};
+
+// Each test is a process of its own.
+static Shape shape;
+
+static Job job_of(size_t elements) {
+    shape = shape_of(&vector_add_pipeline);
+    return (Job){&vector_add_pipeline,
+                 &shape,
+                 workload_of(&vector_add_pipeline, elements),
+                 .binds = true,
+                 .gpu = &gpu,
+                 .team = {16},
+                 .free_device_bytes = SIZE_MAX};
+}
+
+Test(tuning, any_cuts_cover_each_element_exactly_once_in_whole_multiples) {
+    Random random = {1};
+    for (int trial = 0; trial < 20000; trial++) {
+        size_t multiple = trial % 3 ? 1 : random_magnitude(&random, 10);
+        Job job = job_of(multiple * random_magnitude(&random, 34));
+        shape.multiple = multiple;
+        job.settings.tuning = (Tuning){(Schedule)random_between(&random, 1, 3),
+                                       (ChunkSizes)random_between(&random, 1, 2),
+                                       .chunks = random_magnitude(&random, trial % 100 ? 8 : 16)};
+        Tuning tuning = strategy_fit(strategy_table[STRATEGY_STREAMS], &job, (Tuning){0});
+        size_t covered = 0;
+        bool sound = chunk_start(&job, &tuning, 0) == 0 && ring_slots(&tuning) <= tuning.chunks;
+        for (size_t chunk = 0; chunk < tuning.chunks; chunk++) {
+            size_t end = chunk_start(&job, &tuning, chunk + 1);
+            sound &= end > covered && end - covered <= largest_chunk(&job, &tuning) &&
+                     end % multiple == 0;
+            covered = end;
+        }
+        cr_assert(sound && covered == job.workload.elements, "%zu elements in %zu chunks",
+                  job.workload.elements, tuning.chunks);
+    }
+}
+
+Test(tuning, equal_chunks_are_equal_and_tapered_ones_shrink) {
+    Job job = job_of(64 * MIB);
+    for (size_t chunk = 0; chunk <= 4; chunk++) {
+        cr_assert_eq(chunk_start(&job, &(Tuning){ROUND_ROBIN, EQUAL_SIZES, .chunks = 4}, chunk),
+                     chunk * 16 * MIB);
+    }
+    Tuning tapered = {PER_ENGINE, TAPERED_SIZES, .chunks = 20};
+    cr_assert_lt(10 * (64 * MIB - chunk_start(&job, &tapered, 19)), chunk_start(&job, &tapered, 1));
+}
+
+Test(tuning, proposals_keep_what_was_asked_and_fit_the_memory) {
+    for (size_t elements = KIB; elements <= 16 * GIB; elements *= 16) {
+        Job job = job_of(elements);
+        job.settings =
+            (Settings){{.copies = BY_ENGINE, .threads = MAX_THREADS}, .device_memory = 8 * MIB};
+        for (StrategyId id = STRATEGY_STREAMS; id <= STRATEGY_STREAMS_STAGED; id++) {
+            Shortlist list = shortlist_of(strategy_table[id], &job);
+            for (const Entry *entry = list.entries; entry < list.entries + list.count; entry++) {
+                Needs needs = strategy_needs(entry->strategy, &job, &entry->tuning);
+                cr_assert(entry->tuning.copies == BY_ENGINE && needs.device_bytes <= 8 * MIB &&
+                              needs.extra_host_bytes <= 256 * MIB,
+                          "%zu elements", elements);
+            }
+        }
+    }
+}
+
+typedef struct {
+    double seconds[4]; // By the number of chunks, from 1; 0 for one that cannot run.
+    size_t trials[4];
+    size_t disturbed; // The one whose first trial meets a busy machine.
+} Script;
+
+static bool scripted(void *context, const Entry *entry, double *seconds, Error *error) {
+    Script *script = context;
+    size_t index = entry->tuning.chunks - 1;
+    *seconds = script->seconds[index] *
+               (script->trials[index]++ == 0 && script->disturbed == index + 1 ? 1.1 : 1);
+    return *seconds > 0 || FAIL(error, *seconds == 0 ? ERROR_UNAVAILABLE : ERROR_FAILED, "made up");
+}
+
+static size_t winner_of(Script *script, double budget_s) {
+    Shortlist list = {
+        {{.tuning.chunks = 1}, {.tuning.chunks = 2}, {.tuning.chunks = 3}, {.tuning.chunks = 4}},
+        4};
+    Entry winner;
+    double seconds = 0;
+    return race(&list, scripted, script, budget_s, &winner, &seconds, &(Error){0})
+               ? winner.tuning.chunks
+               : 0;
+}
+
+Test(tuning, the_race_picks_the_fastest_and_spends_little_on_the_slow) {
+    Script plain = {{3, 2, 1, 1.05}};
+    cr_assert(winner_of(&plain, 1e3) == 3 && plain.trials[0] == 1 && plain.trials[3] > 1);
+    cr_assert_eq(winner_of(&(Script){{1, 1.04, 0.98, 2}, .disturbed = 3}, 1e3), 3,
+                 "one busy moment decides nothing");
+    cr_assert_eq(winner_of(&(Script){{1, 0.999, 1, 1}}, 1e3), 1, "the best guess wins a near tie");
+    cr_assert_eq(winner_of(&(Script){{0, 0, 5, 0}}, 1e3), 3, "those without room drop out");
+    cr_assert_eq(winner_of(&(Script){{1, -1, 1, 1}}, 1e3), 0, "a failure ends the race");
+    Script slow = {{9, 1, 1, 1}};
+    cr_assert(winner_of(&slow, 1) == 1 && slow.trials[1] == 0, "the budget holds");
+}
