@@ -1,0 +1,32 @@
+# The extension module: on the real CUDA runtime for a wheel, and on the stand-in for the tests.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+add_library(memstrat_python MODULE core/module.c core/plans.c core/records.c)
+target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)
+# PyTorch and CuPy bring CUDA runtimes of their own, which must not see ours.
+target_link_options(memstrat_python PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
+set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3
+                      LIBRARY_OUTPUT_DIRECTORY memstrat)
+
+if(SKBUILD)
+    target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
+    install(TARGETS memstrat_python DESTINATION memstrat COMPONENT python)
+    # With Jansson beside it, a wheel needs only the C and C++ libraries, OpenMP and the driver.
+    set_target_properties(memstrat_python PROPERTIES INSTALL_RPATH $ORIGIN)
+    file(REAL_PATH ${JANSSON_LIBRARY} jansson)
+    install(FILES ${jansson} DESTINATION memstrat RENAME libjansson.so.4 COMPONENT python)
+    install(FILES /usr/share/doc/libjansson4/copyright DESTINATION memstrat RENAME libjansson.txt
+            COMPONENT python OPTIONAL)
+    return()
+endif()
+
+target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} memstrat/*.py)
+foreach(module ${modules})
+    configure_file(${module} ${module} COPYONLY)
+endforeach()
+add_test(NAME python COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
+         ${PROJECT_SOURCE_DIR}/tests/python)
+set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})

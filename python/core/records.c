@@ -1,0 +1,139 @@
+// Measuring, reports and the command line.
+#include "core.h"
+
+#include "analysis/summary.h"
+#include "base/c_locale.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "record/json.h"
+#include "report/json.h"
+#include "report/report.h"
+#include "workloads/workloads.h"
+
+// The words stay the list's. Free the result, which is NULL after raising.
+static char **words_of(PyObject *list, int *count) {
+    Py_ssize_t size = PyList_Size(list);
+    char **words = size >= 0 ? calloc((size_t)size + 1, sizeof *words) : NULL;
+    for (*count = 0; words && *count < size && !PyErr_Occurred(); ++*count) {
+        words[*count] = PyBytes_AsString(PyList_GetItem(list, *count));
+    }
+    if (!words || PyErr_Occurred()) {
+        free(words);
+        return PyErr_Occurred() ? NULL : (char **)PyErr_NoMemory();
+    }
+    return words;
+}
+
+// Frees the text.
+static PyObject *conclude(Text *text, const Error *error) {
+    PyObject *result = NULL;
+    if (error->kind != ERROR_NONE) {
+        raise_error(error);
+    } else {
+        result = text->failed
+                     ? PyErr_NoMemory()
+                     : PyUnicode_DecodeUTF8(text_string(text), (Py_ssize_t)text->length, "replace");
+    }
+    text_free(text);
+    return result;
+}
+
+// A wrong or failed strategy is part of the record. Measuring nothing at all is an error.
+static void measure_to_json(const Kernel *kernel, int count, char **words,
+                            const volatile sig_atomic_t *stop, Text *json, Error *error) {
+    Options options = {0};
+    Record record = {0};
+    Error outcome = {0};
+    if (parse_options(&kernel->pipeline, NULL, count, words, &options, error) &&
+        resolve_sizes(&options, request_element_bytes(&options.request), 1, error)) {
+        options.request.device = options.devices.values[0];
+        options.request.stop = stop;
+        measure(&options.request, &record, &outcome);
+        if (measure_outcome(&record, &outcome) != MEMSTRAT_EXIT_OK &&
+            (record.case_count == 0 || outcome.kind == ERROR_UNAVAILABLE)) {
+            *error = outcome;
+        } else {
+            records_to_json(&record, 1, NULL, json);
+        }
+    }
+    record_free(&record);
+    options_free(&options);
+}
+
+PyObject *core_measure(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *path = NULL;
+    const char *text = NULL;
+    const char *scalars = NULL;
+    PyObject *list = NULL;
+    Py_buffer stop;
+    if (!PyArg_ParseTuple(arguments, "(yzs)Ow*", &path, &text, &scalars, &list, &stop)) {
+        return NULL;
+    }
+    int count = 0;
+    char **words = words_of(list, &count);
+    Kernel *kernel = words ? compile_kernel(path, text, scalars) : NULL;
+    PyObject *result = NULL;
+    if (kernel) {
+        Text json = {0};
+        Error error = {0};
+        PyThreadState *thread = PyEval_SaveThread();
+        locale_t before = enter_c_locale();
+        measure_to_json(kernel, count, words, stop.buf, &json, &error);
+        leave_c_locale(before);
+        PyEval_RestoreThread(thread);
+        result = conclude(&json, &error);
+    }
+    kernel_close(kernel);
+    free(words);
+    PyBuffer_Release(&stop);
+    return result;
+}
+
+static void render(const Records *records, const char *form, Page *page) {
+    if (strcmp(form, "json") == 0) {
+        records_to_json(records->items, records->count, NULL, &page->out);
+    } else if (strcmp(form, "csv") == 0) {
+        report_csv(&page->out, records->items, records->count);
+    } else {
+        PageKind plain = strcmp(form, "markdown") == 0 ? MARKDOWN_PAGE : TERMINAL_PAGE;
+        page->kind = strcmp(form, "html") == 0 ? HTML_PAGE : plain;
+        report_records(page, records->items, records->count);
+    }
+}
+
+PyObject *core_render(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *bytes = NULL;
+    Py_ssize_t length = 0;
+    const char *form = NULL;
+    if (!PyArg_ParseTuple(arguments, "y#s", &bytes, &length, &form)) {
+        return NULL;
+    }
+    Records records = {0};
+    Error error = {0};
+    Page page = {.columns = 100};
+    locale_t before = enter_c_locale();
+    bool ok = records_from_json(bytes, (size_t)length, &records, &error);
+    for (size_t i = 0; ok && i < records.count; i++) {
+        ok = record_summarise(&records.items[i]) || FAIL_NO_MEMORY(&error);
+    }
+    if (ok) {
+        render(&records, form, &page);
+    }
+    leave_c_locale(before);
+    records_free(&records);
+    return conclude(&page.out, &error);
+}
+
+PyObject *core_main(PyObject *module, PyObject *list) {
+    (void)module;
+    int count = 0;
+    char **words = words_of(list, &count);
+    if (!words) {
+        return NULL;
+    }
+    int status = run_command_line(builtin_pipelines[0], builtin_pipelines, count, words);
+    free(words);
+    return PyLong_FromLong(status);
+}

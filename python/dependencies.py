@@ -1,0 +1,18 @@
+"""Tells scikit-build-core what the wheel needs. NVRTC must be of the CUDA that builds it."""
+
+import os
+import re
+import shutil
+import subprocess
+
+
+def dynamic_metadata(field: str, settings: object = None) -> list[str]:
+    nvcc = os.environ.get("CUDACXX") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+    if not shutil.which(nvcc):
+        raise RuntimeError("building memstrat needs nvcc; put it on the PATH, or set CUDACXX")
+    banner = subprocess.run([nvcc, "--version"], capture_output=True, text=True, check=True).stdout
+    release = re.search(r"release (\d+)", banner)
+    if not release:
+        raise RuntimeError(f"{nvcc} did not say its version")
+    major = int(release[1])
+    return ["numpy", "nvidia-cuda-nvrtc-cu12" if major == 12 else f"nvidia-cuda-nvrtc=={major}.*"]

@@ -1,0 +1,18 @@
+"""The memstrat command."""
+
+import os
+import signal
+import sys
+
+from memstrat import _core
+
+
+def main() -> int:
+    # Python's own handler would wait for the command to end.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _core.main([b"memstrat", *map(os.fsencode, sys.argv[1:])])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

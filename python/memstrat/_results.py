@@ -1,0 +1,119 @@
+"""Measuring every strategy, and reading saved records."""
+
+import html
+import json
+import os
+from array import array
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+from memstrat import _core
+from memstrat._source import source_of
+from memstrat.errors import UsageError
+
+_FORMS = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html"}
+_OF_A_CASE = ("elements", "work", "passes")
+_OF_A_RESULT = ("strategy", "status", "median_s", "low_s", "high_s", "setup_s", "floor_s", "reason")
+
+
+class Results:
+    """Prints as the table, and shows as the HTML report in a notebook."""
+
+    def __init__(self, record: bytes) -> None:
+        self._json = _core.render(record, "json").encode()
+        parsed = json.loads(self._json)
+        self.records: list[dict[str, Any]] = parsed if isinstance(parsed, list) else [parsed]
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each strategy in each case, as `pandas.DataFrame` takes them."""
+        return [
+            {
+                "pipeline": record["pipeline"],
+                "device": record["device"]["name"],
+                "simulated": record["simulated"],
+                **{key: case["workload"][key] for key in _OF_A_CASE},
+                **{key: result[key] for key in _OF_A_RESULT},
+            }
+            for record in self.records
+            for case in record["cases"]
+            for result in case["results"]
+        ]
+
+    @property
+    def ok(self) -> bool:
+        """Whether the measurement is whole, and nothing in it was wrong or failed."""
+        whole = not any(record["partial"] for record in self.records)
+        return whole and all(row["status"] in ("ok", "skipped") for row in self.rows)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the record (.json) or a report (.html, .md or .csv)."""
+        form = _FORMS.get(Path(path).suffix.lower())
+        if not form:
+            raise UsageError(f"{path} must end in one of {', '.join(_FORMS)}")
+        Path(path).write_bytes(_core.render(self._json, form).encode())
+
+    def __repr__(self) -> str:
+        return _core.render(self._json, "terminal").rstrip()
+
+    # In a frame, so that its styles and the notebook's leave each other alone.
+    def _repr_html_(self) -> str:
+        page = html.escape(_core.render(self._json, "html"))
+        return (
+            '<iframe title="memstrat report" sandbox '
+            f'style="width:100%;height:48em;border:0" srcdoc="{page}"></iframe>'
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Results:
+    """Reads what `memstrat --json` or `Results.save` wrote. It needs no GPU."""
+    try:
+        return Results(Path(path).read_bytes())
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def compare(
+    source: str | os.PathLike[str],
+    elements: int | Iterable[int] | None = None,
+    *,
+    size: int | str | Iterable[int | str] | None = None,
+    scalars: Mapping[str, SupportsFloat] | None = None,
+    strategies: str | Iterable[str] | None = None,
+    passes: int | Iterable[int] | None = None,
+    repeats: int | None = None,
+    device: int = 0,
+) -> Results:
+    """Measures and checks every strategy on a kernel, given as text or as a path.
+
+    The arguments mean what the command's options of those names do. Several values make a sweep.
+    """
+    given = {
+        "elements": elements,
+        "size": size,
+        "passes": passes,
+        "repeats": repeats,
+        "device": int(device),
+    }
+    options = [f"--{name}={_joined(value)}" for name, value in given.items() if value is not None]
+    command = "sweep" if any("," in option or ".." in option for option in options) else "run"
+    if strategies is not None:
+        options.append(f"--strategy={_joined(strategies)}")
+    words = [word.encode() for word in ("memstrat", command, *options)]
+    stop = array("i", [0])
+    # On a thread of its own, it changes neither the caller's device nor its affinity, and Ctrl-C
+    # is heard.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            record = thread.submit(_core.measure, source_of(source, scalars), words, stop).result()
+        finally:
+            stop[0] = 1
+    return Results(record.encode())
+
+
+def _joined(value: object) -> str:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return ",".join(map(str, value))
+    return str(value)
