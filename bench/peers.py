@@ -1,9 +1,10 @@
-"""PyTorch and CuPy doing what memstrat does, under the same timing rule.
+"""PyTorch, CuPy and Numba doing what memstrat does, under the same timing rule.
 
-Both use their default allocators. Each figure is a median in seconds. Every run starts from
+All use their default allocators. Each figure is a median in seconds. Every run starts from
 inputs that the host has just written, and is checked afterwards.
 """
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import cupy
 import torch
 
 RUNS = 5
+STREAMS = 3
 LAUNCHES = 20
 """Kernels are timed over this many launches in a row, so that launch latency drops out."""
 
@@ -24,7 +26,10 @@ extern "C" __global__ void add(const float *a, const float *b, float *c, size_t 
 """
 
 
-def host_to_host(elements: int, pinned: bool, make_run: Callable[..., Callable[[], None]]) -> float:
+Run = Callable[[], object]
+
+
+def host_to_host(elements: int, pinned: bool, make_run: Callable[..., Run]) -> float:
     """Times the function that `make_run` builds from host tensors a, b and c."""
     a, b, c = (torch.empty(elements, pin_memory=pinned) for _ in range(3))
     for vector in (a, b):
@@ -32,7 +37,7 @@ def host_to_host(elements: int, pinned: bool, make_run: Callable[..., Callable[[
     expected = torch.empty(elements)
     run = make_run(a, b, c)
     samples = []
-    for _ in range(1 + RUNS):
+    for _ in range(1 + max(RUNS, min(200, (1 << 26) // elements))):
         a.add_(0.25)
         b.neg_()
         c.fill_(float("nan"))
@@ -44,7 +49,7 @@ def host_to_host(elements: int, pinned: bool, make_run: Callable[..., Callable[[
     return statistics.median(samples[1:])
 
 
-def torch_run(a: Any, b: Any, c: Any) -> Callable[[], None]:
+def torch_run(a: Any, b: Any, c: Any) -> Run:
     on_a, on_b, on_c = (torch.empty_like(x, device="cuda") for x in (a, b, c))
 
     def run() -> None:
@@ -57,7 +62,7 @@ def torch_run(a: Any, b: Any, c: Any) -> Callable[[], None]:
     return run
 
 
-def cupy_run(a: Any, b: Any, c: Any) -> Callable[[], None]:
+def cupy_run(a: Any, b: Any, c: Any) -> Run:
     host_a, host_b, host_c = a.numpy(), b.numpy(), c.numpy()
     on_a, on_b, on_c = (cupy.empty(len(a), cupy.float32) for _ in range(3))
 
@@ -69,6 +74,66 @@ def cupy_run(a: Any, b: Any, c: Any) -> Callable[[], None]:
         cupy.cuda.runtime.deviceSynchronize()
 
     return run
+
+
+def torch_chunks(chunks: int, a: Any, b: Any, c: Any) -> Run:
+    streams = [torch.cuda.Stream() for _ in range(STREAMS)]
+    vectors = (a, b, c, *(torch.empty_like(x, device="cuda") for x in (a, b, c)))
+    parts = list(zip(*(vector.chunk(chunks) for vector in vectors), strict=True))
+
+    def run() -> None:
+        for index, (host_a, host_b, host_c, on_a, on_b, on_c) in enumerate(parts):
+            with torch.cuda.stream(streams[index % STREAMS]):
+                on_a.copy_(host_a, non_blocking=True)
+                on_b.copy_(host_b, non_blocking=True)
+                torch.add(on_a, on_b, out=on_c)
+                host_c.copy_(on_c, non_blocking=True)
+        torch.cuda.synchronize()
+
+    return run
+
+
+def cupy_chunks(chunks: int, a: Any, b: Any, c: Any) -> Run:
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS)]
+    hosts = [[part.numpy() for part in vector.chunk(chunks)] for vector in (a, b, c)]
+    devices = [[cupy.empty(len(part), cupy.float32) for part in parts] for parts in hosts]
+    parts = list(zip(*hosts, *devices, strict=True))
+
+    def run() -> None:
+        for index, (host_a, host_b, host_c, on_a, on_b, on_c) in enumerate(parts):
+            with streams[index % STREAMS] as stream:
+                on_a.set(host_a, stream)
+                on_b.set(host_b, stream)
+                cupy.add(on_a, on_b, out=on_c)
+                on_c.get(stream, out=host_c, blocking=False)
+        cupy.cuda.runtime.deviceSynchronize()
+
+    return run
+
+
+def on_numpy(add: Callable[..., object]) -> Callable[..., Run]:
+    """For a function that is called as add(a, b, out=c)."""
+    return lambda a, b, c: functools.partial(add, a.numpy(), b.numpy(), out=c.numpy())
+
+
+@functools.cache
+def numba_add() -> Any:
+    import numba
+
+    return numba.vectorize(["float32(float32, float32)"], target="cuda")(lambda a, b: a + b)
+
+
+def best_pageable(elements: int) -> float:
+    return min(host_to_host(elements, False, run) for run in (torch_run, cupy_run))
+
+
+def best_expert(elements: int) -> float:
+    """Pinned chunks on several streams, in the better library and with the best number of them."""
+    return min(
+        host_to_host(elements, True, functools.partial(run, chunks))
+        for run in (torch_chunks, cupy_chunks)
+        for chunks in ((1, 2, 4) if elements <= 1 << 20 else (4, 16, 48))
+    )
 
 
 def time_launches(launch: Callable[[], object]) -> float:

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Makes the table and the chart of docs/performance.md.
+
+`measure BUILD FOLDER` needs a GPU, PyTorch and CuPy, and saves sweep.json and peers.json.
+`draw FOLDER CHART.svg` needs Matplotlib, and also prints the table.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from harness import Bench, median, size_name, size_of
+
+STRATEGIES = [
+    "explicit",
+    "streams-staged",
+    "explicit-pinned",
+    "streams",
+    "zero-copy",
+    "cpu",
+    "hybrid",
+]
+
+
+def measure(build: Path, folder: Path) -> None:
+    import peers
+
+    bench = Bench(build.resolve(), folder)
+    lengths = [case["workload"]["elements"] for case in bench.cases("sweep")]
+    bench.latest.rename(folder / "sweep.json")
+    times = {
+        "peer, pageable": [peers.best_pageable(length) for length in lengths],
+        "peer, pinned chunks": [peers.best_expert(length) for length in lengths],
+    }
+    (folder / "peers.json").write_text(
+        json.dumps({"peers": peers.description(), "median_s": times}, indent=1)
+    )
+
+
+def draw(folder: Path, chart: Path) -> None:
+    from matplotlib import pyplot, ticker
+
+    record = json.loads((folder / "sweep.json").read_text())
+    sizes = [size_of(case) for case in record["cases"]]
+    floors = [case["floor_s"] for case in record["cases"]]
+    columns = {name: [median(case, name) for case in record["cases"]] for name in STRATEGIES}
+    columns |= json.loads((folder / "peers.json").read_text())["median_s"]
+
+    print(f"| size | floor | {' | '.join(columns)} |\n|{'--:|' * (len(columns) + 2)}")
+    for size, *times in zip(sizes, floors, *columns.values(), strict=True):
+        cells = (f"{float(f'{1e6 * seconds:.3g}'):,g}" for seconds in times)
+        print(f"| {size_name(size)} | {' | '.join(cells)} |")
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "memstrat"})
+    figure, axes = pyplot.subplots(figsize=(8, 4.2), layout="constrained")
+    for name, times in columns.items():
+        if name not in ("cpu", "hybrid"):  # The floor does not bind them.
+            ratios = [seconds / floor for seconds, floor in zip(times, floors, strict=True)]
+            axes.loglog(
+                sizes, ratios, "o--" if name.startswith("peer") else "o-", label=name, markersize=4
+            )
+    axes.axhline(1, color="black", label="the floor")
+    axes.set_xticks(sizes, map(size_name, sizes), fontsize=8)
+    axes.set_yticks([1, 1.5, 2, 3, 5, 10])
+    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}×"))
+    axes.minorticks_off()
+    axes.grid(alpha=0.25)
+    axes.set(xlabel="size of each vector", ylabel="time over the floor (lower is better)")
+    axes.set_title(f"Vector add on an {record['device']['name']}")
+    figure.legend(loc="outside right center", frameon=False)
+    figure.savefig(chart, metadata={"Date": None} if chart.suffix == ".svg" else None)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 4 or sys.argv[1] not in ("measure", "draw"):
+        sys.exit(__doc__)
+    (measure if sys.argv[1] == "measure" else draw)(Path(sys.argv[2]), Path(sys.argv[3]))

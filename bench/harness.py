@@ -1,0 +1,95 @@
+"""What the benchmark's rows are made of, and how they run memstrat."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+MIB = 1 << 20
+ROOT = Path(__file__).resolve().parents[1]
+Case = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A ratio of two measured figures, and its target if it has one."""
+
+    what: str
+    top: float
+    bottom: float
+    at_least: float | None = None
+    at_most: float | None = None
+    beside: str = ""
+
+    def meets(self, ratio: float) -> bool:
+        return (self.at_least is None or ratio >= self.at_least) and (
+            self.at_most is None or ratio <= self.at_most
+        )
+
+
+def output_of(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> tuple[int, str]:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode not in statuses:
+        raise RuntimeError(f"{' '.join(map(str, command))}: {done.stderr[-500:]}")
+    return done.returncode, done.stdout
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    scratch: Path
+    release: Path | None = None  # The memstrat program of an earlier release.
+
+    @property
+    def memstrat(self) -> Path:
+        return self.build / "memstrat"
+
+    @property
+    def latest(self) -> Path:
+        """The record that `cases` made last."""
+        return self.scratch / "latest.json"
+
+    def cases(self, arguments: str, program: Path | None = None) -> list[Case]:
+        output_of(program or self.memstrat, *arguments.split(), "--json", self.latest)
+        record = json.loads(self.latest.read_text())
+        if record["simulated"]:
+            raise RuntimeError("simulated times say nothing about a GPU")
+        return list(record["cases"])
+
+    def case(self, arguments: str, program: Path | None = None) -> Case:
+        (case,) = self.cases(arguments, program)
+        return case
+
+
+def result_of(case: Case, strategy: str) -> dict[str, Any]:
+    (result,) = (r for r in case["results"] if r["strategy"] == strategy)
+    if result["status"] != "ok":
+        raise RuntimeError(f"{strategy} was {result['status']}: {result['reason']}")
+    return dict(result)
+
+
+def median(case: Case, strategy: str) -> float:
+    return float(result_of(case, strategy)["median_s"])
+
+
+def size_name(size: int) -> str:
+    power = (size.bit_length() - 1) // 10
+    return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
+def size_of(case: Case) -> int:
+    return int(case["workload"]["elements"] * case["workload"]["element_bytes"])
+
+
+def duplex(case: Case) -> str:
+    """Tells a busy host from a slow strategy."""
+    return f"duplex {case['limits']['duplex_s']:.3g}"
+
+
+def versus(
+    case: Case, top: str, bottom: str, at_least: float | None = None, at_most: float | None = None
+) -> Row:
+    passes = case["workload"]["passes"]
+    what = f"{top} / {bottom}, {size_name(size_of(case))}" + f", {passes} passes" * (passes > 1)
+    return Row(what, median(case, top), median(case, bottom), at_least, at_most, duplex(case))
