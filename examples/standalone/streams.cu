@@ -12,7 +12,8 @@ constexpr int RUNS = 7;
 constexpr size_t CHUNKS = 20;
 constexpr size_t STREAMS = 3;
 constexpr bool TAPERED = true; // Nothing overlaps the last download, so the last chunks are small.
-constexpr bool COPY_BY_KERNEL = false; // Up to some megabytes, a kernel beats the copy engines.
+constexpr bool COPY_BY_KERNEL = false;  // Up to some megabytes, a kernel beats the copy engines.
+constexpr size_t PIECE_BYTES = 1 << 30; // On some hosts, small downloads slow the upload less.
 
 #define CHECK(call)                                                                                \
     if (cudaError_t code = (call); code != cudaSuccess) {                                          \
@@ -83,7 +84,10 @@ int main(int argc, char **argv) {
             CHECK(copy(gpu_b + at, b + at, count, cudaMemcpyHostToDevice, stream));
             add<<<(count + 255) / 256, 256, 0, stream>>>(gpu_a + at, gpu_b + at, gpu_c + at, count);
             CHECK(cudaGetLastError());
-            CHECK(copy(c + at, gpu_c + at, count, cudaMemcpyDeviceToHost, stream));
+            for (size_t i = at, piece = PIECE_BYTES / sizeof(float); i < at + count; i += piece) {
+                size_t length = std::min(piece, at + count - i);
+                CHECK(copy(c + i, gpu_c + i, length, cudaMemcpyDeviceToHost, stream));
+            }
         }
         CHECK(cudaDeviceSynchronize());
         std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

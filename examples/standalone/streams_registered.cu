@@ -12,7 +12,8 @@ constexpr int RUNS = 7;
 constexpr size_t CHUNKS = 20;
 constexpr size_t STREAMS = 3;
 constexpr bool TAPERED = true; // Nothing overlaps the last download, so the last chunks are small.
-constexpr bool COPY_BY_KERNEL = false; // Up to some megabytes, a kernel beats the copy engines.
+constexpr bool COPY_BY_KERNEL = false;  // Up to some megabytes, a kernel beats the copy engines.
+constexpr size_t PIECE_BYTES = 1 << 30; // On some hosts, small downloads slow the upload less.
 
 #define CHECK(call)                                                                                \
     if (cudaError_t code = (call); code != cudaSuccess) {                                          \
@@ -54,10 +55,7 @@ int main(int argc, char **argv) {
         return fprintf(stderr, "The length must be a whole number from 1 to 2^38.\n"), 2;
     }
     size_t bytes = n * sizeof(float);
-    size_t pages =
-        (bytes + 65535) / 65536 * 65536; // A page cannot be pinned twice, so none is shared.
-    auto *a = (float *)aligned_alloc(65536, pages), *b = (float *)aligned_alloc(65536, pages);
-    auto *c = (float *)aligned_alloc(65536, pages);
+    auto *a = (float *)malloc(bytes), *b = (float *)malloc(bytes), *c = (float *)malloc(bytes);
     CHECK(a && b && c ? cudaSuccess : cudaErrorMemoryAllocation);
     CHECK(cudaHostRegister(a, bytes, cudaHostRegisterMapped));
     CHECK(cudaHostRegister(b, bytes, cudaHostRegisterMapped));
@@ -87,7 +85,10 @@ int main(int argc, char **argv) {
             CHECK(copy(gpu_b + at, b + at, count, cudaMemcpyHostToDevice, stream));
             add<<<(count + 255) / 256, 256, 0, stream>>>(gpu_a + at, gpu_b + at, gpu_c + at, count);
             CHECK(cudaGetLastError());
-            CHECK(copy(c + at, gpu_c + at, count, cudaMemcpyDeviceToHost, stream));
+            for (size_t i = at, piece = PIECE_BYTES / sizeof(float); i < at + count; i += piece) {
+                size_t length = std::min(piece, at + count - i);
+                CHECK(copy(c + i, gpu_c + i, length, cudaMemcpyDeviceToHost, stream));
+            }
         }
         CHECK(cudaDeviceSynchronize());
         std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

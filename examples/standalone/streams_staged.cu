@@ -3,11 +3,12 @@
 //
 //     nvcc streams_staged.cu -o streams_staged && ./streams_staged [LENGTH]
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <future>
+#include <thread>
 
 constexpr size_t DEFAULT_LENGTH = 1 << 26;
 constexpr int RUNS = 7;
@@ -29,18 +30,22 @@ __global__ void add(const float *a, const float *b, float *c, size_t n) {
     }
 }
 
-// Thread t takes chunks t, t + THREADS and so on. It collects each one two turns after sending it.
+std::atomic<size_t> next_element; // The first that no thread has taken.
+
+// Thread t takes one chunk after another, and collects each two turns after sending it.
 int feed(size_t t, const float *a, const float *b, float *c, size_t n, float *pinned, float *device,
          const cudaStream_t *streams) {
-    constexpr size_t STEP = THREADS * CHUNK, SIZE = CHUNK * sizeof(float);
-    for (size_t at = t * CHUNK, turn = 0; at < n + 2 * STEP; at += STEP, turn++) {
-        size_t s = 2 * t + turn % 2;
-        float *slot = pinned + 3 * CHUNK * s,
-              *data = (WORK_IN_SLOT ? pinned : device) + 3 * CHUNK * s;
-        if (size_t done = at - 2 * STEP; turn >= 2) {
+    constexpr size_t SIZE = CHUNK * sizeof(float);
+    size_t sent[2] = {n, n};
+    for (size_t turn = 0; turn == 0 || sent[0] < n || sent[1] < n; turn++) {
+        size_t s = 2 * t + turn % 2, &at = sent[turn % 2];
+        float *slot = pinned + 3 * CHUNK * s;
+        float *data = (WORK_IN_SLOT ? pinned : device) + 3 * CHUNK * s;
+        if (at < n) {
             CHECK(cudaStreamSynchronize(streams[s]));
-            memcpy(c + done, slot + 2 * CHUNK, std::min(CHUNK, n - done) * sizeof(float));
+            memcpy(c + at, slot + 2 * CHUNK, std::min(CHUNK, n - at) * sizeof(float));
         }
+        at = next_element.fetch_add(CHUNK);
         if (at >= n) {
             continue;
         }
@@ -80,20 +85,34 @@ int main(int argc, char **argv) {
 
     double ms[RUNS];
     for (int run = 0; run < RUNS; run++) {
-        for (size_t i = 0; i < n; i++) {
-            a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
-        }
-        auto start = std::chrono::steady_clock::now();
-        std::future<int> feeders[THREADS];
+        // A real program keeps its threads. These write the inputs, and so are awake for the run.
+        std::atomic<size_t> ready{0}, finished{0}, failed{0};
+        std::chrono::steady_clock::time_point start, stop;
+        std::thread feeders[THREADS];
+        next_element = 0;
         for (size_t t = 0; t < THREADS; t++) {
-            feeders[t] =
-                std::async(std::launch::async, feed, t, a, b, c, n, pinned, device, streams);
+            feeders[t] = std::thread([&, t] {
+                for (size_t i = n * t / THREADS; i < n * (t + 1) / THREADS; i++) {
+                    a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
+                }
+                failed += cudaSetDevice(0) != cudaSuccess;
+                if (++ready == THREADS) {
+                    start = std::chrono::steady_clock::now(), ready++;
+                }
+                while (ready <= THREADS) {
+                    std::this_thread::yield();
+                }
+                failed += feed(t, a, b, c, n, pinned, device, streams);
+                if (++finished == THREADS) {
+                    stop = std::chrono::steady_clock::now();
+                }
+            });
         }
-        for (std::future<int> &feeder : feeders) {
-            CHECK(feeder.get() == 0 ? cudaSuccess : cudaErrorUnknown);
+        for (std::thread &feeder : feeders) {
+            feeder.join();
         }
-        std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-        ms[run] = time.count();
+        CHECK(failed ? cudaErrorUnknown : cudaSuccess);
+        ms[run] = std::chrono::duration<double, std::milli>(stop - start).count();
         for (size_t i = 0; i < n; i++) {
             if (c[i] != a[i] + b[i]) {
                 return fprintf(stderr, "Element %zu is wrong.\n", i), 1;

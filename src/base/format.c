@@ -22,7 +22,8 @@ Label format_number(double value) {
         return label_of("%.2g", value);
     }
     int decimals = (size < 99.95) + (size < 9.995);
-    return label_of("%.*f", decimals, value);
+    // A tie rounds up, whichever way a saved record's 15 digits have moved it.
+    return label_of("%.*f", decimals, value * (1 + 1e-12));
 }
 
 Label format_bytes(size_t bytes) {

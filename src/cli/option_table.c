@@ -87,7 +87,7 @@ const Option option_table[] = {
     {"chunk-sizes", "NAME", "equal, or tapered to make them shrink toward the end. Default: tuned.",
      MEASURING | IN(CODE), TUNING_NAME(chunk_sizes)},
     {"download-piece", "SIZE", "Download each chunk in pieces of this size. Default: tuned.",
-     MEASURING, TUNING(download_piece, AS_BYTES, 4 * KIB, MAX_ELEMENTS)},
+     MEASURING | 1U << CODE, TUNING(download_piece, AS_BYTES, 4 * KIB, MAX_ELEMENTS)},
     {"copies", "NAME",
      "engine has the GPU's copy engines move the chunks; kernel has a small kernel do it. Default: "
      "tuned.",

@@ -1,10 +1,11 @@
 #include "engine/race.h"
 
 #include "base/clock.h"
+#include "base/median.h"
 
 #include <math.h>
 
-enum { MOST_HEATS = 4 };
+enum { MOST_HEATS = 5 };
 #define CLEARLY_FASTER 0.995
 #define STILL_IN_THE_RACE 1.15
 
@@ -32,11 +33,23 @@ Shortlist shortlist_of(const Strategy *strategy, const Job *job) {
     return list;
 }
 
-// Entries take turns, and each keeps its best heat, so that a busy moment of the machine decides
-// nothing.
+typedef struct {
+    double seconds[MOST_HEATS];
+    size_t count;
+} Heats;
+
+// The lower median, so that neither one busy moment of the machine nor one lucky one decides.
+static double add_heat(Heats *heats, double seconds) {
+    heats->seconds[heats->count++] = seconds;
+    median_of(heats->seconds, heats->count); // Sorts them.
+    return heats->seconds[(heats->count - 1) / 2];
+}
+
+// Entries take turns, so that all meet the same machine.
 bool race(const Shortlist *list, Trial trial, void *context, double budget_s, Entry *winner,
           double *seconds, Error *error) {
     double best_s[MOST_ENTRIES] = {0};
+    Heats past[MOST_ENTRIES] = {0};
     size_t leader = 0;
     size_t tried = 0;
     int64_t start = clock_now();
@@ -59,7 +72,7 @@ bool race(const Shortlist *list, Trial trial, void *context, double budget_s, En
             }
             trial_s = INFINITY;
         }
-        best_s[index] = index < tried ? fmin(best_s[index], trial_s) : trial_s;
+        best_s[index] = add_heat(&past[index], trial_s);
         tried = max_size(tried, index + 1);
         leader = 0;
         for (size_t i = 1; i < tried; i++) {

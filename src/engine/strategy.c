@@ -49,10 +49,27 @@ bool instance_bind(Instance *self, const Buffers *buffers, Error *error) {
            (!self->strategy->bind || self->strategy->bind(self, buffers, error));
 }
 
-bool instance_execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool run(Instance *self, bool (*step)(Instance *, const Buffers *, Error *),
+                const Buffers *buffers, Error *error) {
     bool ok = (!self->queues.constants.data || queues_load(&self->queues, &buffers->host, error)) &&
-              self->strategy->execute(self, buffers, error);
+              step(self, buffers, error);
     phases_close_range(&self->phases);
+    if (!ok) {
+        queues_wait(&self->queues, error);
+    }
+    return ok;
+}
+
+bool instance_execute(Instance *self, const Buffers *buffers, Error *error) {
+    return run(self, self->strategy->execute, buffers, error);
+}
+
+bool instance_start(Instance *self, const Buffers *buffers, Error *error) {
+    return run(self, self->strategy->start, buffers, error);
+}
+
+bool instance_finish(Instance *self, const Buffers *buffers, Error *error) {
+    bool ok = queues_finish(&self->queues, &buffers->host, error);
     if (!ok) {
         queues_wait(&self->queues, error);
     }

@@ -53,6 +53,9 @@ struct Strategy {
     bool (*bind)(Instance *self, const Buffers *buffers, Error *error);
     // Returns when the whole output is in host memory. It allocates nothing.
     bool (*execute)(Instance *self, const Buffers *buffers, Error *error);
+    // Queues all that `execute` does but its last wait, for a strategy that needs no more of the
+    // host.
+    bool (*start)(Instance *self, const Buffers *buffers, Error *error);
     // For the benchmark: leaves nothing on the GPU that would help the next run or hide its
     // mistakes.
     bool (*reset)(Instance *self, const Arrays *host, int poison, Error *error);
@@ -78,4 +81,7 @@ bool instance_create(Instance *self, const Strategy *strategy, const Job *job, c
 bool instance_bind(Instance *self, const Buffers *buffers, Error *error);
 // After a failure nothing is left running, so the instance can be used again.
 bool instance_execute(Instance *self, const Buffers *buffers, Error *error);
+// The same in two halves, where the strategy has `start`. Only a start that succeeded is finished.
+bool instance_start(Instance *self, const Buffers *buffers, Error *error);
+bool instance_finish(Instance *self, const Buffers *buffers, Error *error);
 void instance_destroy(Instance *self, Error *error);

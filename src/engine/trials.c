@@ -12,7 +12,7 @@
 #define CACHES_MATTER (256 * MIB)
 #define TRIAL_S (gpu_is_simulated ? 3e-4 : 3e-3)
 #define PLAIN_PACE_S 4e-3
-enum { MOST_RUNS = 15 };
+enum { MOST_RUNS = 15, MOST_FRAMES = 3, TURNS_OF_FRAMES = 4 };
 
 bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays *sample,
                  Error *error) {
@@ -52,6 +52,10 @@ static bool time_once(Trials *trials, Instance *instance, size_t count, double *
     int64_t start = clock_now();
     bool ok = job_may_go_on(job, error) && instance_execute(instance, &part, error);
     *seconds = seconds_since(start);
+    if (info_of(instance->strategy)->processor ==
+        ON_CPU) { // Each frame has its share of the cores.
+        *seconds /= (double)max_size(1, job->workload.in_flight);
+    }
     return ok;
 }
 
@@ -78,7 +82,35 @@ static bool time_median(Trials *trials, Instance *instance, double *seconds, Err
     return ok;
 }
 
+// What suits frames that overlap each other does not show on one. They all share the scratch
+// arrays.
+static bool time_frames(Trials *trials, const Entry *entry, double *seconds, Error *error) {
+    Instance frames[MOST_FRAMES] = {0};
+    size_t depth = min_size(MOST_FRAMES, trials->job.workload.in_flight);
+    size_t runs = TURNS_OF_FRAMES * depth;
+    bool ok = true;
+    for (size_t i = 0; ok && i < depth; i++) {
+        ok = start(trials, entry, &frames[i], error) &&
+             instance_execute(&frames[i], &trials->buffers, error);
+    }
+    int64_t begun = clock_now();
+    for (size_t i = 0; ok && i < runs + depth; i++) {
+        ok = (i < depth || instance_finish(&frames[i % depth], &trials->buffers, error)) &&
+             (i >= runs || instance_start(&frames[i % depth], &trials->buffers, error));
+    }
+    *seconds = seconds_since(begun) / (double)runs;
+    for (size_t i = 0; i < depth; i++) {
+        instance_destroy(&frames[i], error);
+    }
+    return error->kind == ERROR_NONE;
+}
+
 bool trials_time(void *trials, const Entry *entry, double *seconds, Error *error) {
+    const Job *job = &((const Trials *)trials)->job;
+    if (job->workload.in_flight > 1 && entry->strategy->start && job_bytes(job) <= CACHES_MATTER &&
+        !(job->shape->roles & ROLE_IN_PLACE)) {
+        return time_frames(trials, entry, seconds, error);
+    }
     Instance instance = {0};
     bool ok =
         start(trials, entry, &instance, error) && time_median(trials, &instance, seconds, error);

@@ -24,10 +24,19 @@ bool report_code(Text *out, StrategyId strategy, size_t elements, const Tuning *
     while (program->strategy && strcmp(program->strategy, strategy_list[strategy].name) != 0) {
         program++;
     }
+    Tuning own = tuning_only(*tuning, strategy_list[strategy].options);
+    // No program has the two-way kernel. The nearest route is the default one of the copy engines,
+    // or for small arrays two streams.
+    Tuning nearest = {.copies = BY_KERNEL, .chunks = tuning->chunks, .streams = 2};
+    if (tuning->schedule == TWO_WAY) {
+        nearest = elements > 8 * MIB ? (Tuning){0} : nearest;
+        tuning = &nearest;
+    }
     const Constant constants[] = {
         {"constexpr size_t DEFAULT_LENGTH = ", number_or_none(elements)},
         {"constexpr size_t CHUNKS = ", number_or_none(tuning->chunks)},
         {"constexpr size_t STREAMS = ", number_or_none(tuning->streams)},
+        {"constexpr size_t PIECE_BYTES = ", number_or_none(tuning->download_piece)},
         {"constexpr size_t THREADS = ", number_or_none(tuning->threads)},
         {"constexpr size_t SLOT_BYTES = ", number_or_none(tuning->slot)},
         {"constexpr bool TAPERED = ",
@@ -37,7 +46,6 @@ bool report_code(Text *out, StrategyId strategy, size_t elements, const Tuning *
         {"constexpr bool WORK_IN_SLOT = ",
          truth_or_none(tuning->direct, tuning->direct == DIRECT_ALL)},
     };
-    Tuning own = tuning_only(*tuning, strategy_list[strategy].options);
     if (program->strategy && describe_tuning_options(&own).text[0]) {
         text_add(out,
                  "// The constants below follow this tuning, as far as the program has its "

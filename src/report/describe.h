@@ -7,7 +7,7 @@
 // The parts of a tuning that the standalone programs have.
 #define STANDALONE_PARTS                                                                           \
     (1U << PART_CHUNKS | 1U << PART_STREAMS | 1U << PART_CHUNK_SIZES | 1U << PART_COPIES |         \
-     1U << PART_SLOT | 1U << PART_THREADS)
+     1U << PART_SLOT | 1U << PART_THREADS | 1U << PART_DOWNLOAD_PIECE)
 
 // Each is "" when everything has its default. Settings that no strategy of a case takes are left
 // out.

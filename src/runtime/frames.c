@@ -76,11 +76,19 @@ bool frames_open(Frames *frames, const Job *job, const Entry *chosen, bool with_
     return ok;
 }
 
+static void settle(Carrier *carrier) {
+    if (carrier->queued) {
+        instance_finish(&carrier->plan.main, &carrier->buffers, &carrier->error);
+        carrier->ended_ns = clock_now();
+        carrier->queued = false;
+    } else if (carrier->started) {
+        await_busy(carrier, false);
+    }
+}
+
 void frames_settle(Frames *frames) {
     for (size_t i = 0; i < frames->count; i++) {
-        if (frames->carriers[i].started) {
-            await_busy(&frames->carriers[i], false);
-        }
+        settle(&frames->carriers[i]);
     }
 }
 
@@ -101,9 +109,7 @@ void frames_close(Frames *frames, Error *error) {
 }
 
 static bool collect(Carrier *carrier, Error *error) {
-    if (carrier->started) {
-        await_busy(carrier, false);
-    }
+    settle(carrier);
     bool ok = error_pass_on(error, &carrier->error);
     error_clear(&carrier->error);
     return ok;
@@ -115,7 +121,10 @@ bool frames_submit(Frames *frames, const Arrays *host, uint64_t *ticket, Error *
         return false;
     }
     *ticket = carrier->ticket = ++frames->issued;
-    if (carrier->started) {
+    if (plan_can_start(&carrier->plan, &carrier->buffers)) {
+        carrier->plan.last = &carrier->plan.main;
+        carrier->queued = instance_start(&carrier->plan.main, &carrier->buffers, &carrier->error);
+    } else if (carrier->started) {
         set_busy(carrier, true);
     } else {
         plan_run(&carrier->plan, &carrier->buffers, &carrier->error);

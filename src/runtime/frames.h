@@ -1,4 +1,5 @@
-// Keeps several executions in flight: each has a plan and a thread of its own.
+// Keeps several executions in flight. Each has a plan of its own, and a thread for strategies that
+// keep the host busy. Others are queued by the caller, as waking a thread can take milliseconds.
 #pragma once
 
 #include "runtime/plan.h"
@@ -12,6 +13,7 @@ typedef struct {
     pthread_cond_t changed;
     bool started;
     bool busy;
+    bool queued; // By the caller, and not yet waited for.
     bool closing;
     uint64_t ticket; // Of the latest execution.
     Buffers buffers;

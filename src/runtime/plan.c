@@ -113,6 +113,10 @@ bool plan_run(Plan *plan, const Buffers *buffers, Error *error) {
     return instance_execute(plan->last, buffers, error);
 }
 
+bool plan_can_start(const Plan *plan, const Buffers *buffers) {
+    return plan->main.strategy->start && buffers->host.count > 0 && suits(&plan->main, buffers);
+}
+
 bool plan_execute(Plan *plan, const Arrays *host, Error *error) {
     Buffers buffers;
     return plan_admit(plan, host, &buffers, error) && plan_run(plan, &buffers, error);

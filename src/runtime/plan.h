@@ -23,4 +23,6 @@ bool plan_bind(Plan *plan, const Arrays *host, Error *error);
 bool plan_admit(const Plan *plan, const Arrays *host, Buffers *buffers, Error *error);
 bool plan_run(Plan *plan, const Buffers *buffers, Error *error);
 // Both.
+// Whether plan_run may instead be instance_start and instance_finish of `main`.
+bool plan_can_start(const Plan *plan, const Buffers *buffers);
 bool plan_execute(Plan *plan, const Arrays *host, Error *error);

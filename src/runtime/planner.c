@@ -153,7 +153,7 @@ static bool hold_contest(Contest *contest, MemoryKind memory, double budget_s, E
     }
     *winner = contest->finalists.entries[0];
     return contest->finalists.count == 1 || contest->best_s > 0.1 * budget_s * 2 ||
-           race(&contest->finalists, trials_time, &contest->trials, 0.2 * budget_s, winner,
+           race(&contest->finalists, trials_time, &contest->trials, 0.35 * budget_s, winner,
                 &contest->best_s, error);
 }
 

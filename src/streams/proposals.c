@@ -109,10 +109,14 @@ void streams_propose(const Job *job, Shortlist *list) {
     const Tuning *asked = &job->settings.tuning;
     size_t bytes = job_bytes(job);
     Direct direct = workload_launches(&job->workload) == 1 ? DIRECT_OUTPUTS : DIRECT_NONE;
-    // Both of these get the textbook form. Frames in flight overlap each other, and need no chunks.
-    if ((asked->chunks && (asked->streams || asked->schedule)) ||
-        (job->workload.in_flight > 1 && bytes > SMALL_JOB)) {
+    if (asked->chunks && (asked->streams || asked->schedule)) { // The textbook form.
         shortlist_add(list, job, (Tuning){0});
+    } else if (job->workload.in_flight > 1 && bytes > SMALL_JOB) {
+        // Frames overlap each other, and need no chunks.
+        shortlist_add(list, job, (Tuning){.download_piece = 4 * MIB});
+        shortlist_add(list, job, (Tuning){0});
+        shortlist_add(list, job, (Tuning){.download_piece = 2 * MIB});
+        shortlist_add(list, job, (Tuning){.download_piece = MIB});
     } else if (bytes <= SMALL_JOB) {
         propose_small(job, list, direct);
     } else if (bytes <= ENGINES_WIN) {

@@ -6,7 +6,6 @@
 #include "streams/streams.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     Ring ring;
@@ -30,7 +29,7 @@ static int by_address(const void *a, const void *b) {
                          (uintptr_t)((const Buffer *)b)->data);
 }
 
-// A page cannot be registered twice, so arrays that share one are pinned together.
+// No byte can be registered twice, so inputs that overlap are pinned together.
 static bool pin(Instance *self, const Buffers *buffers, Error *error) {
     const Shape *shape = self->job.shape;
     Buffer wanted[MAX_ARRAYS];
@@ -42,12 +41,11 @@ static bool pin(Instance *self, const Buffers *buffers, Error *error) {
         }
     }
     qsort(wanted, count, sizeof *wanted, by_address);
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
     bool ok = true;
     for (size_t i = 0, next = 0; ok && i < count; i = next) {
         uintptr_t end = (uintptr_t)wanted[i].data + wanted[i].bytes;
-        for (next = i + 1; next < count && (uintptr_t)wanted[next].data < round_up(end, page);
-             next++) {
+        for (next = i + 1; next < count && (uintptr_t)wanted[next].data < end; next++) {
             end = max_size(end, (uintptr_t)wanted[next].data + wanted[next].bytes);
         }
         ok = pin_in_place(&((Registered *)self->state)->pins[i], wanted[i].data,
@@ -85,6 +83,7 @@ const Strategy streams_registered_strategy = {
     .create = ring_create,
     .bind = bind,
     .execute = ring_execute,
+    .start = ring_start,
     .reset = ring_reset,
     .destroy = destroy,
 };

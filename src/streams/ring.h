@@ -19,5 +19,6 @@ typedef struct {
 bool ring_create(Instance *self, Error *error);
 bool ring_bind(Instance *self, const Buffers *buffers, Error *error);
 bool ring_execute(Instance *self, const Buffers *buffers, Error *error);
+bool ring_start(Instance *self, const Buffers *buffers, Error *error);
 bool ring_reset(Instance *self, const Arrays *host, int poison, Error *error);
 void ring_destroy(Instance *self, Error *error);

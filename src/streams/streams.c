@@ -174,11 +174,22 @@ bool ring_bind(Instance *self, const Buffers *buffers, Error *error) {
     return ok;
 }
 
+static bool has_graph_for(const Ring *ring, const Buffers *buffers) {
+    return ring->graph && buffers->host.count == ring->recorded.host.count &&
+           same_arrays(&buffers->host, &ring->recorded.host) &&
+           same_arrays(&buffers->mapped, &ring->recorded.mapped);
+}
+
+bool ring_start(Instance *self, const Buffers *buffers, Error *error) {
+    const Ring *ring = self->state;
+    return has_graph_for(ring, buffers)
+               ? CUDA_OK(error, cudaGraphLaunch(ring->graph, self->queues.streams[0]))
+               : streams_queue(self, buffers, error);
+}
+
 bool ring_execute(Instance *self, const Buffers *buffers, Error *error) {
     const Ring *ring = self->state;
-    if (!ring->graph || buffers->host.count != ring->recorded.host.count ||
-        !same_arrays(&buffers->host, &ring->recorded.host) ||
-        !same_arrays(&buffers->mapped, &ring->recorded.mapped)) {
+    if (!has_graph_for(ring, buffers)) {
         return streams_queue(self, buffers, error) &&
                queues_finish(&self->queues, &buffers->host, error);
     }
@@ -207,6 +218,7 @@ const Strategy streams_strategy = {
     .create = ring_create,
     .bind = ring_bind,
     .execute = ring_execute,
+    .start = ring_start,
     .reset = ring_reset,
     .destroy = ring_destroy,
 };

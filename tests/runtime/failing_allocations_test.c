@@ -138,11 +138,12 @@ Test(failing_allocations, in_tracing_and_writing_json) {
 
 Test(failing_allocations, in_reading_and_every_report) {
     char *fixture = FIXTURE;
-    char *commands[][7] = {
+    char *commands[][8] = {
         {"memstrat", "report", fixture, "--html=/dev/null", "--csv=/dev/null",
          "--markdown=/dev/null"},
         {"memstrat", "advise", "--from", fixture, "--json=/dev/null"},
-        {"memstrat", "compare", fixture, fixture, "--json=/dev/null", "--junit=/dev/null"},
+        {"memstrat", "compare", fixture, fixture, "--json=/dev/null", "--junit=/dev/null",
+         "--markdown=/dev/null"},
         {"memstrat", "code", "--from", fixture},
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

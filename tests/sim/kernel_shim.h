@@ -7,6 +7,7 @@
 
 #include "sim/sim.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cuda_runtime.h>
@@ -25,6 +26,14 @@ inline size_t sim_multiply_adds; // They make a kernel's made-up time grow with 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): these are CUDA's names.
 template <typename T> void __stcs(T *to, T value) {
     *to = value;
+}
+
+inline unsigned __vaddus4(unsigned a, unsigned b) {
+    unsigned sums = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        sums |= std::min(255U, (a >> shift & 255) + (b >> shift & 255)) << shift;
+    }
+    return sums;
 }
 
 template <typename T> T __shfl_down_sync(unsigned /*mask*/, T value, unsigned distance) {

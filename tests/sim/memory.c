@@ -127,9 +127,9 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
         result = cudaErrorOperatingSystem;
     }
     for (const Block *block = sim.blocks; !result && block; block = block->next) {
-        uintptr_t unit = block->kind == HOST_REGISTERED ? HOST_PAGE : 1;
-        if ((uintptr_t)ptr / unit <= ((uintptr_t)block->address + block->size - 1) / unit &&
-            (uintptr_t)block->address / unit <= ((uintptr_t)ptr + size - 1) / unit) {
+        // Ranges that only share a page are accepted, as on an H200 with driver 580.
+        if ((uintptr_t)ptr < (uintptr_t)block->address + block->size &&
+            (uintptr_t)block->address < (uintptr_t)ptr + size) {
             result = cudaErrorHostMemoryAlreadyRegistered;
         }
     }
