@@ -120,7 +120,10 @@ def on_numpy(add: Callable[..., object]) -> Callable[..., Run]:
 def numba_add() -> Any:
     import numba
 
-    return numba.vectorize(["float32(float32, float32)"], target="cuda")(lambda a, b: a + b)
+    def add(a: float, b: float) -> float:
+        return a + b
+
+    return numba.vectorize(["float32(float32, float32)"], target="cuda")(add)
 
 
 def best_pageable(elements: int) -> float:

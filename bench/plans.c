@@ -100,7 +100,7 @@ static bool compete(Bench *bench, MemoryKind memory, Entrant entrants[AUTO + 1])
             ok = create(bench, options, &entrants[id]);
         }
     }
-    for (size_t turn = 0; ok && turn < ROUNDS * (AUTO + 1); turn++) {
+    for (size_t turn = 0; ok && turn < (size_t)ROUNDS * (AUTO + 1); turn++) {
         ok = !entrants[turn % (AUTO + 1)].plan || take_round(bench, &entrants[turn % (AUTO + 1)]);
     }
     for (size_t id = 0; ok && id <= AUTO; id++) {

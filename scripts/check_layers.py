@@ -23,7 +23,7 @@ def main() -> int:
     layers = read_layers()
     layers["memstrat"] = min(layers.values())
     problems = []
-    for path in sorted([*ROOT.glob("src/**/*"), *ROOT.glob("python/*")]):
+    for path in sorted([*ROOT.glob("src/**/*"), *ROOT.glob("python/core/*")]):
         if path.suffix not in (".c", ".h", ".cu"):
             continue
         parts = path.relative_to(ROOT).parts

@@ -1,23 +1,29 @@
 #!/usr/bin/env bash
-# Checks the format and style of all code. Usage: lint.sh BUILD_FOLDER, one that ./test.sh made.
+# Checks the format and style of all code. Usage: lint.sh BUILD_FOLDER, one that ./test.sh made
+# with -DMEMSTRAT_PYTHON=ON.
 set -euo pipefail
 build=$(cd "$1" && pwd)
 cd "$(dirname "$0")/.."
 
 git ls-files -z '*.c' '*.h' '*.cu' | xargs -0 clang-format --dry-run --Werror
-shellcheck -x .ci/run ./*.sh scripts/*.sh tests/*.sh "$build/memstrat.bash"
+shellcheck -x .ci/run ./*.sh scripts/*.sh tests/*.sh examples/*.sbatch "$build/memstrat.bash"
 ruff format --check -q .
 ruff check -q .
 mypy
+python3 scripts/check_layers.py
 
 # It counts the warnings that it hid in system headers, for every file.
 exec 2> >(grep -vE 'warnings? generated' >&2)
 # One file a process: with more, clang-tidy 14 loses track of va_start.
 git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build"
 
-# clang cannot parse the headers of a newer CUDA than it knows, so kernels are checked against a
-# few declarations of their own.
+# clang cannot parse a newer CUDA than it knows, so these are checked as the stand-in builds them.
+rewritten=$(mktemp -d "$build/tidy.XXXXXX")
+trap 'rm -rf "$rewritten"' EXIT
+git ls-files '*.clang-tidy' | xargs cp --parents -t "$rewritten"
 for file in $(git ls-files '*.cu'); do
-    clang-tidy --quiet "$file" -- -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 \
-        -Wno-unknown-cuda-version -Iinclude -Isrc -include scripts/cuda_for_tidy.h
+    cmake "-DFROM=$file" "-DTO=$rewritten/$file.cpp" -P tests/sim/launches.cmake
 done
+cuda_headers=$(grep -m1 -oP '(?<=-isystem )\S*(cuda|targets)\S*' "$build/compile_commands.json" | head -n1)
+find "$rewritten" -name '*.cpp' -print0 | xargs -0 -I{} -P "$(nproc)" \
+    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -isystem "${cuda_headers:-/usr/include}"

@@ -28,12 +28,18 @@ build_examples() {
     expect_status 0 cmake -S examples -B "$1" -DCMAKE_CUDA_ARCHITECTURES=80 "${@:2}"
     expect_status 0 cmake --build "$1" --parallel "$(nproc)"
     try_example "$1/option_pricing"
+    expect_status 1 env CUDA_VISIBLE_DEVICES= "$1/speed_up"
+    grep -qE 'failed: .*(driver|device)' output
 }
 
 cp -r "$root/examples" .
+check_length() {
+    (($(wc -l <"$1") <= $2)) || { echo "$1 has more than $2 lines"; exit 1; }
+}
 for example in examples/*.cu; do
-    (($(wc -l <"$example") < 80)) || { echo "$example is too long"; exit 1; }
+    check_length "$example" 79
 done
+check_length examples/speed_up.cu 59
 
 echo "installed, then moved: find_package, and pkg-config from C"
 expect_status 0 cmake --install "$build" --prefix installed
@@ -47,6 +53,24 @@ printf '#include <memstrat/memstrat.h>\nint main(void) { return !*memstrat_versi
 read -ra flags < <(PKG_CONFIG_PATH=$(echo prefix/lib*/pkgconfig) pkg-config --cflags --libs memstrat)
 cc -std=c99 -pedantic -Werror user.c "${flags[@]}" -o user
 LD_LIBRARY_PATH=$(echo prefix/lib*) ./user
+
+echo "the static runtime, and a client of release 1.0"
+sed s/memstrat.h/runtime.h/ user.c >runtime_user.c
+cc -c -Iprefix/include runtime_user.c
+nvcc runtime_user.o prefix/lib*/libmemstrat-runtime.a -lgomp -Wno-deprecated-gpu-targets -o static_user
+./static_user
+cc -std=c11 "$root/tests/release_1_0/client.c" -Lprefix/lib -lmemstrat -o client
+LD_LIBRARY_PATH=prefix/lib ./client
+expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/format-1*.json
+
+echo "the standalone programs, as the installed memstrat prints them"
+for program in examples/standalone/*.cu; do
+    name=$(basename "$program" .cu)
+    prefix/bin/memstrat code --strategy "${name//_/-}" >program.cu
+    cmp program.cu "$program"
+    check_length "$program" 150
+    expect_status 0 nvcc program.cu -o program
+done
 
 echo "the .deb and the .tar.gz"
 expect_status 0 cpack --config "$build/CPackConfig.cmake" -B packages
@@ -65,4 +89,20 @@ if grep -q CRITERION fetched/CMakeCache.txt; then
     echo "a fetched memstrat looked for Criterion"
     exit 1
 fi
+echo "pip, from a git URL and then from the wheel that this made"
+python3 -m venv venv
+expect_status 0 env CUDAARCHS=80 venv/bin/pip wheel -w wheels "git+file://$outside/repository"
+expect_status 0 venv/bin/pip install --no-index --find-links wheels memstrat
+expect_status 0 venv/bin/memstrat report "$root/tests/fixtures/format-1.json"
+cat >user.py <<'END'
+import pathlib, memstrat
+try:
+    memstrat.plan("__device__ void element(const int &x, int &y) { y = z; }", 1)
+except memstrat.KernelError as error:
+    print(error, *(line for line in open("/proc/self/maps") if "libnvrtc.so" in line))
+assert (pathlib.Path(memstrat.__file__).parent / "py.typed").exists()
+END
+expect_status 0 venv/bin/python user.py
+grep -q 'kernel.cu(1)' output
+grep -q "$outside/venv/.*libnvrtc" output
 echo "the packages work"

@@ -65,7 +65,10 @@ PyObject *core_create(PyObject *module, PyObject *arguments) {
     }
     options.memory = pinned ? MEMSTRAT_PINNED_MEMORY : MEMSTRAT_ANY_MEMORY;
     Handle *handle = calloc(1, sizeof *handle);
-    PyObject *capsule = handle ? PyCapsule_New(handle, CAPSULE, free_capsule) : PyErr_NoMemory();
+    if (!handle) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = PyCapsule_New(handle, CAPSULE, free_capsule);
     if (!capsule) {
         free(handle);
         return NULL;

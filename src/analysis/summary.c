@@ -70,7 +70,7 @@ bool record_summarise(Record *record) {
         }
         find_rates(one, record->best_bytes_per_s);
     }
-    for (size_t c = 0; c < record->case_count; c++) {
+    for (size_t c = 0; record->cases && c < record->case_count; c++) {
         record->cases[c].floor = floor_of(record, &record->cases[c]);
     }
     return true;

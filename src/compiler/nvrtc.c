@@ -39,7 +39,7 @@ static void say_folder_of(Text *out, const void *address) {
 // for it.
 static void *open_library(void) {
     static const char *const folders[] = {"/../nvidia/cu13/lib/", "/../nvidia/cuda_nvrtc/lib/", "",
-                                          MEMSTRAT_TOOLKIT_FOLDER "/", "/usr/local/cuda/lib64/"};
+                                          (MEMSTRAT_TOOLKIT_FOLDER "/"), "/usr/local/cuda/lib64/"};
     const char *chosen = getenv("MEMSTRAT_NVRTC");
     if (chosen && chosen[0]) {
         return dlopen(chosen, RTLD_NOW | RTLD_NODELETE);

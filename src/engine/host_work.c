@@ -4,6 +4,7 @@
 #include "engine/reduction.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // A slice grows eightfold while it takes less than this, so a quick function soon gets whole parts.
 #define QUICK_SLICE_S 0.03
@@ -51,7 +52,12 @@ void host_work_begin(const HostWork *work, const Arrays *host) {
     }
 }
 
+// What has not changed is not written, so that it stays in every worker's cache.
 void host_work_assign(HostWork *work, const Arrays *arrays, size_t from, size_t to) {
+    if (memcmp(&work->arrays, arrays, sizeof *arrays) == 0 && work->from == from &&
+        work->to == to && atomic_load_explicit(&work->next_element, memory_order_relaxed) == 0) {
+        return;
+    }
     work->arrays = *arrays;
     work->from = from;
     work->to = to;

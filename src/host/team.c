@@ -80,6 +80,10 @@ static void do_nothing(void *context, size_t worker, size_t workers) {
     (void)context, (void)worker, (void)workers;
 }
 
+void team_dismiss(void) {
+    omp_pause_resource_all(omp_pause_soft);
+}
+
 void team_wake(Team team) {
     team_run(team, team.size, do_nothing, NULL);
 }

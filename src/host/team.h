@@ -32,3 +32,6 @@ void team_touch(Team team, void *memory, size_t bytes);
 void team_read(Team team, const void *memory, size_t bytes, size_t stride);
 // Starts the calling thread's helpers, so that a later team_run allocates nothing.
 void team_wake(Team team);
+// Ends this thread's idle workers. With more workers than cores, OpenMP lets all of them sleep
+// between regions, which changes the times of small runs.
+void team_dismiss(void);

@@ -103,10 +103,10 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
         ok = queue_open(queues, s, error);
     }
     for (size_t first = 0; ok && first < data->count; first += each) {
-        size_t index = first / each % queues->count;
+        size_t index = first / each % max_size(1, queues->count);
         size_t end = first + each;
         cudaStream_t own = queues->streams[index];
-        cudaStream_t next = queues->streams[(index + 1) % queues->count];
+        cudaStream_t next = queues->streams[index + 1 < queues->count ? index + 1 : 0];
         Arrays part = arrays_part(data, first, min_size(end, data->count) - first);
         ok = queue_kernel(queues, index, &part, error);
         if (ok && end < data->count) {

@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "host/numa.h"
 #include "host/system.h"
+#include "host/team.h"
 #include "measure/party.h"
 #include "measure/request.h"
 
@@ -95,7 +96,7 @@ static void invite(Participant *all, size_t index, Party *party, const Request *
 static void measure_together(const Request *request, const List *devices, Record *records,
                              Error *errors) {
     Party party = {.stop = request->stop};
-    Participant *all = calloc(devices->count, sizeof *all);
+    Participant *all = calloc(MAX_LIST, sizeof *all);
     if (!all) {
         error_set(&errors[0], ERROR_FAILED, "out of host memory");
         return;
@@ -108,6 +109,7 @@ static void measure_together(const Request *request, const List *devices, Record
     }
     size_t count = party.devices.count;
     size_t available = system_available_memory("");
+    team_dismiss();
     for (size_t i = 0; i < count; i++) {
         invite(all, i, &party, request, available / count);
         int code = pthread_create(&all[i].thread, NULL, take_part, &all[i]);

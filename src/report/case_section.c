@@ -58,9 +58,10 @@ static void put_results(Page *page, const Case *one) {
                 : "");
     }
     if (noisy) {
-        page_item(page,
-                  "A ~ marks a noisy time, whose interval is wider than +-%.0f%% of its median.",
-                  100 * NOISY_SPREAD);
+        page_item(
+            page,
+            "A ~ marks a noisy time, whose interval reaches more than %.0f%% from its median.",
+            100 * NOISY_SPREAD);
     }
 }
 
@@ -136,7 +137,7 @@ static void put_choices(Page *page, const Case *one) {
         Label tuning = describe_tuning(result);
         if (result->status != STATUS_SKIPPED && tuning.text[0] &&
             (page->kind != TERMINAL_PAGE || strategy_info(result->strategy)->processor != ON_CPU)) {
-            page_item(page, "%s: %s", result->strategy, tuning.text);
+            page_item(page, "%s ran with %s", result->strategy, tuning.text);
         }
         if (result->hints && page->kind != TERMINAL_PAGE) {
             page_item(page, "%s gave the driver these hints: %s.", result->strategy, result->hints);

@@ -128,7 +128,7 @@ static void put_best(Page *page, const Group *group) {
 
 static void put_ranking(Page *page, const Group *group) {
     Table table = table_begin(page, "lrlrrl");
-    table_header(&table, "GPU|rank|its best|time|vs median|outlier");
+    table_header(&table, "GPU|place|its best|time|vs median|outlier");
     for (size_t i = 0; i < group->count; i++) {
         const Standing *standing = &group->standings[i];
         if (i == FASTEST_SHOWN && group->count > MOST_RANKED) {

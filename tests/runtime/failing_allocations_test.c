@@ -127,13 +127,13 @@ static size_t fail_each_allocation(char **argv) {
 Test(failing_allocations, in_every_strategy) {
     // Four strategies each allocate three arrays with malloc, and are skipped without one. The
     // kernel's first try, with four sets of them, is left out.
-    cr_assert_eq(fail_each_allocation((char *[]){"memstrat", SMALL, NULL}), 4 * 3 + 4 * 3);
+    cr_assert_eq(fail_each_allocation((char *[]){"memstrat", SMALL, NULL}), 24);
 }
 
 Test(failing_allocations, in_tracing_and_writing_json) {
     watch_jansson_too();
     char *argv[] = {"memstrat", "timeline", SMALL, "--json=/dev/null", "--trace=/dev/null", NULL};
-    cr_assert_eq(fail_each_allocation(argv), 4 * 3);
+    cr_assert_eq(fail_each_allocation(argv), 12);
 }
 
 Test(failing_allocations, in_reading_and_every_report) {

@@ -9,7 +9,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     if (!result && (!stream || stream->recording || mode != cudaStreamCaptureModeThreadLocal)) {
         result = sim_violation(cudaErrorInvalidValue, "a recording would disturb other work");
     }
-    if (!result) {
+    if (!result && stream) {
         stream->recording = sim_allocate(sizeof *stream->recording);
         stream->recording->references = 1;
         sim_count_object();

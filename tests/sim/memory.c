@@ -184,7 +184,7 @@ cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int f
     if (!result && (!block || !block->gpu_address || flags != 0)) {
         result = sim_violation(cudaErrorInvalidValue, "%s of memory that is not mapped", __func__);
     }
-    if (!result) {
+    if (!result && block) {
         *pDevice = block->gpu_address + ((char *)pHost - block->address);
     }
     return sim_leave(result);

@@ -130,7 +130,7 @@ cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t
                     attrs->srcAccessOrder != cudaMemcpySrcAccessOrderStream)) {
         result = sim_violation(cudaErrorInvalidValue, "a batch needs a stream and stream order");
     }
-    if (!result && stream->recording) {
+    if (!result && stream && stream->recording) {
         result = sim_violation(cudaErrorStreamCaptureUnsupported, "a batch cannot be recorded");
     }
     for (size_t i = count; !result && i-- > 0;) { // A batch promises no order within itself.

@@ -105,7 +105,7 @@ Test(plans, seeded_random_tunings_of_every_route) {
 
 Test(plans, chunks_smaller_than_their_halo) {
     const memstrat_pipeline pipelines[] = {blur_pipeline, ragged_pipeline()};
-    for (size_t i = 0; i < 2 * 3; i++) {
+    for (size_t i = 0; i < 6; i++) {
         cr_assert(try_choice(&pipelines[i % 2], 23,
                              (Choice){STRATEGY_STREAMS, {(Schedule)(1 + i / 2), .chunks = 23}}, 0,
                              1));

@@ -5,7 +5,7 @@
 #include <math.h>
 
 // Seconds that the cases of a default sweep took on an H200, from 4 KiB to 1 GiB.
-static const double recorded_s[] = {0.1, 0.1, 0.15, 0.2, 0.4, 0.9, 2, 4.5, 11, 32};
+static const double recorded_s[] = {0.18, 0.11, 0.14, 0.18, 0.37, 0.88, 2.28, 6.21, 10.37, 27.98};
 
 Test(pace, every_case_comes_once_and_the_guess_is_within_a_quarter_after_a_third) {
     Request request = request_for(&vector_add_pipeline);
