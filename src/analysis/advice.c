@@ -2,6 +2,7 @@
 
 #include "analysis/metrics.h"
 #include "analysis/series.h"
+#include "base/median.h"
 
 #include <math.h>
 #include <string.h>
@@ -125,6 +126,29 @@ static void interpolate(const Record *record, Advice *advice) {
     }
 }
 
+static bool use_the_same_memory(const Contender *a, const Contender *b) {
+    const StrategyInfo *first = strategy_info(a->result->strategy);
+    const StrategyInfo *second = strategy_info(b->result->strategy);
+    return first->memory == second->memory && first->migrates == second->migrates;
+}
+
+// What the host pays depends on the kind of memory. Each strategy has only a few noisy samples of
+// it, so all on one kind get their median.
+static void pool_host_costs(Contenders *contenders) {
+    const Contenders measured = *contenders;
+    for (size_t i = 0; i < measured.count; i++) {
+        double seconds[COUNT_OF(measured.entries)];
+        size_t count = 0;
+        for (const Contender *other = measured.entries; other < measured.entries + measured.count;
+             other++) {
+            if (use_the_same_memory(&measured.entries[i], other) && !isnan(other->host_s)) {
+                seconds[count++] = other->host_s;
+            }
+        }
+        contenders->entries[i].host_s = count ? median_of(seconds, count) : NAN;
+    }
+}
+
 // Small differences are those of caches and noise, and would only blur the ranking.
 static bool host_costs_differ(const Contenders *contenders) {
     double least_s = INFINITY;
@@ -141,10 +165,11 @@ static bool host_costs_differ(const Contenders *contenders) {
             fastest_s = fmin(fastest_s, entry->run.median);
         }
     }
-    return most_s > 1.5 * least_s && most_s - least_s > 0.2 * fastest_s;
+    return most_s > 2 * least_s && most_s - least_s > 0.2 * fastest_s;
 }
 
 static void price(Advice *advice, double runs) {
+    pool_host_costs(&advice->contenders);
     advice->counts_host = host_costs_differ(&advice->contenders);
     for (size_t i = 0; i < advice->contenders.count; i++) {
         Contender *entry = &advice->contenders.entries[i];

@@ -68,7 +68,8 @@ const Option option_table[] = {
      "Treat runs as frames, keep this many going at once, and report frames a second and latency.",
      SITUATION, VALUE(request.overrides.in_flight, AS_COUNT, 1, MEMSTRAT_MAX_IN_FLIGHT)},
 
-    {"strategy", "A,B", "Use only these. Default: all; for timeline, explicit-pinned,streams.",
+    {"strategy", "A,B",
+     "Use only these, or all. Default: all; for timeline, explicit-pinned,streams.",
      MEASURING | IN(CODE), INTO(TAKES_STRATEGIES, chosen)},
     {"skip", "A,B", "Leave these out. Naming managed leaves out all that use unified memory.",
      MEASURING, INTO(TAKES_STRATEGIES, skipped)},

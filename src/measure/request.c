@@ -22,11 +22,15 @@ bool flag_strategies(const char *list, bool named[STRATEGY_COUNT], Error *error)
     do {
         list += strspn(list, " ");
         size_t length = strcspn(list, ", ");
+        Label name = label_of("%.*s", (int)length, list);
+        bool all = strcasecmp(name.text, "all") == 0;
         StrategyId id = 0;
-        if (!strategy_find(label_of("%.*s", (int)length, list).text, &id, error)) {
+        if (!all && !strategy_find(name.text, &id, error)) {
             return false;
         }
-        named[id] = true;
+        for (StrategyId each = 0; each < STRATEGY_COUNT; each++) {
+            named[each] |= all || each == id;
+        }
         list += length + strspn(list + length, ", ");
     } while (*list);
     return true;

@@ -130,7 +130,7 @@ static void put_pinning(Page *page, const Payoff *pinning) {
     } else {
         page_item(page,
                   "Pinning your buffers in place (%s) never pays off against staging (%s) here, as "
-                  "its runs are no faster.",
+                  "it saves no time on a run.",
                   name(pinning->costlier), name(pinning->cheaper));
     }
 }
@@ -160,7 +160,7 @@ const char *omission_reason(const Omission *omission) {
         [NOT_IN_RECORD] = "not in the record at this size",
         [NO_SETUP_TIME] = "its set-up time is not in the record",
         [TOO_LARGE_FOR_GPU] = "it holds all the data on the GPU, which needs more device memory",
-        [NOT_FOR_MALLOC] = "it is for buffers that are allocated as pinned or managed memory",
+        [NOT_FOR_MALLOC] = "your buffers would have to be allocated as pinned or managed memory",
     };
     if (omission->objection != NOT_VERIFIED) {
         return reasons[omission->objection];

@@ -22,6 +22,7 @@ static const char style[] =
     "overflow-wrap:break-word;margin:1rem 0}\n"
     "th,td{padding:.3rem .6rem;border-bottom:1px solid var(--rule);text-align:left}\n"
     "th{color:var(--soft);font-weight:600;vertical-align:bottom}td.r{white-space:nowrap}\n"
+    "td:first-child{min-width:5.5em}\n"
     "th[colspan]{padding-top:.7rem}td:last-child:not(.r){overflow-wrap:anywhere}\n"
     ".r{text-align:right}\n"
     "details{border-bottom:1px solid var(--rule)}summary{cursor:pointer;padding:.5rem 0}\n"

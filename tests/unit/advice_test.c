@@ -78,6 +78,20 @@ Test(advice, on_an_integrated_gpu_not_copying_wins) {
     assert_contains(words.data, "includes 200 us a run for the host");
 }
 
+// The host's times are from an H200, where all memory costs it the same.
+Test(advice, noise_in_what_the_host_pays_decides_nothing) {
+    static const double host_s[] = {2.29e-3, 3.97e-3, 3.15e-3, 1.69e-3, 1.66e-3};
+    add_made_up_case(&record, MIB,
+                     RESULTS({"explicit", 5.5e-3}, {"explicit-pinned", 1.4e-3}, {"streams", 0.9e-3},
+                             {"streams-staged", 1.1e-3}, {"zero-copy", 1e-3}));
+    for (size_t i = 0; i < COUNT_OF(host_s); i++) {
+        record.cases[0].results[i].host_write_s = host_s[i];
+        record.cases[0].results[i].host_read_s = 0;
+    }
+    cr_assert_str_eq(ask(MIB, 1000), "streams");
+    assert_lacks(words.data, "for the host");
+}
+
 Test(advice, ties_go_to_the_simpler_strategy) {
     add_made_up_case(&record, MIB, RESULTS({"streams", 1e-3}, {"explicit-pinned", 1.029e-3}));
     add_made_up_case(&record, 2 * MIB, RESULTS({"streams", 1e-3}, {"explicit-pinned", 1.031e-3}));
@@ -107,7 +121,7 @@ Test(advice, the_cpu_is_named_first_and_then_the_best_gpu_strategy) {
     cr_assert_str_eq(ask(MIB, 10), "cpu");
     assert_contains(words.data, "With the GPU alone, use streams");
     assert_contains(words.data, "memstrat code --strategy streams --elements 262144 --chunk-sizes "
-                                "tapered --chunks 12 --streams 3\n");
+                                "tapered --chunks 12 --streams 3 --download-piece 512KiB\n");
 }
 
 Test(advice, respects_malloc_data_and_device_memory) {
