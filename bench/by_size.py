@@ -44,7 +44,8 @@ def draw(folder: Path, chart: Path) -> None:
     sizes = [size_of(case) for case in record["cases"]]
     floors = [case["floor_s"] for case in record["cases"]]
     columns = {name: [median(case, name) for case in record["cases"]] for name in STRATEGIES}
-    columns |= json.loads((folder / "peers.json").read_text())["median_s"]
+    if (folder / "peers.json").exists():
+        columns |= json.loads((folder / "peers.json").read_text())["median_s"]
 
     print(f"| size | floor | {' | '.join(columns)} |\n|{'--:|' * (len(columns) + 2)}")
     for size, *times in zip(sizes, floors, *columns.values(), strict=True):
@@ -61,7 +62,7 @@ def draw(folder: Path, chart: Path) -> None:
             )
     axes.axhline(1, color="black", label="the floor")
     axes.set_xticks(sizes, map(size_name, sizes), fontsize=8)
-    axes.set_yticks([1, 1.5, 2, 3, 5, 10])
+    axes.set_yticks([1, 1.5, 2, 3, 5, 10, 20])
     axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}×"))
     axes.minorticks_off()
     axes.grid(alpha=0.25)

@@ -1,5 +1,6 @@
 """How fast the strategies are, as the command measures them."""
 
+import json
 import statistics
 import time
 from collections.abc import Iterator
@@ -124,13 +125,11 @@ def gate(bench: Bench) -> Iterator[Row]:
         for path in paths:
             bench.cases("run")
             bench.latest.rename(path)
-        status, text = output_of(
-            bench.memstrat, "compare", *paths, "--fail-above", "5%", statuses=(0, 4)
-        )
+        gated = ("compare", *paths, "--fail-above", "5%", "--json", "-")
+        status, text = output_of(bench.memstrat, *gated, statuses=(0, 4))
         if status:
-            failures.append(
-                " and ".join(line.split()[0] for line in text.splitlines() if "slower" in line)
-            )
+            slower = (r["strategy"] for r in json.loads(text)["results"] if r["regression"])
+            failures.append(" and ".join(slower))
     what = "pairs of identical runs that pass a 5% gate"
     yield Row(what, 5 - len(failures), 5, at_least=1, beside="; ".join(failures))
 

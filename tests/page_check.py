@@ -27,6 +27,11 @@ onload = () => {
   all('details').forEach(details => details.open = true);
   const charts = all('figure svg').filter(svg => svg.getBoundingClientRect().width > 0);
   const inside = (inner, outer) => inner.left >= outer.left - 1 && inner.right <= outer.right + 1;
+  const edges = page.documentElement.getBoundingClientRect();
+  const crosses = (line, text) => {
+    const a = line.getBoundingClientRect(), b = text.getBoundingClientRect();
+    return a.right > b.left && a.left < b.right && a.bottom > b.top + 2 && a.top < b.bottom - 2;
+  };
   facts.textContent = JSON.stringify({
     lead, text: page.body.innerText, figures: all('figure').map(figure => figure.id),
     charts: charts.length,
@@ -34,6 +39,12 @@ onload = () => {
     clipped: charts.flatMap(svg => [...svg.querySelectorAll('text')].filter(
       text => !inside(text.getBoundingClientRect(), svg.getBoundingClientRect())
     )).map(text => text.textContent),
+    crossed: charts.flatMap(svg => [...svg.querySelectorAll('text')].filter(
+      text => [...svg.querySelectorAll('line')].some(line => crosses(line, text))
+    )).map(text => text.textContent),
+    hidden: all('td').filter(cell => cell.textContent && (
+      !cell.getClientRects().length || !inside(cell.getBoundingClientRect(), edges)
+    )).map(cell => cell.textContent),
     tips: all('svg title').map(title => title.textContent),
     sideways: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     active: all('script, img, link, iframe, [src], [href], [onload], [onerror]').length,
@@ -47,6 +58,10 @@ class PageTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
+
+    def assert_legible(self, page):
+        self.assertEqual((page["clipped"], page["crossed"], page["hidden"]), ([], [], []))
+        self.assertEqual((page["sideways"], page["active"]), (False, 0))
 
     def report(self, *records):
         outputs = ["--html", self.folder / "report.html", "--svg", self.folder / "svg"]
@@ -62,24 +77,33 @@ class PageTest(unittest.TestCase):
         return json.loads(unescape(re.search(r'id="facts">(.*?)</pre>', dom.stdout, re.S)[1]))
 
     def test_real_records_on_a_desktop_and_a_phone(self):
-        self.report(*(RECORDS / f"{name}.json" for name in ("run", "timeline", "sweep", "work")))
+        self.report(*(RECORDS / f"{name}.json" for name in ("run", "timeline", "sweep", "passes")))
         record = json.loads((RECORDS / "run.json").read_text())
         for width in (1000, 375):
             page = self.look(width)
             self.assertTrue(page["lead"].startswith("Verdict: "))
-            for words in (record["device"]["name"], "Method", "crossover", "MEMSTRAT_MANAGED=OFF"):
+            for words in (record["device"]["name"], "Method", "between 16 MiB", "MEMSTRAT_MANAGED=OFF"):
                 self.assertIn(words, page["text"])
             for figure in ("1-bars", "1-phases", "2-timeline", "3-throughput-1", "4-winners"):
                 self.assertIn(figure, page["figures"])
             for result in record["cases"][0]["results"]:
                 if result["status"] == "ok" and 0.01 <= result["median_s"] < 0.0999:
                     self.assertIn(f"{1e3 * result['median_s']:.1f} ms", page["text"])
-            self.assertTrue(any(tip.startswith("upload, stream 1: ") for tip in page["tips"]))
+            self.assertTrue(any(tip.startswith("upload, chunk 1, stream 1") for tip in page["tips"]))
             self.assertEqual(page["charts"], len(page["figures"]))
             self.assertGreater(page["scale"], 0.85, "chart text would be too small")
-            self.assertEqual((page["clipped"], page["sideways"], page["active"]), ([], False, 0))
+            self.assert_legible(page)
         for chart in (self.folder / "svg").iterdir():
             self.assertTrue(ElementTree.parse(chart).getroot().tag.endswith("svg"))
+
+    def test_a_fleet_on_a_desktop_and_a_phone(self):
+        records = (RECORDS / "run.json", RECORDS / "busy-host.json")
+        command = [MEMSTRAT, "fleet", *records, "--html", self.folder / "report.html"]
+        subprocess.run(command, check=True, capture_output=True)
+        for width in (1000, 375):
+            page = self.look(width)
+            self.assertEqual(page["charts"], 1)
+            self.assert_legible(page)
 
     def test_the_theme_follows_the_reader(self):
         self.report(RECORDS / "run.json")

@@ -44,7 +44,7 @@ Test(cluster, one_gpu_failing_neither_hangs_nor_loses_the_others) {
     }
 }
 
-Test(cluster, host_memory_is_checked_for_the_sum) {
+Test(cluster, a_size_that_no_gpu_can_take_is_refused_for_each) {
     Printed run =
         shell(3, "MEMSTRAT_SIM_GPUS=2 " RUN "--size 8TiB --device all --together --json r.json");
     assert_contains(run.err, "of host memory");

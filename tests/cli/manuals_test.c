@@ -60,8 +60,12 @@ Test(manuals, each_library_exports_its_headers_and_nothing_else) {
 }
 
 Test(manuals, the_runtime_library_has_no_json_and_never_prints_exits_or_binds) {
+    // nvcc gives each device function a stub on the host that exits, and that nothing calls.
     const char *imports =
-        shell(0, "nm -u \"$BUILD\"/src/libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a")
+        shell(
+            0,
+            "cd \"$BUILD/src\"; nm -u libmemstrat-runtime.a | grep -v ' exit$'\n"
+            "nm -u libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a | grep -v affinity")
             .out;
     assert_contains(imports, " cudaMemcpy\n");
     static const char *const forbidden[] = {" json_",     " stdout", " stderr",
@@ -86,4 +90,12 @@ Test(manuals, what_the_docs_quote_is_what_memstrat_prints) {
         cr_assert(at == quoted + strlen(printed) && strncmp(quoted, printed, strlen(printed)) == 0,
                   "%.*s now prints:\n%s", length, command, printed);
     }
+}
+
+Test(manuals, the_command_for_unified_memory_in_the_readme_runs_and_traces_all_of_it) {
+    shell(0, "MEMSTRAT_SIM_DEVICE=hmm memstrat-sim $(grep -oP '(?<=run.sh )timeline --work[^`]*' "
+             "\"$SOURCE/README.md\") --size 1M" QUICK "--json r.json");
+    cr_assert_eq(occurrences(file_text("r.json"), "\"to_gpu_bytes\": 2097152"),
+                 MEMSTRAT_MANAGED ? 2 : 0);
+    cr_assert_eq(occurrences(file_text("r.json"), "\"status\": \"ok\""), MEMSTRAT_MANAGED ? 10 : 6);
 }

@@ -23,6 +23,9 @@ void enter_scratch_folder(void) {
     setenv("LC_ALL", "C", 1);
     unsetenv("COLUMNS");
     unsetenv("NO_COLOR");
+    // A copy of run.sh must not be sent to the build folder that is being tested.
+    unsetenv("MEMSTRAT_BUILD");
+    unsetenv("MEMSTRAT_CMAKE_ARGS");
     text_free(&path);
     kept_json = json_array();
 }
