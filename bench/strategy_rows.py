@@ -125,7 +125,7 @@ def gate(bench: Bench) -> Iterator[Row]:
         for path in paths:
             bench.cases("run")
             bench.latest.rename(path)
-        gated = ("compare", *paths, "--fail-above", "5%", "--json", "-")
+        gated = ("compare", *map(str, paths), "--fail-above", "5%", "--json", "-")
         status, text = output_of(bench.memstrat, *gated, statuses=(0, 4))
         if status:
             slower = (r["strategy"] for r in json.loads(text)["results"] if r["regression"])

@@ -23,6 +23,7 @@ add_example(rgba_to_grey memstrat::memstrat)
 add_example(camera_frames memstrat::memstrat)
 
 find_package(CUDAToolkit REQUIRED)
-if(TARGET CUDA::cufft)
+find_path(CUFFT_INCLUDE_DIR cufft.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(TARGET CUDA::cufft AND CUFFT_INCLUDE_DIR)
     add_example(batched_fft memstrat::memstrat CUDA::cufft)
 endif()

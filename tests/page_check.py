@@ -82,14 +82,21 @@ class PageTest(unittest.TestCase):
         for width in (1000, 375):
             page = self.look(width)
             self.assertTrue(page["lead"].startswith("Verdict: "))
-            for words in (record["device"]["name"], "Method", "between 16 MiB", "MEMSTRAT_MANAGED=OFF"):
+            for words in (
+                record["device"]["name"],
+                "Method",
+                "between 16 MiB",
+                "MEMSTRAT_MANAGED=OFF",
+            ):
                 self.assertIn(words, page["text"])
             for figure in ("1-bars", "1-phases", "2-timeline", "3-throughput-1", "4-winners"):
                 self.assertIn(figure, page["figures"])
             for result in record["cases"][0]["results"]:
                 if result["status"] == "ok" and 0.01 <= result["median_s"] < 0.0999:
                     self.assertIn(f"{1e3 * result['median_s']:.1f} ms", page["text"])
-            self.assertTrue(any(tip.startswith("upload, chunk 1, stream 1") for tip in page["tips"]))
+            self.assertTrue(
+                any(tip.startswith("upload, chunk 1, stream 1") for tip in page["tips"])
+            )
             self.assertEqual(page["charts"], len(page["figures"]))
             self.assertGreater(page["scale"], 0.85, "chart text would be too small")
             self.assert_legible(page)

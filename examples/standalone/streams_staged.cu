@@ -13,7 +13,7 @@
 constexpr size_t DEFAULT_LENGTH = 1 << 26;
 constexpr int RUNS = 7;
 constexpr size_t THREADS = 16;
-constexpr size_t SLOT_BYTES = 1536 * 1024;
+constexpr size_t SLOT_BYTES = size_t{1536} * 1024;
 constexpr bool WORK_IN_SLOT = true; // The kernel reads and writes the pinned slot, with no copies.
 constexpr size_t CHUNK = SLOT_BYTES / 3 / sizeof(float); // A slot holds a chunk of a, b and c.
 
