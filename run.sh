@@ -17,6 +17,6 @@ if ((status != 3)); then
 fi
 
 printf '\n=== No GPU could be used. 1 of 2: a SIMULATED cross-check, of logic only ===\n\n'
-"$build/memstrat-sim" --repeats 6
+env -u CUDA_VISIBLE_DEVICES "$build/memstrat-sim" --repeats 6
 printf '\n=== 2 of 2: a RECORDED result from docs/records/run.json, not from this machine ===\n\n'
 "$build/memstrat" report "$root/docs/records/run.json"

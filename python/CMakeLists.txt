@@ -29,4 +29,5 @@ foreach(module ${modules})
 endforeach()
 add_test(NAME python COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
          ${PROJECT_SOURCE_DIR}/tests/python)
-set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
+set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
+                     ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)

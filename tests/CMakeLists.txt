@@ -54,6 +54,9 @@ target_link_options(test-runtime PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
 
 memstrat_suite(cli FILES cli/*.c USES test_records)
+# The stand-in heeds this variable, but has other GPUs than the machine.
+set_tests_properties(strategies-sim runtime cli PROPERTIES
+                     ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
 add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtime
                  memstrat_runtime_static manuals)
 
