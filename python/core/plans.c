@@ -134,7 +134,7 @@ static bool find_addresses(const Handle *handle, PyObject *views, size_t count, 
         addresses[i] = view.buf;
         bool fits = (size_t)view.len == array_bytes(array, count);
         PyBuffer_Release(&view);
-        if (!fits || (uintptr_t)addresses[i] % handle->alignments[i] != 0) {
+        if (!fits || (count > 0 && (uintptr_t)addresses[i] % handle->alignments[i] != 0)) {
             Error error = {0};
             error_set(&error, ERROR_USAGE, "array %zu %s", i + 1,
                       fits ? "is not aligned as its type requires" : "has the wrong length");

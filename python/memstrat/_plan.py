@@ -65,23 +65,21 @@ class Plan:
         """
         out, views, count = self._check(inputs, out)
         with self._lock:
-            if count:
-                _core.run(self._handle, views, count, True)
-                if self._constant_places:
-                    self._hold_constants(views)
+            _core.run(self._handle, views, count, True)
+            if count and self._constant_places:
+                self._hold_constants(views)
         return out
 
     def submit(self, *inputs: Any, out: Any = None) -> "Pending":
         """Starts the kernel and returns. Leave the arrays alone until `wait` has returned."""
         out, views, count = self._check(inputs, out)
-        flight = _Flight(0, views)
         with self._lock:
             _land(self._handle, self._flights, keep=self._in_flight - 1)
-            if count:
-                flight.ticket = _core.run(self._handle, views, count, False)
-                self._flights.append(flight)
+            flight = _Flight(_core.run(self._handle, views, count, False), views)
+            self._flights.append(flight)
+            plans_with_submitted_work.add(self)
+            if count and self._constant_places:
                 self._hold_constants(views)
-                plans_with_submitted_work.add(self)
         return Pending(self, flight, out)
 
     def finish(self) -> None:

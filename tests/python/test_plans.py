@@ -132,6 +132,8 @@ def test_every_role_and_a_constant_that_changes(tmp_path):
     assert is_right_with(table)
     with pytest.raises(TypeError, match="y in place"):
         plan(x, table)
+    with pytest.raises(ValueError, match="at least one element"):
+        plan(x[:0], table, out=(np.ones(0, np.int32), total))
 
 
 def test_pinned_arrays_and_pinning_in_place():
