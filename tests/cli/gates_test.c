@@ -98,18 +98,17 @@ Test(gates, require_exits_1_and_shows_in_junit) {
 }
 
 #define SWEEP                                                                                      \
-    "memstrat-sim sweep --elements 1,2,200000 --work 300 --strategy cpu --repeats 300 --threads "  \
+    "memstrat-sim sweep --elements 1,2,1000000 --work 300 --strategy cpu --repeats 300 --threads " \
     "1 "                                                                                           \
     "--json r.json "
 
 Test(gates, whatever_ends_a_sweep_its_finished_cases_are_kept_and_resumed) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGXCPU, SIGKILL};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        // The process is stopped once the third case has begun, so that it cannot finish first.
+        // The signal is sent when the third case, which is the only long one, has begun.
         shell(128 + signals[i],
-              "set -m; rm -f log r.json; " SWEEP
-              "2>log &\nuntil grep -qs '3/3' log; do :; done; kill -STOP $!; kill -%d $!; kill "
-              "-CONT $!; wait -f $!",
+              "rm -f r.json; bash -c 'exec " SWEEP
+              "2> >(grep -q 3/3 && kill -%d $$; cat >/dev/null)'",
               signals[i]);
         cr_assert(json_is_true(json_at("r.json", "partial")));
         cr_assert_eq(json_array_size(json_at("r.json", "cases")), 2);
