@@ -13,7 +13,8 @@ static Census take_census(const Trace *trace) {
     Census census = {0};
     unsigned lanes[MAX_STREAMS + 1] = {0};
     size_t carriers = 0;
-    for (const Span *span = trace->spans; span < trace->spans + trace->span_count; span++) {
+    for (size_t i = 0; i < trace->span_count; i++) {
+        const Span *span = &trace->spans[i];
         if (span->by != MOVED_BY_DRIVER) {
             census.spans[span->lane]++;
             census.bytes[span->lane] += (double)span->bytes;
