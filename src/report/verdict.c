@@ -19,7 +19,7 @@ static Label times(const Contender *faster, const Contender *slower) {
 static void say_gpu_winner(Text *out, const Contenders *contenders, const Ranking *gpu) {
     const Contender *baseline = contenders_find(contenders, strategy_list[STRATEGY_EXPLICIT].name);
     if (!gpu->runner_up) {
-        text_add(out, "%s, the only GPU strategy measured, takes %s", name(gpu->winner),
+        text_add(out, "%s, the only GPU strategy measured, takes %s.", name(gpu->winner),
                  format_seconds(gpu->winner->run.median).text);
         return;
     }

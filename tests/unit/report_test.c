@@ -40,6 +40,11 @@ Test(report, the_table_derives_each_figure) {
     assert_contains(text, "streams is the fastest GPU strategy, 6.67x as fast as explicit.");
 }
 
+Test(report, the_verdict_on_one_gpu_strategy_is_a_whole_sentence) {
+    add_made_up_case(&record, MIB, RESULTS({"streams", 1e-3}, {"cpu", 2e-3}));
+    assert_contains(render(MARKDOWN_PAGE), "measured, takes 1.00 ms. The CPU alone takes 2.00x");
+}
+
 Test(report, the_verdict_calls_a_tie_a_tie) {
     add_made_up_case(&record, MIB,
                      RESULTS({"streams", 1e-3}, {"zero-copy", 1.02e-3}, {"cpu", 1.01e-3}));
