@@ -102,13 +102,13 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
     for (size_t s = 0; ok && s < queues->count; s++) {
         ok = queue_open(queues, s, error);
     }
-    for (size_t first = 0; ok && first < data->count; first += each) {
-        size_t index = first / each % max_size(1, queues->count);
+    for (size_t first = 0, index = 0; ok && first < data->count; first += each) {
         size_t end = first + each;
-        cudaStream_t own = queues->streams[index];
-        cudaStream_t next = queues->streams[index + 1 < queues->count ? index + 1 : 0];
         Arrays part = arrays_part(data, first, min_size(end, data->count) - first);
         ok = queue_kernel(queues, index, &part, error);
+        cudaStream_t own = queues->streams[index];
+        index = index + 1 < queues->count ? index + 1 : 0;
+        cudaStream_t next = queues->streams[index];
         if (ok && end < data->count) {
             ok = CUDA_OK(error, cudaStreamSynchronize(next)) &&
                  move(self, data, end, end + each, true, next, error) &&

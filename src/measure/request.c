@@ -6,15 +6,19 @@
 #include <math.h>
 #include <string.h>
 
+static void flag_all(bool named[STRATEGY_COUNT]) {
+    for (size_t i = 0; i < STRATEGY_COUNT; i++) {
+        named[i] = true;
+    }
+}
+
 Request request_for(const memstrat_pipeline *pipeline) {
     Request request = {
         .pipeline = pipeline,
         .sampling = {.warmup = 1, .rounds = 3, .budget_s = 0.5},
         .rank = NAN,
     };
-    for (size_t i = 0; i < STRATEGY_COUNT; i++) {
-        request.strategies[i] = true;
-    }
+    flag_all(request.strategies);
     return request;
 }
 
@@ -23,13 +27,13 @@ bool flag_strategies(const char *list, bool named[STRATEGY_COUNT], Error *error)
         list += strspn(list, " ");
         size_t length = strcspn(list, ", ");
         Label name = label_of("%.*s", (int)length, list);
-        bool all = strcasecmp(name.text, "all") == 0;
         StrategyId id = 0;
-        if (!all && !strategy_find(name.text, &id, error)) {
+        if (strcasecmp(name.text, "all") == 0) {
+            flag_all(named);
+        } else if (strategy_find(name.text, &id, error)) {
+            named[id] = true;
+        } else {
             return false;
-        }
-        for (StrategyId each = 0; each < STRATEGY_COUNT; each++) {
-            named[each] |= all || each == id;
         }
         list += length + strspn(list + length, ", ");
     } while (*list);
