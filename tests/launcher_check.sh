@@ -28,11 +28,8 @@ ln -s "$build/memstrat-sim" bin/memstrat
 export PATH=$work/bin:$PATH MEMSTRAT_SIM_GPUS=3
 quick=(--size 64K --strategy "explicit,streams" --repeats 2)
 
-expect_status() {
-    local status=0
-    "${@:2}" >output 2>&1 || status=$?
-    [[ $status == "$1" ]] || { echo "exit $status, not $1, from: ${*:2}"; exit 1; }
-}
+# shellcheck source=tests/expect_status.sh
+source "$root/tests/expect_status.sh"
 
 # Usage: try_launcher FOLDER LAUNCHER..., where the launcher starts three ranks.
 try_launcher() {

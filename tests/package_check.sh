@@ -8,11 +8,8 @@ outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 cd "$outside"
 
-expect_status() {
-    local status=0
-    "${@:2}" >output 2>&1 || status=$?
-    [[ $status == "$1" ]] || { cat output; echo "exit $status, not $1, from: ${*:2}"; exit 1; }
-}
+# shellcheck source=tests/expect_status.sh
+source "$root/tests/expect_status.sh"
 
 # With the GPU hidden, so that this is the same on every machine.
 try_example() {
