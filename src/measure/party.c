@@ -1,8 +1,6 @@
 #include "measure/party.h"
 
-#include "base/clock.h"
-
-#include <sched.h>
+#include "host/waiting.h"
 
 // A member that takes longer than this to come is taken to hang, and is waited for no more.
 #define PATIENCE_S 300
@@ -16,16 +14,11 @@ void party_meet(const Company *company, uint64_t moment) {
         return;
     }
     party->reached[company->member] = moment;
-    int64_t start = clock_now();
+    Waiting waiting = {0};
     for (size_t other = 0; other < party->devices.count; other++) {
         while (party->reached[other] < moment && !(party->stop && *party->stop)) {
-            double waited_s = seconds_since(start);
-            if (waited_s > PATIENCE_S) {
+            if (wait_a_moment(&waiting, SPINNING_S) > PATIENCE_S) {
                 party->reached[other] = GONE;
-            } else if (waited_s > SPINNING_S) {
-                nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
-            } else {
-                sched_yield();
             }
         }
     }
