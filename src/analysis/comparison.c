@@ -59,8 +59,10 @@ static void pair_results(Comparison *comparison, const Case *a, const Case *b) {
     for (size_t i = 0; a && i < a->result_count; i++) {
         const Result *before = &a->results[i];
         if (before->status == STATUS_OK) {
-            add(comparison, pair(a, before, b ? case_result(b, before->strategy) : NULL,
-                                 comparison->threshold));
+            Pairing pairing =
+                pair(a, before, b ? case_result(b, before->strategy) : NULL, comparison->threshold);
+            pairing.other = b;
+            add(comparison, pairing);
         }
     }
     for (size_t i = 0; b && i < b->result_count; i++) {
@@ -120,6 +122,24 @@ size_t comparison_matches(const Comparison *comparison) {
         count += comparison->by_change[change];
     }
     return count;
+}
+
+const Pairing *comparison_slowed_link(const Comparison *comparison) {
+    const Pairing *found = NULL;
+    double most = 1 + 2 * NOISY_SPREAD;
+    for (const Pairing *pairing = comparison->pairings;
+         pairing < comparison->pairings + comparison->count; pairing++) {
+        if (pairing->change != CHANGE_SLOWER ||
+            strategy_info(pairing->strategy)->processor == ON_CPU) {
+            continue;
+        }
+        double slowing = pairing->other->link.duplex_s / pairing->one->link.duplex_s;
+        if (isfinite(slowing) && slowing > most) {
+            most = slowing;
+            found = pairing;
+        }
+    }
+    return found;
 }
 
 void comparison_free(Comparison *comparison) {

@@ -27,6 +27,7 @@ typedef struct {
     Change change;
     bool regression;
     const char *reason; // The second record's, if it gives one.
+    const Case *other;  // The second record's case, if both have it.
 } Pairing;
 
 typedef struct {
@@ -47,4 +48,6 @@ bool compare_records(const Record *first, const Record *second, double threshold
                      Comparison *comparison, Error *error);
 // The results that both records have verified.
 size_t comparison_matches(const Comparison *comparison);
+// Of the GPU's slower results, the one whose link slowed most, if that is by more than noise.
+const Pairing *comparison_slowed_link(const Comparison *comparison);
 void comparison_free(Comparison *comparison);

@@ -124,6 +124,18 @@ static void put_reasons(Page *page, const Comparison *comparison) {
     }
 }
 
+static void put_slowed_link(Page *page, const Comparison *comparison) {
+    const Pairing *pairing = comparison_slowed_link(comparison);
+    if (pairing) {
+        page_item(page,
+                  "The link itself was slower in B, as it is on a busy host: at %s, copying both "
+                  "ways at once with no kernel took %s instead of %s.",
+                  describe_case(pairing->one).text,
+                  format_seconds(pairing->other->link.duplex_s).text,
+                  format_seconds(pairing->one->link.duplex_s).text);
+    }
+}
+
 static void put_summary(Page *page, const Comparison *comparison) {
     Text words = {0};
     text_add(&words, "%s matched", format_count(comparison_matches(comparison), "result").text);
@@ -153,6 +165,7 @@ void report_comparison(Page *page, const Comparison *comparison, const char *con
     put_differences(page, comparison);
     put_pairings(page, comparison);
     put_reasons(page, comparison);
+    put_slowed_link(page, comparison);
     put_summary(page, comparison);
 }
 

@@ -2,6 +2,7 @@
 #include "support/made_up.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
 
 Test(comparison, marks_each_result) {
     Record a = made_up_record();
@@ -50,4 +51,30 @@ Test(comparison, recalibrated_work_excuses_nothing) {
     comparison_free(&comparison);
     record_free(&records[0]);
     record_free(&records[1]);
+}
+
+Test(comparison, finds_a_link_that_slowed_with_a_gpu_strategy) {
+    const struct {
+        const char *strategy;
+        double median_s, duplex_s;
+        bool found;
+    } rows[] = {{"streams", 1.2, 1.15, true},
+                {"streams", 1.2, 1.05, false},
+                {"streams", 1.2, NAN, false},
+                {"streams", 1, 1.15, false},
+                {"cpu", 1.2, 1.15, false}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Record a = made_up_record();
+        Record b = made_up_record();
+        add_made_up_case(&a, MIB, RESULTS({rows[i].strategy, 1}))->link.duplex_s = 1;
+        add_made_up_case(&b, MIB, RESULTS({rows[i].strategy, rows[i].median_s}))->link.duplex_s =
+            rows[i].duplex_s;
+        Comparison comparison;
+        cr_assert(compare_records(&a, &b, 0.05, &comparison, &(Error){0}));
+        cr_assert_eq(comparison_slowed_link(&comparison) != NULL, rows[i].found, "row %zu", i);
+        cr_assert_eq(comparison.regressions, rows[i].median_s > 1, "row %zu", i);
+        comparison_free(&comparison);
+        record_free(&a);
+        record_free(&b);
+    }
 }
