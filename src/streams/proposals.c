@@ -127,8 +127,11 @@ void streams_propose(const Job *job, Shortlist *list) {
         add_engines(list, job, 1, 0, DIRECT_NONE);
         add_engines(list, job, 1, 0, direct);
     } else {
-        add_engines(list, job, 1, 0, DIRECT_NONE);
-        add_engines(list, job, 1, 512 * KIB, DIRECT_NONE);
+        // Whole downloads often win a short trial by chance, and are then a few percent slower.
+        if (!route_has_time_to_pace(job)) {
+            add_engines(list, job, 1, 0, DIRECT_NONE);
+        }
+        add_engines(list, job, 1, PACED_PIECE, DIRECT_NONE);
         add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, (size_t)sqrt((double)bytes / (double)MIB));
         add_engines(list, job, 1, 0, direct);
         add_engines(list, job, 1, 256 * KIB, DIRECT_NONE);

@@ -56,6 +56,10 @@ bool route_upload(const Job *job, const Tuning *tuning, Route *route, bool batch
                  : copy_each(&route->uploads, cudaMemcpyHostToDevice, 0, stream, error);
 }
 
+bool route_has_time_to_pace(const Job *job) {
+    return 2 * shape_bytes(job->shape, DOWNLOADED, 1) <= shape_bytes(job->shape, UPLOADED, 1);
+}
+
 // A download at full speed delays the read requests of the upload, which share its direction of
 // the link. The engine pauses between copies, so downloading in pieces lets those requests through.
 bool route_download(const Job *job, const Tuning *tuning, const Route *route, cudaStream_t stream,

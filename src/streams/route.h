@@ -3,6 +3,9 @@
 
 #include "engine/buffers.h"
 
+// The usual size of a piece of a paced download.
+#define PACED_PIECE (512 * KIB)
+
 typedef struct {
     Arrays seen; // By the pipeline's kernel.
     Copies uploads;
@@ -20,5 +23,7 @@ Route route_of(const Tuning *tuning, const Arrays *host, const Arrays *mapped, c
                size_t capacity);
 bool route_upload(const Job *job, const Tuning *tuning, Route *route, bool batch,
                   cudaStream_t stream, Error *error);
+// Whether the uploads take long enough to hide the pauses of a download in pieces.
+bool route_has_time_to_pace(const Job *job);
 bool route_download(const Job *job, const Tuning *tuning, const Route *route, cudaStream_t stream,
                     Error *error);
