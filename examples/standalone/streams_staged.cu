@@ -1,5 +1,5 @@
 // Staging: the arrays stay in malloc memory, and host threads pass them through small pinned slots.
-// Each thread fills one of its two slots while the GPU works on the other.
+// Together they fill one slot and empty another while the GPU works on the rest.
 //
 //     nvcc streams_staged.cu -o streams_staged && ./streams_staged [LENGTH]
 #include <algorithm>
@@ -13,9 +13,13 @@
 constexpr size_t DEFAULT_LENGTH = 1 << 26;
 constexpr int RUNS = 7;
 constexpr size_t THREADS = 16;
-constexpr size_t SLOT_BYTES = size_t{1536} * 1024;
-constexpr bool WORK_IN_SLOT = true; // The kernel reads and writes the pinned slot, with no copies.
-constexpr size_t CHUNK = SLOT_BYTES / 3 / sizeof(float); // A slot holds a chunk of a, b and c.
+constexpr size_t STREAMS = 3;         // Each has a slot in device memory.
+constexpr size_t SLOTS = 2 * STREAMS; // In pinned memory, so that the threads can work ahead.
+constexpr size_t SLOT_BYTES = size_t{9} * 1024 * 1024; // A slot holds a chunk of a, b and c.
+constexpr size_t PIECE_BYTES = SLOT_BYTES; // Pauses between downloads let the uploads through.
+constexpr bool WORK_IN_SLOT = false; // The kernel reads and writes the pinned slot, with no copies.
+constexpr size_t CHUNK = SLOT_BYTES / 3 / sizeof(float), PIECE = PIECE_BYTES / sizeof(float);
+constexpr size_t SHARE = 1 << 14, SHARES = (CHUNK + SHARE - 1) / SHARE; // A thread copies one.
 
 #define CHECK(call)                                                                                \
     if (cudaError_t code = (call); code != cudaSuccess) {                                          \
@@ -30,37 +34,56 @@ __global__ void add(const float *a, const float *b, float *c, size_t n) {
     }
 }
 
-std::atomic<size_t> next_element; // The first that no thread has taken.
+float *pinned, *device;
+cudaStream_t streams[STREAMS];
+cudaEvent_t done[SLOTS];
+std::atomic<size_t> taken, filled[SLOTS], returned; // The first two count shares, the last chunks.
 
-// Thread t takes one chunk after another, and collects each two turns after sending it.
-int feed(size_t t, const float *a, const float *b, float *c, size_t n, float *pinned, float *device,
-         const cudaStream_t *streams) {
-    constexpr size_t SIZE = CHUNK * sizeof(float);
-    size_t sent[2] = {n, n};
-    for (size_t turn = 0; turn == 0 || sent[0] < n || sent[1] < n; turn++) {
-        size_t s = 2 * t + turn % 2, &at = sent[turn % 2];
-        float *slot = pinned + 3 * CHUNK * s;
-        float *data = (WORK_IN_SLOT ? pinned : device) + 3 * CHUNK * s;
-        if (at < n) {
-            CHECK(cudaStreamSynchronize(streams[s]));
-            memcpy(c + at, slot + 2 * CHUNK, std::min(CHUNK, n - at) * sizeof(float));
+void wait_for(const std::atomic<size_t> &count, size_t least) {
+    while (count < least) {
+        std::this_thread::yield();
+    }
+}
+
+// Each thread takes the next share of a slot: it moves the old results out, and new inputs in.
+void copy(const float *a, const float *b, float *c, size_t n) {
+    for (size_t task, chunk; (chunk = (task = taken++) / SHARES) * CHUNK < n + SLOTS * CHUNK;) {
+        size_t begin = task % SHARES * SHARE, share = std::min(SHARE, CHUNK - begin);
+        float *mine = pinned + 3 * CHUNK * (chunk % SLOTS) + begin;
+        if (size_t at = std::min(n, (chunk - SLOTS) * CHUNK + begin); chunk >= SLOTS) {
+            wait_for(returned, chunk - SLOTS + 1);
+            memcpy(c + at, mine + 2 * CHUNK, std::min(share, n - at) * sizeof(float));
         }
-        at = next_element.fetch_add(CHUNK);
-        if (at >= n) {
-            continue;
-        }
-        size_t count = std::min(CHUNK, n - at);
-        memcpy(slot, a + at, count * sizeof(float));
-        memcpy(slot + CHUNK, b + at, count * sizeof(float));
-        if (!WORK_IN_SLOT) {
-            CHECK(cudaMemcpyAsync(data, slot, 2 * SIZE, cudaMemcpyHostToDevice, streams[s]));
-        }
-        add<<<(count + 255) / 256, 256, 0, streams[s]>>>(data, data + CHUNK, data + 2 * CHUNK,
+        size_t at = std::min(n, chunk * CHUNK + begin);
+        memcpy(mine, a + at, std::min(share, n - at) * sizeof(float));
+        memcpy(mine + CHUNK, b + at, std::min(share, n - at) * sizeof(float));
+        filled[chunk % SLOTS]++;
+    }
+}
+
+// Sends each chunk once it is filled, and announces the earlier ones as they come back.
+int direct(size_t n) {
+    for (size_t chunk = 0; returned * CHUNK < n; chunk++) {
+        cudaStream_t stream = streams[chunk % STREAMS];
+        float *slot = pinned + 3 * CHUNK * (chunk % SLOTS);
+        float *data = WORK_IN_SLOT ? slot : device + 3 * CHUNK * (chunk % STREAMS);
+        if (size_t count = std::min(CHUNK, n - chunk * CHUNK); chunk * CHUNK < n) {
+            wait_for(filled[chunk % SLOTS], (chunk / SLOTS + 1) * SHARES);
+            if (size_t bytes = (CHUNK + count) * sizeof(float); !WORK_IN_SLOT) {
+                CHECK(cudaMemcpyAsync(data, slot, bytes, cudaMemcpyHostToDevice, stream));
+            }
+            add<<<(count + 255) / 256, 256, 0, stream>>>(data, data + CHUNK, data + 2 * CHUNK,
                                                          count);
-        CHECK(cudaGetLastError());
-        if (!WORK_IN_SLOT) {
-            CHECK(cudaMemcpyAsync(slot + 2 * CHUNK, data + 2 * CHUNK, SIZE, cudaMemcpyDeviceToHost,
-                                  streams[s]));
+            CHECK(cudaGetLastError());
+            for (size_t at = 2 * CHUNK; !WORK_IN_SLOT && at < 2 * CHUNK + count; at += PIECE) {
+                size_t bytes = std::min(PIECE, 2 * CHUNK + count - at) * sizeof(float);
+                CHECK(cudaMemcpyAsync(slot + at, data + at, bytes, cudaMemcpyDeviceToHost, stream));
+            }
+            CHECK(cudaEventRecord(done[chunk % SLOTS], stream));
+        }
+        if (chunk >= STREAMS) {
+            CHECK(cudaEventSynchronize(done[returned % SLOTS]));
+            returned++;
         }
     }
     return 0;
@@ -75,44 +98,38 @@ int main(int argc, char **argv) {
     size_t bytes = n * sizeof(float);
     auto *a = (float *)malloc(bytes), *b = (float *)malloc(bytes), *c = (float *)malloc(bytes);
     CHECK(a && b && c ? cudaSuccess : cudaErrorMemoryAllocation);
-    float *pinned, *device;
-    CHECK(cudaHostAlloc(&pinned, 2 * THREADS * SLOT_BYTES, cudaHostAllocMapped));
-    CHECK(cudaMalloc(&device, 2 * THREADS * SLOT_BYTES));
-    cudaStream_t streams[2 * THREADS];
-    for (cudaStream_t &stream : streams) {
-        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CHECK(cudaHostAlloc(&pinned, SLOTS * SLOT_BYTES, cudaHostAllocMapped));
+    CHECK(cudaMalloc(&device, STREAMS * SLOT_BYTES));
+    for (size_t s = 0; s < STREAMS; s++) {
+        CHECK(cudaStreamCreateWithFlags(&streams[s], cudaStreamNonBlocking));
+        CHECK(cudaEventCreateWithFlags(&done[s], cudaEventDisableTiming));
+        CHECK(cudaEventCreateWithFlags(&done[s + STREAMS], cudaEventDisableTiming));
     }
 
     double ms[RUNS];
+    constexpr size_t COPIERS = std::max<size_t>(1, THREADS - 1); // This thread directs the GPU.
     for (int run = 0; run < RUNS; run++) {
         // A real program keeps its threads. These write the inputs, and so are awake for the run.
-        std::atomic<size_t> ready{0}, finished{0}, failed{0};
-        std::chrono::steady_clock::time_point start, stop;
-        std::thread feeders[THREADS];
-        next_element = 0;
-        for (size_t t = 0; t < THREADS; t++) {
-            feeders[t] = std::thread([&, t] {
-                for (size_t i = n * t / THREADS; i < n * (t + 1) / THREADS; i++) {
+        std::atomic<size_t> ready{0}, finished{0};
+        std::fill(filled, filled + SLOTS, taken = returned = 0);
+        std::thread copiers[COPIERS];
+        for (size_t t = 0; t < COPIERS; t++) {
+            copiers[t] = std::thread([&, t] {
+                for (size_t i = n * t / COPIERS; i < n * (t + 1) / COPIERS; i++) {
                     a[i] = float(i % 1009), b[i] = float(run), c[i] = -1;
                 }
-                failed += cudaSetDevice(0) != cudaSuccess;
-                if (++ready == THREADS) {
-                    start = std::chrono::steady_clock::now(), ready++;
-                }
-                while (ready <= THREADS) {
-                    std::this_thread::yield();
-                }
-                failed += feed(t, a, b, c, n, pinned, device, streams);
-                if (++finished == THREADS) {
-                    stop = std::chrono::steady_clock::now();
-                }
+                ready++, wait_for(ready, COPIERS + 1), copy(a, b, c, n), finished++;
             });
         }
-        for (std::thread &feeder : feeders) {
-            feeder.join();
-        }
+        wait_for(ready, COPIERS);
+        auto start = std::chrono::steady_clock::now();
+        ready++;
+        int failed = direct(n);
+        returned = SIZE_MAX; // After a failure too, the copiers must come to their end.
+        wait_for(finished, COPIERS);
+        ms[run] = (std::chrono::steady_clock::now() - start) / std::chrono::duration<double>(1e-3);
+        std::for_each(copiers, copiers + COPIERS, [](std::thread &copier) { copier.join(); });
         CHECK(failed ? cudaErrorUnknown : cudaSuccess);
-        ms[run] = std::chrono::duration<double, std::milli>(stop - start).count();
         for (size_t i = 0; i < n; i++) {
             if (c[i] != a[i] + b[i]) {
                 return fprintf(stderr, "Element %zu is wrong.\n", i), 1;
@@ -122,8 +139,10 @@ int main(int argc, char **argv) {
     std::sort(ms, ms + RUNS);
     printf("%zu elements verified; median %.3f ms\n", n, ms[RUNS / 2]);
 
-    for (cudaStream_t stream : streams) {
-        CHECK(cudaStreamDestroy(stream));
+    for (size_t s = 0; s < STREAMS; s++) {
+        CHECK(cudaStreamDestroy(streams[s]));
+        CHECK(cudaEventDestroy(done[s]));
+        CHECK(cudaEventDestroy(done[s + STREAMS]));
     }
     CHECK(cudaFree(device));
     CHECK(cudaFreeHost(pinned));

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #define TAKES(part) (1U << PART_##part)
-#define ROUTE_OPTIONS (TAKES(COPIES) | TAKES(DIRECT))
+#define ROUTE_OPTIONS (TAKES(COPIES) | TAKES(DIRECT) | TAKES(DOWNLOAD_PIECE))
 #define STREAMS_OPTIONS                                                                            \
-    (TAKES(SCHEDULE) | TAKES(CHUNK_SIZES) | TAKES(CHUNKS) | TAKES(STREAMS) |                       \
-     TAKES(DOWNLOAD_PIECE) | TAKES(GRAPH) | ROUTE_OPTIONS)
+    (TAKES(SCHEDULE) | TAKES(CHUNK_SIZES) | TAKES(CHUNKS) | TAKES(STREAMS) | TAKES(GRAPH) |        \
+     ROUTE_OPTIONS)
 
 const char *const memory_names[] = {"malloc", "pinned", "managed"};
 

@@ -1,125 +1,84 @@
 // streams-staged: the data stays in malloc memory, and host threads feed a small pinned ring.
 //
-// One core copies at a fraction of the link's rate, so many take part. Each has two slots and a
-// stream for each: while the GPU works on one slot, the thread empties and refills the other. The
-// threads share nothing but a counter of chunks.
+// One core copies at a fraction of the link's rate, and the link likes large copies. So all threads
+// fill each slot together, a piece at a time, and whoever ends its last piece sends it. Pieces are
+// taken from one counter and wait only for earlier ones, so any number of threads gets through.
+#include "gpu/handles.h"
 #include "host/copy.h"
+#include "host/waiting.h"
 #include "streams/route.h"
+#include "streams/staged_layout.h"
 #include "streams/streams.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
-enum { SLOTS_PER_FEEDER = 2, MOST_FEEDERS = MAX_STREAMS / SLOTS_PER_FEEDER, DEFAULT_FEEDERS = 16 };
+// Small pieces keep the threads of a long job evenly busy. Otherwise one each is faster.
+#define SMALL_PIECE (128 * KIB)
 
-// Slots this small stay in the CPU's caches; smaller ones drown in calls to CUDA.
-#define LARGE_SLOT (3 * MIB)
-#define SMALL_SLOT (768 * KIB)
-#define SMALLEST_SLOT (192 * KIB)
-// Rather than take for ever in a few kilobytes of device memory, the strategy is skipped.
-#define MOST_STAGED_CHUNKS ((size_t)1 << 22)
-// Elements too large for a slot get fewer feeders rather than a ring beyond this.
-#define LARGEST_RING (512 * MIB)
+// The counts run on from one chunk of the slot to its next.
+typedef struct {
+    atomic_size_t filled_pieces;
+    atomic_size_t returned_chunks;
+    atomic_size_t emptied_pieces;
+    cudaEvent_t returned;
+} Slot;
 
 typedef struct {
     Buffer pinned;
     char *mapped;
     Buffer device;
     size_t slot_elements;
-    Share in_flight[MAX_STREAMS];
+    Slot slots[MOST_SLOTS];
     Error errors[MOST_FEEDERS];
     // Of the execution under way:
     const Arrays *data;
-    size_t own_slots;
-    atomic_size_t next_element;
+    StagedCuts cuts;
+    size_t slot_count;
+    size_t pieces; // Of each chunk.
+    atomic_size_t next_piece;
+    atomic_size_t sent_chunks;
+    atomic_bool failed;
 } Staged;
+
+typedef struct {
+    size_t index;
+    Slot *slot;
+    size_t lap; // How many chunks the slot has held before.
+    size_t stream;
+    Arrays data;
+    Arrays pinned;
+} Chunk;
 
 static bool check(const Job *job, Error *error) {
     return job_can_be_cut(job, error) && route_check(job, error);
 }
 
-static size_t elements_in(const Job *job, size_t slot_bytes) {
-    size_t elements = job->workload.elements;
-    size_t capacity =
-        max_size(packed_capacity(job->shape, slot_bytes),
-                 round_up(divide_up(elements, MOST_STAGED_CHUNKS), job->shape->multiple));
-    size_t granule = job_granule(job, capacity, 1);
-    return capacity >= elements ? elements : capacity / granule * granule;
-}
-
-static Needs needs(const Job *job, const Tuning *tuning) {
-    size_t ring = tuning->streams * tuning->slot;
-    return (Needs){(tuning->direct == DIRECT_ALL ? 0 : ring) +
-                       queues_device_bytes(job, tuning->streams),
-                   ring};
-}
-
-static Tuning laid_out(const Job *job, Tuning tuning) {
-    size_t slot_elements = elements_in(job, tuning.slot);
-    tuning.slot = packed_bytes(job->shape, slot_elements);
-    tuning.chunks = divide_up(job->workload.elements, slot_elements);
-    tuning.threads = min_size(min_size(tuning.threads, tuning.chunks),
-                              max_size(1, LARGEST_RING / SLOTS_PER_FEEDER / tuning.slot));
-    tuning.streams = tuning.threads * (tuning.chunks > tuning.threads ? SLOTS_PER_FEEDER : 1);
-    return tuning;
-}
-
-// Where device memory is short, slots shrink to SMALLEST_SLOT, then feeders go, then slots shrink.
-static Tuning fit(const Job *job, Tuning tuning) {
-    const Tuning *asked = &job->settings.tuning;
-    if (asked->copies && !asked->direct) {
-        tuning.direct = tuning.direct == DIRECT_ALL ? DIRECT_NONE : tuning.direct;
+static bool expect_chunks(Instance *self, Error *error) {
+    const Staged *state = self->state;
+    StagedCuts cuts = staged_cuts(&self->job, state->slot_elements, self->job.workload.elements);
+    size_t streams = self->tuning.streams;
+    bool ok = true;
+    for (size_t i = 0; ok && i < cuts.chunks; i++) {
+        ok = queue_expect(&self->queues, i % streams, staged_chunk(&cuts, i).count, error);
     }
-    tuning = route_fit(job, tuning);
-    tuning.threads = tuning.threads ? min_size(tuning.threads, MOST_FEEDERS)
-                                    : min_size(job->team.size, DEFAULT_FEEDERS);
-    tuning.slot = tuning.slot ? tuning.slot : SMALL_SLOT;
-    for (;;) {
-        Tuning fitted = laid_out(job, tuning);
-        if (needs(job, &fitted).device_bytes <= job_device_budget(job) || asked->slot ||
-            tuning.slot == 1) {
-            return fitted;
-        }
-        *(tuning.slot <= SMALLEST_SLOT && tuning.threads > 1 ? &tuning.threads : &tuning.slot) /= 2;
-    }
-}
-
-static void propose(const Job *job, Shortlist *list) {
-    size_t bytes = job_bytes(job);
-    size_t feeders = min_size(job_threads(job), DEFAULT_FEEDERS);
-    bool once = workload_launches(&job->workload) == 1;
-    bool large = bytes > 128 * MIB;
-    size_t slot =
-        large ? LARGE_SLOT : min_size(SMALL_SLOT, max_size(SMALLEST_SLOT, bytes / feeders));
-    Tuning direct = {.copies = BY_KERNEL, .direct = once ? DIRECT_ALL : DIRECT_NONE, .slot = slot};
-    shortlist_add(list, job, direct);
-    shortlist_add(
-        list, job,
-        (Tuning){.copies = BY_KERNEL, .direct = once ? DIRECT_OUTPUTS : DIRECT_NONE, .slot = slot});
-    shortlist_add(list, job, (Tuning){.slot = large ? slot : 2 * slot});
-    direct.slot = large ? slot / 2 : 2 * slot;
-    shortlist_add(list, job, direct);
-    direct.threads = divide_up(feeders, 2);
-    shortlist_add(list, job, direct);
-    if (!large) {
-        shortlist_add(list, job,
-                      (Tuning){.copies = BY_KERNEL, .direct = direct.direct, .slot = slot / 2});
-    }
+    return ok;
 }
 
 static bool create(Instance *self, Error *error) {
     const Job *job = &self->job;
     const Tuning *tuning = &self->tuning;
     Staged *state = self->state;
-    size_t bytes = tuning->streams * tuning->slot;
-    size_t elements = job->workload.elements;
-    state->slot_elements = elements_in(job, tuning->slot);
-    bool ok = pinned_allocate(&state->pinned, bytes, job->gpu, job->team, error) &&
+    size_t slots = staged_pinned_slots(tuning);
+    size_t device_bytes = staged_device_bytes(tuning);
+    state->slot_elements = staged_slot_elements(job, tuning->slot);
+    bool ok = pinned_allocate(&state->pinned, slots * tuning->slot, job->gpu, job->team, error) &&
               mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
-              (tuning->direct == DIRECT_ALL || device_allocate(&state->device, bytes, error)) &&
-              queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error);
-    for (size_t s = 0; ok && s < tuning->streams; s++) {
-        ok = queue_expect(&self->queues, s, state->slot_elements, error) &&
-             queue_expect(&self->queues, s, (elements - 1) % state->slot_elements + 1, error);
+              (device_bytes == 0 || device_allocate(&state->device, device_bytes, error)) &&
+              queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
+              expect_chunks(self, error);
+    for (size_t i = 0; ok && i < slots; i++) {
+        ok = event_create(&state->slots[i].returned, cudaEventDisableTiming, error);
     }
     if (tuning->threads > 1) {
         team_wake((Team){max_size(tuning->threads, job->team.size)});
@@ -131,87 +90,178 @@ static char *slot_in(const Instance *self, char *ring, size_t slot) {
     return ring ? ring + slot * self->tuning.slot : NULL;
 }
 
-// The arrays lie side by side in the slot, so one copy takes all the inputs and one all the
-// outputs.
-static bool send_chunk(Instance *self, size_t slot, Error *error) {
-    const Staged *state = self->state;
-    Arrays data =
-        arrays_part(state->data, state->in_flight[slot].first, state->in_flight[slot].count);
-    Arrays pinned = arrays_packed(&data, slot_in(self, state->pinned.data, slot));
-    Arrays mapped =
-        state->mapped ? arrays_packed(&data, slot_in(self, state->mapped, slot)) : pinned;
-    Copies staging = arrays_copies(&pinned, &data, UPLOADED);
-    copies_by_memcpy(&staging);
-    Route route = route_of(&self->tuning, &pinned, &mapped, slot_in(self, state->device.data, slot),
-                           data.count);
-    route.uploads = copies_joined(&route.uploads);
-    route.downloads = copies_joined(&route.downloads);
-    cudaStream_t stream = self->queues.streams[slot];
-    return route_upload(&self->job, &self->tuning, &route, false, stream, error) &&
-           queue_kernel(&self->queues, slot, &route.seen, error) &&
-           route_download(&self->job, &self->tuning, &route, stream, error);
+static Chunk chunk_at(const Instance *self, size_t index) {
+    Staged *state = self->state;
+    size_t slot = index % state->slot_count;
+    Share share = staged_chunk(&state->cuts, index);
+    Arrays data = arrays_part(state->data, share.first, share.count);
+    return (Chunk){.index = index,
+                   .slot = &state->slots[slot],
+                   .lap = index / state->slot_count,
+                   .stream = index % self->tuning.streams,
+                   .data = data,
+                   .pinned = arrays_packed(&data, slot_in(self, state->pinned.data, slot))};
 }
 
-static bool collect_chunk(Instance *self, size_t slot, Error *error) {
+// False if another thread has failed.
+static bool wait_for(const Staged *state, const atomic_size_t *count, size_t least) {
+    for (Waiting waiting = {0}; *count < least && !state->failed;) {
+        wait_a_moment(&waiting, 1e-3);
+    }
+    return !state->failed;
+}
+
+// Without one, waiting for its stream is enough, and spares a short job an event.
+static bool has_follower(const Instance *self, const Chunk *chunk) {
+    const Staged *state = self->state;
+    return chunk->index + self->tuning.streams < state->cuts.chunks &&
+           state->slot_count > self->tuning.streams;
+}
+
+// Each stream owns a slot on the device, so stream order alone keeps those safe. The arrays lie
+// side by side in a slot, so one copy takes all the inputs and one all the outputs.
+static bool send_chunk(Instance *self, const Chunk *chunk, Error *error) {
+    const Staged *state = self->state;
+    char *slot = slot_in(self, state->mapped, chunk->index % state->slot_count);
+    Arrays mapped = slot ? arrays_packed(&chunk->data, slot) : chunk->pinned;
+    Route route = route_of(&self->tuning, &chunk->pinned, &mapped,
+                           slot_in(self, state->device.data, chunk->stream), chunk->data.count);
+    route.uploads = copies_joined(&route.uploads);
+    route.downloads = copies_joined(&route.downloads);
+    cudaStream_t stream = self->queues.streams[chunk->stream];
+    return route_upload(&self->job, &self->tuning, &route, false, stream, error) &&
+           queue_kernel(&self->queues, chunk->stream, &route.seen, error) &&
+           route_download(&self->job, &self->tuning, &route, stream, error) &&
+           (!has_follower(self, chunk) ||
+            CUDA_OK(error, cudaEventRecord(chunk->slot->returned, stream)));
+}
+
+static void copy_piece(const Copies *copies, size_t piece, size_t pieces, bool past_cache) {
+    for (size_t i = 0; i < copies->count; i++) {
+        Share share = share_of(copies->bytes[i], 256, piece, pieces);
+        char *to = (char *)copies->to[i] + share.first;
+        const char *from = (const char *)copies->from[i] + share.first;
+        if (past_cache) {
+            copy_past_cache(to, from, share.count);
+        } else {
+            memcpy(to, from, share.count);
+        }
+    }
+}
+
+static bool fill_piece(Instance *self, size_t index, size_t piece, Error *error) {
     Staged *state = self->state;
-    Share chunk = state->in_flight[slot];
-    state->in_flight[slot].count = 0;
-    if (chunk.count == 0 || !CUDA_OK(error, cudaStreamSynchronize(self->queues.streams[slot]))) {
-        return chunk.count == 0;
+    Chunk chunk = chunk_at(self, index);
+    if (!wait_for(state, &chunk.slot->emptied_pieces, chunk.lap * state->pieces)) {
+        return false;
     }
-    Arrays data = arrays_part(state->data, chunk.first, chunk.count);
-    Arrays pinned = arrays_packed(&data, slot_in(self, state->pinned.data, slot));
-    Copies results = arrays_copies(&data, &pinned, DOWNLOADED);
-    for (size_t i = 0; i < results.count; i++) {
-        copy_past_cache(results.to[i], results.from[i], results.bytes[i]);
+    Copies inputs = arrays_copies(&chunk.pinned, &chunk.data, UPLOADED);
+    // The GPU is slow to read what is still in a core's cache. Only chunks that have to queue for
+    // the link leave it by themselves.
+    copy_piece(&inputs, piece, state->pieces, index == 0 || job_bytes(&self->job) <= SHORT_JOB);
+    if (++chunk.slot->filled_pieces < (chunk.lap + 1) * state->pieces) {
+        return true;
     }
+    if (!wait_for(state, &state->sent_chunks, index) || !send_chunk(self, &chunk, error)) {
+        return false;
+    }
+    state->sent_chunks++;
     return true;
 }
 
+static bool await_chunk(Instance *self, const Chunk *chunk, Error *error) {
+    const Staged *state = self->state;
+    return wait_for(state, &state->sent_chunks, chunk->index + 1) &&
+           (has_follower(self, chunk)
+                ? CUDA_OK(error, cudaEventSynchronize(chunk->slot->returned))
+                : CUDA_OK(error, cudaStreamSynchronize(self->queues.streams[chunk->stream])));
+}
+
+// Only the thread with the first piece asks CUDA.
+static bool empty_piece(Instance *self, size_t index, size_t piece, Error *error) {
+    const Staged *state = self->state;
+    Chunk chunk = chunk_at(self, index);
+    if (piece == 0) {
+        if (!await_chunk(self, &chunk, error)) {
+            return false;
+        }
+        chunk.slot->returned_chunks++;
+    }
+    if (!wait_for(state, &chunk.slot->returned_chunks, chunk.lap + 1)) {
+        return false;
+    }
+    Copies results = arrays_copies(&chunk.data, &chunk.pinned, DOWNLOADED);
+    // A long job's results would only push the ring out of the cache.
+    copy_piece(&results, piece, state->pieces, job_bytes(&self->job) > LONG_JOB);
+    chunk.slot->emptied_pieces++;
+    return true;
+}
+
+// Turn n fills chunk n, and then empties the slot that chunk n + 1 needs.
 static void feed(void *context, size_t feeder, size_t feeders) {
+    (void)feeders;
     Instance *self = context;
     Staged *state = self->state;
     Error *error = &state->errors[feeder];
-    size_t elements = state->data->count;
-    size_t own = state->own_slots;
+    size_t ahead = state->slot_count - 1;
     int previous = 0;
     error_clear(error);
     bool ok = gpu_enter(self->job.gpu, &previous, error); // The current device is the thread's.
-    for (size_t slot = feeder; slot < self->tuning.streams; slot += feeders) {
-        state->in_flight[slot].count = 0;
-        ok = ok && queue_open(&self->queues, slot, error);
-    }
-    for (size_t turn = 0, drained = 0; ok && drained < own; turn++) {
-        size_t slot = feeder + turn % own * feeders;
-        ok = collect_chunk(self, slot, error);
-        size_t first = atomic_fetch_add(&state->next_element, state->slot_elements);
-        if (ok && first < elements) {
-            state->in_flight[slot] =
-                (Share){first, min_size(state->slot_elements, elements - first)};
-            ok = send_chunk(self, slot, error);
+    while (ok) {
+        size_t taken = state->next_piece++;
+        size_t turn = taken / (2 * state->pieces);
+        size_t piece = taken % (2 * state->pieces);
+        if (turn >= state->cuts.chunks + ahead) {
+            break;
+        }
+        if (piece < state->pieces) {
+            ok = turn >= state->cuts.chunks || fill_piece(self, turn, piece, error);
         } else {
-            drained++;
+            ok = turn < ahead || empty_piece(self, turn - ahead, piece - state->pieces, error);
         }
     }
-    for (size_t slot = feeder; ok && slot < self->tuning.streams; slot += feeders) {
-        ok = queue_close(&self->queues, slot, error);
+    if (!ok) {
+        state->failed = true;
     }
     gpu_leave(previous, error);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static void begin(Instance *self, const Buffers *buffers) {
+    const Job *job = &self->job;
     Staged *state = self->state;
+    size_t threads = self->tuning.threads;
     // On such a device the host must not touch managed memory while any kernel runs.
     bool in_turn =
-        (buffers->kinds & 1U << MANAGED_MEMORY) && !self->job.gpu->facts.concurrent_managed_access;
-    size_t feeders = in_turn ? 1 : self->tuning.threads;
-    state->own_slots = in_turn ? 1 : self->tuning.streams / feeders;
+        (buffers->kinds & 1U << MANAGED_MEMORY) && !job->gpu->facts.concurrent_managed_access;
     state->data = &buffers->host;
-    state->next_element = 0;
-    team_run(self->job.team, feeders, feed, self);
+    state->cuts = staged_cuts(job, state->slot_elements, buffers->host.count);
+    state->slot_count =
+        in_turn ? 1 : min_size(staged_pinned_slots(&self->tuning), state->cuts.chunks);
+    size_t bytes = shape_bytes(job->shape, CUT, staged_chunk(&state->cuts, 0).count);
+    state->pieces = job_bytes(job) > LONG_JOB ? max_size(threads, bytes / SMALL_PIECE) : threads;
+    state->next_piece = state->sent_chunks = 0;
+    state->failed = false;
+    for (Slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
+        slot->filled_pieces = slot->returned_chunks = slot->emptied_pieces = 0;
+    }
+}
+
+static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+    const Staged *state = self->state;
+    const Tuning *tuning = &self->tuning;
+    for (size_t s = 0; s < tuning->streams; s++) {
+        if (!queue_open(&self->queues, s, error)) {
+            return false;
+        }
+    }
+    begin(self, buffers);
+    team_run(self->job.team, tuning->threads, feed, self);
     bool ok = true;
-    for (size_t feeder = 0; feeder < feeders; feeder++) {
+    for (size_t feeder = 0; feeder < tuning->threads; feeder++) {
         ok &= error_pass_on(error, &state->errors[feeder]);
+    }
+    for (size_t s = 0; ok && s < tuning->streams; s++) {
+        ok = queue_close(&self->queues, s, error);
     }
     return ok && (!(self->job.shape->roles & ROLE_REDUCTION) ||
                   queues_finish(&self->queues, &buffers->host, error));
@@ -224,6 +274,9 @@ static bool reset(Instance *self, const Arrays *host, int poison, Error *error) 
 
 static void destroy(Instance *self, Error *error) {
     Staged *state = self->state;
+    for (size_t i = 0; i < MOST_SLOTS; i++) {
+        event_destroy(state->slots[i].returned, error);
+    }
     buffer_free(&state->device, error);
     buffer_free(&state->pinned, error);
 }
@@ -234,9 +287,9 @@ const Strategy streams_staged_strategy = {
     .allocate = allocate_malloc,
     .takes_any_memory = true,
     .check = check,
-    .fit = fit,
-    .needs = needs,
-    .propose = propose,
+    .fit = staged_fit,
+    .needs = staged_needs,
+    .propose = staged_propose,
     .create = create,
     .execute = execute,
     .reset = reset,

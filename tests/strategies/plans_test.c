@@ -116,6 +116,18 @@ Test(plans, chunks_smaller_than_their_halo) {
     }
 }
 
+// Slots are used again, and what is left at the end is large enough to be cut in two.
+Test(plans, staging_goes_round_its_ring_and_tapers_off) {
+    for (size_t p = 0; p < EVERY_PIPELINE; p++) {
+        memstrat_pipeline pipeline = pipeline_number(p);
+        Shape shape = shape_of(&pipeline);
+        size_t elements = (8 * 1280 + 1152) * KIB / shape_bytes(&shape, CUT, 1);
+        Choice choice = {STRATEGY_STREAMS_STAGED,
+                         {.copies = BY_ENGINE, .slot = 1280 * KIB, .threads = 3}};
+        cr_assert(pipeline.host_step || try_choice(&pipeline, elements, choice, p % 3, 1));
+    }
+}
+
 Test(plans, unified_memory_in_several_blocks, .disabled = !MEMSTRAT_MANAGED) {
     for (size_t p = 0; p < EVERY_PIPELINE; p++) {
         memstrat_pipeline pipeline = pipeline_number(p);
