@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
 """Makes the table and the chart of docs/performance.md.
 
-`measure BUILD FOLDER` needs a GPU, PyTorch and CuPy, and saves sweep.json and peers.json.
-`draw FOLDER CHART.svg` needs Matplotlib, and also prints the table.
+`measure BUILD DOCS` needs a GPU, PyTorch and CuPy. In the folder DOCS it saves records/sweep.json,
+its case of 256 MiB as records/run.json, and peers.json.
+`draw DOCS CHART.svg` needs Matplotlib 3.10 or later, and also prints the table.
 """
 
 import json
 import sys
 from pathlib import Path
 
-from harness import Bench, median, size_name, size_of
+from harness import MIB, Bench, median, size_name, size_of
 
 STRATEGIES = [
     "explicit",
@@ -22,44 +23,48 @@ STRATEGIES = [
 ]
 
 
-def measure(build: Path, folder: Path) -> None:
+def measure(build: Path, docs: Path) -> None:
     import peers
 
-    bench = Bench(build.resolve(), folder)
-    lengths = [case["workload"]["elements"] for case in bench.cases("sweep")]
-    bench.latest.rename(folder / "sweep.json")
+    records = docs / "records"
+    records.mkdir(parents=True, exist_ok=True)
+    bench = Bench(build.resolve(), records)
+    cases = bench.cases("sweep")
+    sweep = json.loads(bench.latest.rename(records / "sweep.json").read_text())
+    usual = [case for case in cases if size_of(case) == 256 * MIB]
+    (records / "run.json").write_text(json.dumps(sweep | {"cases": usual}, indent=1))
+    lengths = [case["workload"]["elements"] for case in cases]
     times = {
-        "peer, pageable": [peers.best_pageable(length) for length in lengths],
-        "peer, pinned chunks": [peers.best_expert(length) for length in lengths],
+        "PyTorch or CuPy, pageable": [peers.best_pageable(length) for length in lengths],
+        "PyTorch or CuPy, pinned chunks": [peers.best_expert(length) for length in lengths],
     }
-    (folder / "peers.json").write_text(
+    (docs / "peers.json").write_text(
         json.dumps({"peers": peers.description(), "median_s": times}, indent=1)
     )
 
 
-def draw(folder: Path, chart: Path) -> None:
+def draw(docs: Path, chart: Path) -> None:
     from matplotlib import pyplot, ticker
 
-    record = json.loads((folder / "sweep.json").read_text())
+    record = json.loads((docs / "records/sweep.json").read_text())
     sizes = [size_of(case) for case in record["cases"]]
     floors = [case["floor_s"] for case in record["cases"]]
     columns = {name: [median(case, name) for case in record["cases"]] for name in STRATEGIES}
-    if (folder / "peers.json").exists():
-        columns |= json.loads((folder / "peers.json").read_text())["median_s"]
+    columns |= json.loads((docs / "peers.json").read_text())["median_s"]
 
     print(f"| size | floor | {' | '.join(columns)} |\n|{'--:|' * (len(columns) + 2)}")
     for size, *times in zip(sizes, floors, *columns.values(), strict=True):
         cells = (f"{float(f'{1e6 * seconds:.3g}'):,g}" for seconds in times)
         print(f"| {size_name(size)} | {' | '.join(cells)} |")
 
+    pyplot.style.use("petroff10")  # Its colours suit colour-blind readers.
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "memstrat"})
-    figure, axes = pyplot.subplots(figsize=(8, 4.2), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(8.4, 4.2), layout="constrained")
     for name, times in columns.items():
         if name not in ("cpu", "hybrid"):  # The floor does not bind them.
             ratios = [seconds / floor for seconds, floor in zip(times, floors, strict=True)]
-            axes.loglog(
-                sizes, ratios, "o--" if name.startswith("peer") else "o-", label=name, markersize=4
-            )
+            style = "o-" if name in STRATEGIES else "s--"
+            axes.loglog(sizes, ratios, style, label=name.replace(", ", ",\n"), markersize=4)
     axes.axhline(1, color="black", label="the floor")
     axes.set_xticks(sizes, map(size_name, sizes), fontsize=8)
     axes.set_yticks([1, 1.5, 2, 3, 5, 10, 20])

@@ -85,7 +85,7 @@ class PageTest(unittest.TestCase):
             for words in (
                 record["device"]["name"],
                 "Method",
-                "between 16 MiB",
+                "between 4 MiB and 16 MiB",
                 "MEMSTRAT_MANAGED=OFF",
             ):
                 self.assertIn(words, page["text"])
