@@ -28,7 +28,7 @@ static void propose(const Job *job, Shortlist *list) {
 
 static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *seconds, Error *error) {
     Shortlist list = shortlist_of(&cpu_strategy, &trials->job);
-    Entry best = list.entries[list.count - 1];
+    Choice best = list.choices[list.count - 1];
     bool ok = trials_estimate(trials, &best, seconds, error) &&
               (list.count == 1 || *seconds > SLOW_RUN_S ||
                race(&list, trials_time, trials, budget_s, &best, seconds, error));

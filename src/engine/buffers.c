@@ -104,25 +104,25 @@ bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error)
     return device_allocate(buffer, bytes, error);
 }
 
-bool storage_allocate(Storage *storage, const Job *job, Role roles, Allocate allocate,
-                      Error *error) {
-    *storage = (Storage){.arrays = job_arrays(job)};
+bool arrays_allocate(OwnedArrays *owned, const Job *job, Role roles, Allocate allocate,
+                     Error *error) {
+    *owned = (OwnedArrays){.arrays = job_arrays(job)};
     for (size_t i = 0; i < job->shape->count; i++) {
         const Array *array = &job->shape->arrays[i];
         if ((array->role & roles) &&
             !(job_may_go_on(job, error) &&
-              allocate(&storage->buffers[i], array_bytes(array, job->workload.elements), job,
+              allocate(&owned->buffers[i], array_bytes(array, job->workload.elements), job,
                        error))) {
             return false;
         }
-        storage->arrays.data[i] = storage->buffers[i].data;
+        owned->arrays.data[i] = owned->buffers[i].data;
     }
     return true;
 }
 
-void storage_free(Storage *storage, Error *error) {
+void arrays_free(OwnedArrays *owned, Error *error) {
     for (size_t i = MAX_ARRAYS; i-- > 0;) {
-        buffer_free(&storage->buffers[i], error);
+        buffer_free(&owned->buffers[i], error);
     }
-    *storage = (Storage){0};
+    *owned = (OwnedArrays){0};
 }

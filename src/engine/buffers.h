@@ -25,7 +25,7 @@ bool same_arrays(const Arrays *a, const Arrays *b);
 typedef struct {
     Arrays arrays;
     Buffer buffers[MAX_ARRAYS];
-} Storage;
+} OwnedArrays;
 
 typedef bool (*Allocate)(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 
@@ -33,7 +33,7 @@ bool allocate_malloc(Buffer *buffer, size_t bytes, const Job *job, Error *error)
 bool allocate_pinned(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 
-// Allocates the arrays that have one of the roles. After a failure too, call storage_free.
-bool storage_allocate(Storage *storage, const Job *job, Role roles, Allocate allocate,
-                      Error *error);
-void storage_free(Storage *storage, Error *error);
+// Allocates the arrays that have one of the roles. After a failure too, call arrays_free.
+bool arrays_allocate(OwnedArrays *owned, const Job *job, Role roles, Allocate allocate,
+                     Error *error);
+void arrays_free(OwnedArrays *owned, Error *error);

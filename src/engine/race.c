@@ -12,13 +12,13 @@ enum { MOST_HEATS = 5 };
 void shortlist_add(Shortlist *list, const Job *job, Tuning tuning) {
     tuning = strategy_fit(list->strategy, job, tuning);
     for (size_t i = 0; i < list->count; i++) {
-        if (compare_tunings(&list->entries[i].tuning, &tuning) == 0) {
+        if (compare_tunings(&list->choices[i].tuning, &tuning) == 0) {
             return;
         }
     }
-    if (list->count < MOST_ENTRIES &&
+    if (list->count < MOST_CHOICES &&
         strategy_needs(list->strategy, job, &tuning).device_bytes <= job_device_budget(job)) {
-        list->entries[list->count++] = (Entry){list->strategy, tuning};
+        list->choices[list->count++] = (Choice){list->strategy, tuning};
     }
 }
 
@@ -28,7 +28,7 @@ Shortlist shortlist_of(const Strategy *strategy, const Job *job) {
         strategy->propose(job, &list);
     }
     if (list.count == 0) {
-        list.entries[list.count++] = (Entry){strategy, strategy_fit(strategy, job, (Tuning){0})};
+        list.choices[list.count++] = (Choice){strategy, strategy_fit(strategy, job, (Tuning){0})};
     }
     return list;
 }
@@ -45,11 +45,11 @@ static double add_heat(Heats *heats, double seconds) {
     return heats->seconds[(heats->count - 1) / 2];
 }
 
-// Entries take turns, so that all meet the same machine.
-bool race(const Shortlist *list, Trial trial, void *context, double budget_s, Entry *winner,
+// Choices take turns, so that all meet the same machine.
+bool race(const Shortlist *list, Trial trial, void *context, double budget_s, Choice *winner,
           double *seconds, Error *error) {
-    double best_s[MOST_ENTRIES] = {0};
-    Heats past[MOST_ENTRIES] = {0};
+    double best_s[MOST_CHOICES] = {0};
+    Heats past[MOST_CHOICES] = {0};
     size_t leader = 0;
     size_t tried = 0;
     int64_t start = clock_now();
@@ -66,7 +66,7 @@ bool race(const Shortlist *list, Trial trial, void *context, double budget_s, En
         }
         Error why = {0};
         double trial_s = 0;
-        if (!trial(context, &list->entries[index], &trial_s, &why)) {
+        if (!trial(context, &list->choices[index], &trial_s, &why)) {
             if (why.kind != ERROR_UNAVAILABLE) {
                 return error_pass_on(error, &why);
             }
@@ -79,7 +79,7 @@ bool race(const Shortlist *list, Trial trial, void *context, double budget_s, En
             leader = best_s[i] < best_s[leader] * (leader == 0 ? CLEARLY_FASTER : 1) ? i : leader;
         }
     }
-    *winner = list->entries[leader];
+    *winner = list->choices[leader];
     *seconds = best_s[leader];
     return true;
 }

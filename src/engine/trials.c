@@ -27,7 +27,7 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
     int64_t start = clock_now();
     if (!has_room(shape_bytes(job->shape, EVERY_ROLE, job->workload.elements), available / 2,
                   "host", "trials may take", error) ||
-        !storage_allocate(&trials->scratch, job, EVERY_ROLE, allocate, error)) {
+        !arrays_allocate(&trials->scratch, job, EVERY_ROLE, allocate, error)) {
         return false;
     }
     trials->allocation_s = seconds_since(start);
@@ -37,7 +37,7 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
 }
 
 void trials_close(Trials *trials, Error *error) {
-    storage_free(&trials->scratch, error);
+    arrays_free(&trials->scratch, error);
 }
 
 static bool time_once(Trials *trials, Instance *instance, size_t count, double *seconds,
@@ -59,9 +59,9 @@ static bool time_once(Trials *trials, Instance *instance, size_t count, double *
     return ok;
 }
 
-static bool start(Trials *trials, const Entry *entry, Instance *instance, Error *error) {
-    return strategy_check(entry->strategy, &trials->job, &entry->tuning, error) &&
-           instance_create(instance, entry->strategy, &trials->job, &entry->tuning, error) &&
+static bool start(Trials *trials, const Choice *choice, Instance *instance, Error *error) {
+    return strategy_check(choice->strategy, &trials->job, &choice->tuning, error) &&
+           instance_create(instance, choice->strategy, &trials->job, &choice->tuning, error) &&
            (!trials->job.binds || instance_bind(instance, &trials->buffers, error));
 }
 
@@ -84,13 +84,13 @@ static bool time_median(Trials *trials, Instance *instance, double *seconds, Err
 
 // What suits frames that overlap each other does not show on one. They all share the scratch
 // arrays.
-static bool time_frames(Trials *trials, const Entry *entry, double *seconds, Error *error) {
+static bool time_frames(Trials *trials, const Choice *choice, double *seconds, Error *error) {
     Instance frames[MOST_FRAMES] = {0};
     size_t depth = min_size(MOST_FRAMES, trials->job.workload.in_flight);
     size_t runs = TURNS_OF_FRAMES * depth;
     bool ok = true;
     for (size_t i = 0; ok && i < depth; i++) {
-        ok = start(trials, entry, &frames[i], error) &&
+        ok = start(trials, choice, &frames[i], error) &&
              instance_execute(&frames[i], &trials->buffers, error);
     }
     int64_t begun = clock_now();
@@ -105,27 +105,27 @@ static bool time_frames(Trials *trials, const Entry *entry, double *seconds, Err
     return error->kind == ERROR_NONE;
 }
 
-bool trials_time(void *trials, const Entry *entry, double *seconds, Error *error) {
+bool trials_time(void *trials, const Choice *choice, double *seconds, Error *error) {
     const Job *job = &((const Trials *)trials)->job;
-    if (job->workload.in_flight > 1 && entry->strategy->start && job_bytes(job) <= CACHES_MATTER &&
+    if (job->workload.in_flight > 1 && choice->strategy->start && job_bytes(job) <= CACHES_MATTER &&
         !(job->shape->roles & ROLE_IN_PLACE)) {
-        return time_frames(trials, entry, seconds, error);
+        return time_frames(trials, choice, seconds, error);
     }
     Instance instance = {0};
     bool ok =
-        start(trials, entry, &instance, error) && time_median(trials, &instance, seconds, error);
+        start(trials, choice, &instance, error) && time_median(trials, &instance, seconds, error);
     instance_destroy(&instance, error);
     return ok && error->kind == ERROR_NONE;
 }
 
-bool trials_estimate(Trials *trials, const Entry *entry, double *seconds, Error *error) {
+bool trials_estimate(Trials *trials, const Choice *choice, double *seconds, Error *error) {
     const Job *job = &trials->job;
     size_t elements = job->workload.elements;
     size_t count = job->shape->uncut ? elements
                                      : job->shape->multiple * job_threads(job) *
                                            divide_up(KIB, job->workload.element_bytes);
     Instance instance = {0};
-    bool ok = start(trials, entry, &instance, error);
+    bool ok = start(trials, choice, &instance, error);
     for (; ok && count < elements; count *= 8) {
         double again_s = 0;
         ok = time_once(trials, &instance, count, seconds, error);
@@ -145,7 +145,7 @@ bool trials_estimate(Trials *trials, const Entry *entry, double *seconds, Error 
 bool trials_tune(Trials *trials, const Strategy *strategy, double budget_s, Tuning *tuning,
                  double *seconds, Error *error) {
     Shortlist list = shortlist_of(strategy, &trials->job);
-    Entry winner = list.entries[0];
+    Choice winner = list.choices[0];
     bool ok = strategy->tune ? strategy->tune(trials, budget_s, &winner.tuning, seconds, error)
                              : race(&list, trials_time, trials, budget_s, &winner, seconds, error);
     *tuning = winner.tuning;
@@ -153,10 +153,10 @@ bool trials_tune(Trials *trials, const Strategy *strategy, double budget_s, Tuni
 }
 
 // A chunk costs a fixed time and delays the end by its own, so their best number grows as the root.
-Tuning trials_carry_over(const Trials *trials, const Job *job, const Entry *entry) {
-    Tuning tuning = entry->tuning;
+Tuning trials_carry_over(const Trials *trials, const Job *job, const Choice *choice) {
+    Tuning tuning = choice->tuning;
     double growth = sqrt((double)job->workload.elements / (double)trials->job.workload.elements);
     tuning.chunks = tuning.chunks > 1 ? (size_t)fmin(MAX_CHUNKS, (double)tuning.chunks * growth)
                                       : tuning.chunks;
-    return strategy_fit(entry->strategy, job, tuning);
+    return strategy_fit(choice->strategy, job, tuning);
 }

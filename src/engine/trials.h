@@ -7,7 +7,7 @@
 // It points into itself, so it cannot be copied.
 struct Trials {
     Job job; // The real one, or a leading part of a very large one.
-    Storage scratch;
+    OwnedArrays scratch;
     Buffers buffers;
     Filling filling;
     double allocation_s;
@@ -20,12 +20,12 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
 void trials_close(Trials *trials, Error *error);
 
 // A Trial, whose context is a Trials.
-bool trials_time(void *trials, const Entry *entry, double *seconds, Error *error);
-// The same for an entry that may be very slow: it gets ever more elements until its pace is plain.
-bool trials_estimate(Trials *trials, const Entry *entry, double *seconds, Error *error);
+bool trials_time(void *trials, const Choice *choice, double *seconds, Error *error);
+// The same for a choice that may be very slow: it gets ever more elements until its pace is plain.
+bool trials_estimate(Trials *trials, const Choice *choice, double *seconds, Error *error);
 
 // The strategy's best tuning for the trials' job, and its time.
 bool trials_tune(Trials *trials, const Strategy *strategy, double budget_s, Tuning *tuning,
                  double *seconds, Error *error);
 // A tuning that was found in the trials, for the real job.
-Tuning trials_carry_over(const Trials *trials, const Job *job, const Entry *entry);
+Tuning trials_carry_over(const Trials *trials, const Job *job, const Choice *choice);

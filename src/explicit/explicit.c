@@ -18,7 +18,7 @@ static bool allocate_on_gpu(Buffer *buffer, size_t bytes, const Job *job, Error 
 }
 
 static bool create(Instance *self, Error *error) {
-    return storage_allocate(self->state, &self->job, CUT, allocate_on_gpu, error) &&
+    return arrays_allocate(self->state, &self->job, CUT, allocate_on_gpu, error) &&
            queues_create(&self->queues, &self->job, DEFAULT_STREAM, 1, true, error) &&
            queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
@@ -60,7 +60,7 @@ static bool compute(Instance *self, const Arrays *host, const Arrays *device, Er
 // Everything is on the default stream, so each step waits for the one before.
 static bool execute(Instance *self, const Buffers *buffers, Error *error) {
     const Arrays *host = &buffers->host;
-    Arrays device = arrays_taking(*host, &((const Storage *)self->state)->arrays, CUT);
+    Arrays device = arrays_taking(*host, &((const OwnedArrays *)self->state)->arrays, CUT);
     bool reduces = self->job.shape->roles & ROLE_REDUCTION;
     return phase_begin(&self->phases, UPLOAD, NULL, error) &&
            copy(&device, host, UPLOADED, cudaMemcpyHostToDevice, error) &&
@@ -73,7 +73,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
 }
 
 static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {
-    const Storage *device = self->state;
+    const OwnedArrays *device = self->state;
     bool ok = true;
     for (size_t i = host->shape->inputs; ok && i < host->shape->count; i++) {
         ok = device_fill(&device->buffers[i], poison, error);
@@ -82,14 +82,14 @@ static bool reset(Instance *self, const Arrays *host, int poison, Error *error) 
 }
 
 static void destroy(Instance *self, Error *error) {
-    storage_free(self->state, error);
+    arrays_free(self->state, error);
 }
 
 #define EXPLICIT_FUNCTIONS                                                                         \
     .takes_any_memory = true, .needs = needs, .create = create, .execute = execute,                \
     .reset = reset, .destroy = destroy
 
-const Strategy explicit_strategy = {STRATEGY_EXPLICIT, sizeof(Storage), allocate_malloc,
+const Strategy explicit_strategy = {STRATEGY_EXPLICIT, sizeof(OwnedArrays), allocate_malloc,
                                     EXPLICIT_FUNCTIONS};
-const Strategy explicit_pinned_strategy = {STRATEGY_EXPLICIT_PINNED, sizeof(Storage),
+const Strategy explicit_pinned_strategy = {STRATEGY_EXPLICIT_PINNED, sizeof(OwnedArrays),
                                            allocate_pinned, EXPLICIT_FUNCTIONS};

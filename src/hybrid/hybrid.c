@@ -28,11 +28,11 @@ static size_t gpu_elements(const Job *job, const Tuning *tuning, size_t count) {
     return min_size(count, round_up((size_t)ceil((double)count * share), granule));
 }
 
-static Entry gpu_side(const Job *job, const Tuning *tuning, Job *part) {
+static Choice gpu_side(const Job *job, const Tuning *tuning, Job *part) {
     *part = *job;
     part->workload.elements = gpu_elements(job, tuning, job->workload.elements);
     part->settings.tuning = (Tuning){.graph = GRAPH_OFF};
-    return shortlist_of(&streams_strategy, part).entries[0];
+    return shortlist_of(&streams_strategy, part).choices[0];
 }
 
 static Tuning fit(const Job *job, Tuning tuning) {
@@ -43,8 +43,8 @@ static Tuning fit(const Job *job, Tuning tuning) {
 
 static Needs needs(const Job *job, const Tuning *tuning) {
     Job part;
-    Entry entry = gpu_side(job, tuning, &part);
-    return strategy_needs(entry.strategy, &part, &entry.tuning);
+    Choice choice = gpu_side(job, tuning, &part);
+    return strategy_needs(choice.strategy, &part, &choice.tuning);
 }
 
 static void add_share(Shortlist *list, const Job *job, double share) {
@@ -58,13 +58,13 @@ static void add_share(Shortlist *list, const Job *job, double share) {
 static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *seconds, Error *error) {
     const Job *job = &trials->job;
     Shortlist list = {.strategy = &hybrid_strategy};
-    Entry best = {&hybrid_strategy, *tuning};
+    Choice best = {&hybrid_strategy, *tuning};
     if (job->settings.tuning.gpu_share) {
         return trials_time(trials, &best, seconds, error);
     }
-    Entry gpu_alone = {&hybrid_strategy,
-                       fit(job, (Tuning){.threads = tuning->threads, .gpu_share = WHOLE_SHARE})};
-    Entry cpu_alone = {&cpu_strategy, strategy_fit(&cpu_strategy, job, (Tuning){0})};
+    Choice gpu_alone = {&hybrid_strategy,
+                        fit(job, (Tuning){.threads = tuning->threads, .gpu_share = WHOLE_SHARE})};
+    Choice cpu_alone = {&cpu_strategy, strategy_fit(&cpu_strategy, job, (Tuning){0})};
     double gpu_s = 0;
     double cpu_s = 0;
     if (!trials_time(trials, &gpu_alone, &gpu_s, error) ||
@@ -87,8 +87,8 @@ static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *second
 static bool create(Instance *self, Error *error) {
     Hybrid *state = self->state;
     Job part;
-    Entry entry = gpu_side(&self->job, &self->tuning, &part);
-    return instance_create(&state->gpu, entry.strategy, &part, &entry.tuning, error) &&
+    Choice choice = gpu_side(&self->job, &self->tuning, &part);
+    return instance_create(&state->gpu, choice.strategy, &part, &choice.tuning, error) &&
            host_work_create(&state->cpu, &self->job, self->tuning.threads, error);
 }
 

@@ -14,10 +14,10 @@ enum { PARTS = 3 };
 typedef struct {
     Job job;
     uint64_t seed;
-    Storage inputs[INPUT_SETS]; // The second set surrounds a range, where it should not look.
-    Storage whole;              // All the arrays after one launch on all of them.
-    Storage other;              // After the launch that is compared with it.
-    Storage device;
+    OwnedArrays inputs[INPUT_SETS]; // The second set surrounds a range, where it should not look.
+    OwnedArrays whole;              // All the arrays after one launch on all of them.
+    OwnedArrays other;              // After the launch that is compared with it.
+    OwnedArrays device;
     Queues queues;
 } Sample;
 
@@ -32,7 +32,7 @@ static size_t widest_halo(const Shape *shape) {
 static bool sample_open(Sample *sample, Error *error) {
     const Job *job = &sample->job;
     for (size_t set = 0; set < INPUT_SETS; set++) {
-        if (!storage_allocate(&sample->inputs[set], job, EVERY_ROLE, allocate_malloc, error)) {
+        if (!arrays_allocate(&sample->inputs[set], job, EVERY_ROLE, allocate_malloc, error)) {
             return false;
         }
         Filling filling = filling_for(sample->seed, set);
@@ -40,18 +40,18 @@ static bool sample_open(Sample *sample, Error *error) {
         fill_arrays(job, &sample->inputs[set].arrays, &filling);
         fill_constants(job, &sample->inputs[set].arrays, &for_constants);
     }
-    return storage_allocate(&sample->whole, job, EVERY_ROLE, allocate_malloc, error) &&
-           storage_allocate(&sample->other, job, EVERY_ROLE, allocate_malloc, error) &&
-           storage_allocate(&sample->device, job, CUT | ROLE_CONSTANT, allocate_device, error) &&
+    return arrays_allocate(&sample->whole, job, EVERY_ROLE, allocate_malloc, error) &&
+           arrays_allocate(&sample->other, job, EVERY_ROLE, allocate_malloc, error) &&
+           arrays_allocate(&sample->device, job, CUT | ROLE_CONSTANT, allocate_device, error) &&
            queues_create(&sample->queues, job, DEFAULT_STREAM, 1, false, error);
 }
 
 static void sample_close(Sample *sample, Error *error) {
     queues_destroy(&sample->queues, error);
-    Storage *const all[] = {&sample->device, &sample->other, &sample->whole, &sample->inputs[0],
-                            &sample->inputs[1]};
+    OwnedArrays *const all[] = {&sample->device, &sample->other, &sample->whole, &sample->inputs[0],
+                                &sample->inputs[1]};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        storage_free(all[i], error);
+        arrays_free(all[i], error);
     }
 }
 

@@ -41,7 +41,7 @@ static void repeat_tuning(Sampler *sampler, const Result *alone) {
     tuning.threads = min_size(tuning.threads, sampler->job.team.size);
     sampler->job.settings.tuning = tuning;
     sampler->job.free_device_bytes = SIZE_MAX;
-    sampler->entry.tuning = strategy_fit(sampler->entry.strategy, &sampler->job, tuning);
+    sampler->choice.tuning = strategy_fit(sampler->choice.strategy, &sampler->job, tuning);
     sampler->tuned = true;
 }
 
@@ -63,7 +63,7 @@ static bool enlist(Measuring *measuring, const Case *alone, Error *error) {
             .reference = &measuring->reference,
             .memory = measuring->memory,
             .info = &strategy_list[i],
-            .entry = {strategy_table[i]},
+            .choice = {strategy_table[i]},
             .job = measuring->job,
             .result = result,
         };
@@ -115,7 +115,7 @@ static bool take_audit(Measuring *measuring, Error *error) {
     }
     for (size_t i = 0; audit.finding.kind != ERROR_NONE && i < measuring->one->result_count; i++) {
         Sampler *sampler = &measuring->samplers[i];
-        const Strategy *strategy = sampler->entry.strategy;
+        const Strategy *strategy = sampler->choice.strategy;
         Job roomy = sampler->job;
         roomy.free_device_bytes = SIZE_MAX;
         if (roomy.gpu && (sampler->info->cuts || !audit.only_when_cut) &&

@@ -17,8 +17,8 @@
 typedef struct {
     Job job;
     Filling filling;
-    Storage host;
-    Storage device; // Never more elements than on the host.
+    OwnedArrays host;
+    OwnedArrays device; // Never more elements than on the host.
     Queues queues;
     cudaEvent_t start;
     cudaEvent_t end;
@@ -43,10 +43,10 @@ static bool pin_host_window(Rig *rig, Error *error) {
          elements /= 2) {
         Error why = {0};
         Job window = window_of(&rig->job, elements);
-        if (storage_allocate(&rig->host, &window, EVERY_ROLE, allocate_pinned, &why)) {
+        if (arrays_allocate(&rig->host, &window, EVERY_ROLE, allocate_pinned, &why)) {
             return true;
         }
-        storage_free(&rig->host, &why);
+        arrays_free(&rig->host, &why);
         elements = min_size(elements, window.workload.elements);
         if (why.kind != ERROR_UNAVAILABLE || shape_bytes(window.shape, CUT, elements) <= MIB) {
             return error_pass_on(error, &why);
@@ -68,7 +68,7 @@ static bool rig_open(Rig *rig, const Job *job, uint64_t seed, Error *error) {
         return FAIL(error, ERROR_UNAVAILABLE, "too little device memory is free to time the link");
     }
     fill_constants(job, &rig->host.arrays, &rig->filling);
-    return storage_allocate(&rig->device, &piece, CUT, allocate_device, error) &&
+    return arrays_allocate(&rig->device, &piece, CUT, allocate_device, error) &&
            queues_create(&rig->queues, &rig->job, STREAM_COUNT, 1, true, error) &&
            queues_load(&rig->queues, &rig->host.arrays, error) &&
            queue_open(&rig->queues, UP_STREAM, error) &&
@@ -80,8 +80,8 @@ static bool rig_close(Rig *rig, Error *error) {
     event_destroy(rig->end, error);
     event_destroy(rig->start, error);
     queues_destroy(&rig->queues, error);
-    storage_free(&rig->device, error);
-    storage_free(&rig->host, error);
+    arrays_free(&rig->device, error);
+    arrays_free(&rig->host, error);
     return error->kind == ERROR_NONE;
 }
 

@@ -89,8 +89,8 @@ static bool compute_whole(const Reference *reference, Error *error) {
     const Job *job = &reference->job;
     size_t workers =
         job->shape->roles & ROLE_REDUCTION ? 1 : workers_for_blocks(reference, reference->kept);
-    Storage inputs;
-    bool ok = storage_allocate(&inputs, job, ROLE_IN, allocate_malloc, error);
+    OwnedArrays inputs;
+    bool ok = arrays_allocate(&inputs, job, ROLE_IN, allocate_malloc, error);
     for (size_t set = 0; ok && set < INPUT_SETS; set++) {
         Arrays given = arrays_taking(inputs.arrays, &reference->constants.arrays, ROLE_CONSTANT);
         Sweeping sweeping = {reference,
@@ -108,7 +108,7 @@ static bool compute_whole(const Reference *reference, Error *error) {
             team_run(job->team, workers, sweep_blocks, &sweeping);
         }
     }
-    storage_free(&inputs, error);
+    arrays_free(&inputs, error);
     return ok;
 }
 
@@ -137,7 +137,7 @@ static bool allocate(Reference *reference, bool by_blocks, Error *error) {
     Job kept = *job;
     kept.workload.elements = reference->kept;
     for (size_t set = 0; reference->kept > 0 && set < INPUT_SETS; set++) {
-        if (!storage_allocate(&reference->outputs[set], &kept, WRITTEN, allocate_malloc, error)) {
+        if (!arrays_allocate(&reference->outputs[set], &kept, WRITTEN, allocate_malloc, error)) {
             return false;
         }
     }
@@ -149,7 +149,7 @@ static bool allocate(Reference *reference, bool by_blocks, Error *error) {
         return FAIL_NO_MEMORY(error);
     }
     memset(reference->scratch, 0, scratch_bytes);
-    return storage_allocate(&reference->constants, job, ROLE_CONSTANT, allocate_malloc, error);
+    return arrays_allocate(&reference->constants, job, ROLE_CONSTANT, allocate_malloc, error);
 }
 
 bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *error) {
@@ -188,9 +188,9 @@ void reference_adopt(Reference *reference, size_t input_set, const Arrays *host)
 void reference_close(Reference *reference) {
     Error none = {0}; // Freeing malloc memory cannot fail.
     free(reference->scratch);
-    storage_free(&reference->constants, &none);
+    arrays_free(&reference->constants, &none);
     for (size_t set = 0; set < INPUT_SETS; set++) {
-        storage_free(&reference->outputs[set], &none);
+        arrays_free(&reference->outputs[set], &none);
     }
     *reference = (Reference){0};
 }

@@ -14,8 +14,8 @@ typedef struct {
     size_t block;  // Elements that a thread handles at a time.
     size_t kept;   // Elements whose outputs are stored.
     char *scratch; // A block of every array, for each thread.
-    Storage constants;
-    Storage outputs[INPUT_SETS];
+    OwnedArrays constants;
+    OwnedArrays outputs[INPUT_SETS];
 } Reference;
 
 // With the pipeline's `expect`, the reference is ready on return. Without it, all elements are kept

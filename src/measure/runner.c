@@ -20,8 +20,8 @@ static size_t burst_of(const Job *job) {
                : 1;
 }
 
-bool runner_check(Job *job, Entry *entry, bool tuned, size_t host_limit, Error *error) {
-    const StrategyInfo *info = info_of(entry->strategy);
+bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error *error) {
+    const StrategyInfo *info = info_of(choice->strategy);
     if (job->gpu && !gpu_free_memory(job->gpu, &job->free_device_bytes, error)) {
         return false;
     }
@@ -31,11 +31,11 @@ bool runner_check(Job *job, Entry *entry, bool tuned, size_t host_limit, Error *
                     "streams");
     }
     Job one = frame_job(job);
-    if (!(tuned ? strategy_check(entry->strategy, &one, &entry->tuning, error)
-                : plan_without_trials(entry->strategy, &one, entry, error))) {
+    if (!(tuned ? strategy_check(choice->strategy, &one, &choice->tuning, error)
+                : choose_without_trials(choice->strategy, &one, choice, error))) {
         return false;
     }
-    Needs needs = strategy_needs(entry->strategy, &one, &entry->tuning);
+    Needs needs = strategy_needs(choice->strategy, &one, &choice->tuning);
     // An integrated GPU's memory is the host's, where pages that migrate exist only once.
     bool shares = job->gpu && job->gpu->facts.integrated && !info->migrates;
     double bytes = (double)burst_of(job) *
@@ -56,9 +56,9 @@ Instance *runner_instance(const Runner *runner) {
 static bool allocate_hosts(Runner *runner, Error *error) {
     const Job *job = &runner->job;
     for (size_t i = 0; i < runner->burst; i++) {
-        Storage *host = &runner->hosts[i];
-        if (!storage_allocate(host, job, i ? EVERY_ROLE & ~ROLE_CONSTANT : EVERY_ROLE,
-                              runner->entry.strategy->allocate, error)) {
+        OwnedArrays *host = &runner->hosts[i];
+        if (!arrays_allocate(host, job, i ? EVERY_ROLE & ~ROLE_CONSTANT : EVERY_ROLE,
+                             runner->choice.strategy->allocate, error)) {
             return false;
         }
         host->arrays = arrays_taking(host->arrays, &runner->hosts[0].arrays, ROLE_CONSTANT);
@@ -83,7 +83,7 @@ static bool set_up(Runner *runner, Error *error) {
 
     start = clock_now();
     Job one = frame_job(job);
-    bool ok = frames_open(&runner->frames, &one, &runner->entry, false, error);
+    bool ok = frames_open(&runner->frames, &one, &runner->choice, false, error);
     for (size_t i = 0; ok && i < runner->frames.count; i++) {
         ok = plan_bind(&runner->frames.carriers[i].plan, &runner->hosts[0].arrays, error);
     }
@@ -91,10 +91,11 @@ static bool set_up(Runner *runner, Error *error) {
     return ok;
 }
 
-bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Entry *entry, Error *error) {
-    *runner = (Runner){.job = *job, .seed = seed, .entry = *entry, .burst = burst_of(job)};
+bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Choice *choice,
+                  Error *error) {
+    *runner = (Runner){.job = *job, .seed = seed, .choice = *choice, .burst = burst_of(job)};
     runner->hosts = calloc(runner->burst, sizeof *runner->hosts);
-    nvtx_push(info_of(entry->strategy)->name);
+    nvtx_push(info_of(choice->strategy)->name);
     nvtx_push("set-up");
     bool ok = runner->hosts ? set_up(runner, error) : FAIL_NO_MEMORY(error);
     nvtx_pop();
@@ -104,7 +105,7 @@ bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Entry *en
 void runner_stop(Runner *runner, Error *error) {
     frames_close(&runner->frames, error);
     for (size_t i = 0; runner->hosts && i < runner->burst; i++) {
-        storage_free(&runner->hosts[i], error);
+        arrays_free(&runner->hosts[i], error);
     }
     free(runner->hosts);
     runner->hosts = NULL;
@@ -117,7 +118,7 @@ static size_t input_set_of(const Runner *runner, size_t frame) {
 
 // `poison` is NO_POISON for that of each frame's input set.
 static bool prepare_with(Runner *runner, int poison, Error *error) {
-    const Strategy *strategy = runner->entry.strategy;
+    const Strategy *strategy = runner->choice.strategy;
     bool ok = true;
     nvtx_push("prepare");
     for (size_t i = 0; ok && i < runner->burst; i++) {
@@ -209,7 +210,7 @@ bool runner_run_in_detail(Runner *runner, const Reference *reference, Details *d
     *details = (Details){NAN, {NAN, NAN, NAN}, NAN, NAN};
     Phases *phases = &runner_instance(runner)->phases;
     const Arrays *last = &runner->hosts[runner->burst - 1].arrays;
-    bool in_phases = info_of(runner->entry.strategy)->serial && runner->burst == 1;
+    bool in_phases = info_of(runner->choice.strategy)->serial && runner->burst == 1;
     bool ok = (!in_phases || phases_start_timing(phases, error)) && runner_prepare(runner, error) &&
               runner_time(runner, &details->run_s, error);
     if (ok) {
@@ -227,12 +228,12 @@ bool runner_run_in_detail(Runner *runner, const Reference *reference, Details *d
 static bool learn_from_explicit(Reference *reference, Job job, Error *error) {
     job.settings.device_memory = 0; // The cap is on the strategies under test, not on their judge.
     job.workload.in_flight = 0;
-    Entry entry = {strategy_table[STRATEGY_EXPLICIT]};
-    if (!runner_check(&job, &entry, false, 0, error)) {
+    Choice choice = {strategy_table[STRATEGY_EXPLICIT]};
+    if (!runner_check(&job, &choice, false, 0, error)) {
         return false;
     }
     Runner runner;
-    bool ok = runner_start(&runner, &job, reference->seed, &entry, error);
+    bool ok = runner_start(&runner, &job, reference->seed, &choice, error);
     for (; ok && runner.runs < INPUT_SETS; runner.runs++) {
         // A poison that no checked run has, so that an element the kernel leaves out is caught.
         double seconds = 0;

@@ -13,9 +13,9 @@ enum { LONGEST_BURST = 32 };
 typedef struct {
     Job job;
     uint64_t seed;
-    Entry entry;
+    Choice choice;
     Frames frames;
-    Storage *hosts;
+    OwnedArrays *hosts;
     size_t burst;
     size_t runs;
     double setup_s; // Includes the next.
@@ -23,12 +23,13 @@ typedef struct {
     double latency_s[LONGEST_BURST]; // Of the last burst's frames.
 } Runner;
 
-// Whether there is room for the strategy with its best guess at a tuning, or with `entry`'s own if
+// Whether there is room for the strategy with its best guess at a tuning, or with `choice`'s own if
 // that is `tuned`. It notes the free device memory in the job.
-bool runner_check(Job *job, Entry *entry, bool tuned, size_t host_limit, Error *error);
+bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error *error);
 
 // Call runner_stop whatever is returned.
-bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Entry *entry, Error *error);
+bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Choice *choice,
+                  Error *error);
 void runner_stop(Runner *runner, Error *error);
 Instance *runner_instance(const Runner *runner);
 

@@ -141,24 +141,24 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
 // Later rounds repeat what the first one chose, so tuning is paid once.
 static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error *error) {
     if (!job_may_go_on(&sampler->job, error) ||
-        !runner_check(&sampler->job, &sampler->entry, sampler->tuned,
+        !runner_check(&sampler->job, &sampler->choice, sampler->tuned,
                       sampler->request->company.host_bytes, error)) {
         return false;
     }
     Job one = frame_job(&sampler->job);
     if (!sampler->tuned && sampler->info->options) {
         int64_t start = clock_now();
-        if (!plan_tuning(sampler->entry.strategy, &one, &(Wishes){0}, &sampler->entry, error)) {
+        if (!choose_tuning(sampler->choice.strategy, &one, &(Wishes){0}, &sampler->choice, error)) {
             return false;
         }
         sampler->result->tuning_s = seconds_since(start);
     }
     sampler->tuned = *started = true;
-    sampler->result->tuning = sampler->entry.tuning;
+    sampler->result->tuning = sampler->choice.tuning;
     sampler->result->device_bytes =
         max_size(1, one.workload.in_flight) *
-        strategy_needs(sampler->entry.strategy, &one, &sampler->entry.tuning).device_bytes;
-    if (!runner_start(runner, &sampler->job, sampler->request->seed, &sampler->entry, error)) {
+        strategy_needs(sampler->choice.strategy, &one, &sampler->choice.tuning).device_bytes;
+    if (!runner_start(runner, &sampler->job, sampler->request->seed, &sampler->choice, error)) {
         return false;
     }
     sampler->result->tuning = runner_instance(runner)->tuning; // A graph may have been given up.

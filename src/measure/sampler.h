@@ -9,8 +9,8 @@ typedef struct {
     const Reference *reference;
     Arena *memory; // The record's.
     const StrategyInfo *info;
-    Entry entry;
-    bool tuned; // The entry has its tuning.
+    Choice choice;
+    bool tuned; // The choice has its tuning.
     Job job;
     uint64_t moment;   // At which the party last met.
     double *latency_s; // Of each frame so far.

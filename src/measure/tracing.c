@@ -100,7 +100,7 @@ static bool keep_spans(const ActivityLog *log, uint64_t start_ns, uint64_t end_n
 static bool trace_by_activity(Runner *runner, const Reference *reference, Arena *memory,
                               Trace *trace, Error *why, Error *error) {
     ActivityLog log = {.items = calloc(MAX_SPANS, sizeof(Activity)),
-                       .wants_migrations = info_of(runner->entry.strategy)->migrates,
+                       .wants_migrations = info_of(runner->choice.strategy)->migrates,
                        .device = runner->job.gpu->facts.index};
     bool ok = log.items || FAIL_NO_MEMORY(error);
     if (ok && activity_begin(&log, why)) {
@@ -163,7 +163,7 @@ bool trace_run(Runner *runner, const Reference *reference, Arena *memory, Trace 
     *trace = (Trace){.source = TRACED_EVENTS,
                      .note = arena_string(memory, why.text),
                      .migration = {NAN, NAN, NAN, NAN}};
-    bool serial = info_of(runner->entry.strategy)->serial && runner->burst == 1;
+    bool serial = info_of(runner->choice.strategy)->serial && runner->burst == 1;
     return runner_run(runner, reference, &trace->run_s, error) &&
            (serial ? trace_phases(runner, reference, memory, trace, error)
                    : runner_run(runner, reference, &trace->run_s, error));

@@ -22,12 +22,12 @@ static Label as_word(const char *text) {
     return word;
 }
 
-void tuning_line_write(const Choice *choice, const TuningTarget *target, Text *out) {
-    const StrategyInfo *info = &strategy_list[choice->strategy];
+void tuning_line_write(StrategyId id, const Tuning *tuning, const TuningTarget *target, Text *out) {
+    const StrategyInfo *info = &strategy_list[id];
     text_add(out, OPENING " strategy=%s", info->name);
     for (TuningPart part = 0; part < PART_COUNT; part++) {
         const PartInfo *about = &tuning_parts[part];
-        size_t value = strategy_takes(info, part) ? tuning_get(&choice->tuning, part) : 0;
+        size_t value = strategy_takes(info, part) ? tuning_get(tuning, part) : 0;
         if (value) {
             text_add(out, " %s=%s", about->name,
                      about->names ? about->names[value] : label_of("%zu", value).text);
@@ -68,9 +68,9 @@ static bool is_made_for(const char *what, const char *theirs, const char *ours, 
 }
 
 static bool read_pair(const char *key, const char *value, const TuningTarget *target,
-                      Choice *choice, Error *error) {
+                      StrategyId *id, Tuning *tuning, Error *error) {
     if (strcmp(key, "strategy") == 0) {
-        return strategy_find(value, &choice->strategy, error);
+        return strategy_find(value, id, error);
     }
     if (strcmp(key, "gpu") == 0) {
         return is_made_for("another GPU", value, target->gpu ? target->gpu : "none", error);
@@ -82,11 +82,13 @@ static bool read_pair(const char *key, const char *value, const TuningTarget *ta
         return is_made_for("another number of elements", value,
                            label_of("%zu", target->elements).text, error);
     }
-    return read_part(key, value, &choice->tuning, error);
+    return read_part(key, value, tuning, error);
 }
 
-bool tuning_line_read(const char *line, const TuningTarget *target, Choice *choice, Error *error) {
-    *choice = (Choice){.strategy = STRATEGY_COUNT};
+bool tuning_line_read(const char *line, const TuningTarget *target, StrategyId *id, Tuning *tuning,
+                      Error *error) {
+    *id = STRATEGY_COUNT;
+    *tuning = (Tuning){0};
     line += strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     line += strspn(line, BLANKS);
     size_t length = strcspn(line, BLANKS);
@@ -101,11 +103,10 @@ bool tuning_line_read(const char *line, const TuningTarget *target, Choice *choi
                         (int)min_size(length, 40), line);
         }
         if (!read_pair(label_of("%.*s", (int)key, line).text,
-                       label_of("%.*s", (int)(length - key - 1), line + key + 1).text, target,
-                       choice, error)) {
+                       label_of("%.*s", (int)(length - key - 1), line + key + 1).text, target, id,
+                       tuning, error)) {
             return false;
         }
     }
-    return choice->strategy != STRATEGY_COUNT ||
-           FAIL(error, ERROR_USAGE, "the tuning names no strategy");
+    return *id != STRATEGY_COUNT || FAIL(error, ERROR_USAGE, "the tuning names no strategy");
 }

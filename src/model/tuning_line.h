@@ -5,16 +5,12 @@
 #include "model/strategies.h"
 
 typedef struct {
-    StrategyId strategy;
-    Tuning tuning;
-} Choice;
-
-typedef struct {
     const char *gpu;    // Its name; NULL if there is none.
     const char *arrays; // From shape_signature; NULL if unknown.
     size_t elements;
 } TuningTarget;
 
-void tuning_line_write(const Choice *choice, const TuningTarget *target, Text *out);
+void tuning_line_write(StrategyId id, const Tuning *tuning, const TuningTarget *target, Text *out);
 // A line that was made for another target is a usage error, which names the difference.
-bool tuning_line_read(const char *line, const TuningTarget *target, Choice *choice, Error *error);
+bool tuning_line_read(const char *line, const TuningTarget *target, StrategyId *id, Tuning *tuning,
+                      Error *error);

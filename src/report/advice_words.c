@@ -30,9 +30,8 @@ void say_tuning_line(Text *out, const Record *record, const Contender *contender
     if (info->source) {
         TuningTarget target = {record->device.name, record->arrays,
                                record->situation.workload.elements};
-        tuning_line_write(
-            &(Choice){(StrategyId)(info - strategy_list), tuning_to_use(record, contender)},
-            &target, out);
+        Tuning tuning = tuning_to_use(record, contender);
+        tuning_line_write((StrategyId)(info - strategy_list), &tuning, &target, out);
     }
 }
 

@@ -75,13 +75,14 @@ static bool find_gpu(memstrat_plan *plan, size_t device, StrategyId id, Error *e
 }
 
 static bool read_tuning(Job *job, const char *line, const TuningTarget *target, StrategyId named,
-                        Entry *chosen, Error *error) {
-    Choice saved;
-    if (!tuning_line_read(line, target, &saved, error)) {
+                        Choice *chosen, Error *error) {
+    StrategyId id = 0;
+    Tuning saved;
+    if (!tuning_line_read(line, target, &id, &saved, error)) {
         return false;
     }
-    const StrategyInfo *info = &strategy_list[saved.strategy];
-    if (named != STRATEGY_COUNT && named != saved.strategy) {
+    const StrategyInfo *info = &strategy_list[id];
+    if (named != STRATEGY_COUNT && named != id) {
         return FAIL(error, ERROR_USAGE, "the tuning is for %s, but the options name %s", info->name,
                     strategy_list[named].name);
     }
@@ -89,9 +90,9 @@ static bool read_tuning(Job *job, const char *line, const TuningTarget *target, 
         return FAIL(error, ERROR_UNAVAILABLE, "the tuning is for %s, and there is no GPU",
                     info->name);
     }
-    job->settings.tuning = tuning_overlaid(saved.tuning, &job->settings.tuning);
-    chosen->strategy = strategy_table[saved.strategy];
-    chosen->tuning = strategy_fit(chosen->strategy, job, saved.tuning);
+    job->settings.tuning = tuning_overlaid(saved, &job->settings.tuning);
+    chosen->strategy = strategy_table[id];
+    chosen->tuning = strategy_fit(chosen->strategy, job, saved);
     return strategy_check(chosen->strategy, job, &chosen->tuning, error);
 }
 
@@ -116,7 +117,7 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
                             StrategyId id, const Arrays *bound, const TuningTarget *target,
                             Error *error) {
     Wishes wishes;
-    Entry chosen = {0};
+    Choice chosen = {0};
     if (!find_wishes(plan, options, bound, &wishes, error) ||
         (plan->job.gpu && !gpu_free_memory(plan->job.gpu, &plan->job.free_device_bytes, error)) ||
         !job_open_device(&plan->job, error)) {
@@ -128,9 +129,9 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     if (options->tuning) {
         ok = read_tuning(&job, options->tuning, target, id, &chosen, error);
     } else if (id == STRATEGY_COUNT) {
-        ok = plan_strategy(&job, &wishes, &chosen, error);
+        ok = choose_strategy(&job, &wishes, &chosen, error);
     } else {
-        ok = plan_tuning(strategy_table[id], &job, &wishes, &chosen, error);
+        ok = choose_tuning(strategy_table[id], &job, &wishes, &chosen, error);
     }
     if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
         (bound && !bind_all(plan, bound, error))) {
@@ -139,8 +140,8 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     const StrategyInfo *info = info_of(chosen.strategy);
     plan->liked = info->pins_in_place ? PINNED_MEMORY : info->memory;
     plan->last_strategy = info->name;
-    tuning_line_write(&(Choice){chosen.strategy->id, plan->frames.carriers[0].plan.main.tuning},
-                      target, &plan->tuning);
+    tuning_line_write(chosen.strategy->id, &plan->frames.carriers[0].plan.main.tuning, target,
+                      &plan->tuning);
     return !plan->tuning.failed || FAIL_NO_MEMORY(error);
 }
 

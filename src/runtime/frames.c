@@ -63,7 +63,7 @@ static bool start(Carrier *carrier, Error *error) {
     return error_pass_on(error, &carrier->error);
 }
 
-bool frames_open(Frames *frames, const Job *job, const Entry *chosen, bool with_spare,
+bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with_spare,
                  Error *error) {
     size_t count = max_size(1, job->workload.in_flight);
     *frames = (Frames){.carriers = calloc(count, sizeof(Carrier))};

@@ -31,7 +31,7 @@ typedef struct {
 Job frame_job(const Job *job);
 
 // `job` comes from frame_job. After a failure too, call frames_close.
-bool frames_open(Frames *frames, const Job *job, const Entry *chosen, bool with_spare,
+bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with_spare,
                  Error *error);
 void frames_close(Frames *frames, Error *error);
 

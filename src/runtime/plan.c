@@ -13,18 +13,19 @@ static bool open_spare(Plan *plan, const Job *job, Error *error) {
     rest.settings.device_memory =
         max_size(1, job_device_budget(job) - min_size(taken, job_device_budget(job)));
     rest.settings.tuning = (Tuning){.threads = min_size(SPARE_THREADS, job_threads(job))};
-    Entry entry;
+    Choice choice;
     Error why = {0};
-    if ((plan_without_trials(strategy_table[STRATEGY_STREAMS_STAGED], &rest, &entry, &(Error){0}) ||
-         plan_without_trials(strategy_table[STRATEGY_EXPLICIT], &rest, &entry, &why)) &&
-        instance_create(&plan->spare, entry.strategy, &rest, &entry.tuning, &why)) {
+    if ((choose_without_trials(strategy_table[STRATEGY_STREAMS_STAGED], &rest, &choice,
+                               &(Error){0}) ||
+         choose_without_trials(strategy_table[STRATEGY_EXPLICIT], &rest, &choice, &why)) &&
+        instance_create(&plan->spare, choice.strategy, &rest, &choice.tuning, &why)) {
         return true;
     }
     instance_destroy(&plan->spare, &why);
     return why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why);
 }
 
-bool plan_open(Plan *plan, const Job *job, const Entry *chosen, bool with_spare, Error *error) {
+bool plan_open(Plan *plan, const Job *job, const Choice *chosen, bool with_spare, Error *error) {
     *plan = (Plan){.last = &plan->main};
     return instance_create(&plan->main, chosen->strategy, job, &chosen->tuning, error) &&
            (!with_spare || chosen->strategy->takes_any_memory || open_spare(plan, job, error));

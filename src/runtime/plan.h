@@ -13,7 +13,7 @@ typedef struct {
 } Plan;
 
 // After a failure too, call plan_close.
-bool plan_open(Plan *plan, const Job *job, const Entry *chosen, bool with_spare, Error *error);
+bool plan_open(Plan *plan, const Job *job, const Choice *chosen, bool with_spare, Error *error);
 void plan_close(Plan *plan, Error *error);
 
 // NULL unbinds.

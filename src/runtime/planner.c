@@ -15,17 +15,17 @@
 // The CPU and the GPU gain from sharing only if neither is this many times as fast.
 #define ONE_SIDED 10
 
-bool plan_without_trials(const Strategy *strategy, const Job *job, Entry *chosen, Error *error) {
+bool choose_without_trials(const Strategy *strategy, const Job *job, Choice *chosen, Error *error) {
     if (strategy->check && !strategy->check(job, error)) {
         return false;
     }
-    *chosen = shortlist_of(strategy, job).entries[0];
+    *chosen = shortlist_of(strategy, job).choices[0];
     return strategy_check(strategy, job, &chosen->tuning, error);
 }
 
-static bool can_run(StrategyId id, const Job *job, Entry *guess) {
+static bool can_run(StrategyId id, const Job *job, Choice *guess) {
     return (job->gpu || strategy_list[id].processor == ON_CPU) &&
-           plan_without_trials(strategy_table[id], job, guess, &(Error){0});
+           choose_without_trials(strategy_table[id], job, guess, &(Error){0});
 }
 
 static Allocate trial_memory(const Strategy *strategy) {
@@ -44,9 +44,9 @@ static bool has_few_runs(const Job *job, const Wishes *wishes, double bytes) {
                                bytes;
 }
 
-bool plan_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes, Entry *chosen,
-                 Error *error) {
-    if (!plan_without_trials(strategy, job, chosen, error)) {
+bool choose_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes, Choice *chosen,
+                   Error *error) {
+    if (!choose_without_trials(strategy, job, chosen, error)) {
         return false;
     }
     bool open =
@@ -57,7 +57,7 @@ bool plan_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes,
     }
     Trials trials;
     Error why = {0};
-    Entry best = {strategy};
+    Choice best = {strategy};
     double seconds = 0;
     if (trials_open(&trials, job, trial_memory(strategy), wishes->sample, &why) &&
         trials_tune(&trials, strategy, TUNING_BUDGET_S, &best.tuning, &seconds, &why)) {
@@ -68,7 +68,7 @@ bool plan_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes,
 }
 
 // The first of these that can run.
-static bool guess_strategy(const Job *job, const Wishes *wishes, Entry *chosen, Error *error) {
+static bool guess_strategy(const Job *job, const Wishes *wishes, Choice *chosen, Error *error) {
     size_t bytes = job_bytes(job);
     bool once = workload_launches(&job->workload) == 1;
     bool pinned = wishes->memory == PINNED_MEMORY;
@@ -96,8 +96,8 @@ static bool guess_strategy(const Job *job, const Wishes *wishes, Entry *chosen, 
             return true;
         }
     }
-    return plan_without_trials(strategy_table[job->gpu ? STRATEGY_EXPLICIT : STRATEGY_CPU], job,
-                               chosen, error);
+    return choose_without_trials(strategy_table[job->gpu ? STRATEGY_EXPLICIT : STRATEGY_CPU], job,
+                                 chosen, error);
 }
 
 typedef struct {
@@ -107,11 +107,11 @@ typedef struct {
 } Contest;
 
 static bool enter(Contest *contest, StrategyId id, double budget_s, double *seconds, Error *error) {
-    Entry entry;
+    Choice choice;
     Error why = {0};
     *seconds = INFINITY;
-    if (!can_run(id, &contest->trials.job, &entry) ||
-        !trials_tune(&contest->trials, entry.strategy, budget_s, &entry.tuning, seconds, &why)) {
+    if (!can_run(id, &contest->trials.job, &choice) ||
+        !trials_tune(&contest->trials, choice.strategy, budget_s, &choice.tuning, seconds, &why)) {
         *seconds = INFINITY;
         return why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why);
     }
@@ -119,14 +119,14 @@ static bool enter(Contest *contest, StrategyId id, double budget_s, double *seco
         contest->finalists.count = 0;
     }
     if (*seconds < 1.3 * contest->best_s) {
-        contest->finalists.entries[contest->finalists.count++] = entry;
+        contest->finalists.choices[contest->finalists.count++] = choice;
     }
     contest->best_s = fmin(contest->best_s, *seconds);
     return true;
 }
 
 // Each strategy is tuned alone, and those that come close race each other.
-static bool hold_contest(Contest *contest, MemoryKind memory, double budget_s, Entry *winner,
+static bool hold_contest(Contest *contest, MemoryKind memory, double budget_s, Choice *winner,
                          Error *error) {
     const Job *job = &contest->trials.job;
     bool pinned = memory != MALLOC_MEMORY;
@@ -151,7 +151,7 @@ static bool hold_contest(Contest *contest, MemoryKind memory, double budget_s, E
     if (!ok || contest->finalists.count == 0) {
         return ok && FAIL(error, ERROR_UNAVAILABLE, "no strategy could be tried");
     }
-    *winner = contest->finalists.entries[0];
+    *winner = contest->finalists.choices[0];
     return contest->finalists.count == 1 || contest->best_s > 0.1 * budget_s * 2 ||
            race(&contest->finalists, trials_time, &contest->trials, 0.35 * budget_s, winner,
                 &contest->best_s, error);
@@ -159,10 +159,10 @@ static bool hold_contest(Contest *contest, MemoryKind memory, double budget_s, E
 
 // `*seconds` stays infinite if there was no room for trials.
 static bool find_best(const Job *job, const Wishes *wishes, MemoryKind memory, double budget_s,
-                      Entry *chosen, double *seconds, Error *error) {
+                      Choice *chosen, double *seconds, Error *error) {
     Contest contest = {.best_s = INFINITY};
     Error why = {0};
-    Entry winner;
+    Choice winner;
     *seconds = INFINITY;
     if (trials_open(&contest.trials, job,
                     memory == MALLOC_MEMORY ? allocate_malloc : allocate_pinned, wishes->sample,
@@ -178,24 +178,24 @@ static bool find_best(const Job *job, const Wishes *wishes, MemoryKind memory, d
 }
 
 // Pinning is taken to cost what pinning the scratch arrays did.
-static bool try_pinning(const Job *job, const Wishes *wishes, double to_beat_s, Entry *chosen,
+static bool try_pinning(const Job *job, const Wishes *wishes, double to_beat_s, Choice *chosen,
                         Error *error) {
     Trials trials = {0};
     Error why = {0};
-    Entry entry;
+    Choice choice;
     double seconds = 0;
-    if (can_run(STRATEGY_STREAMS_REGISTERED, job, &entry) &&
+    if (can_run(STRATEGY_STREAMS_REGISTERED, job, &choice) &&
         trials_open(&trials, job, allocate_pinned, wishes->sample, &why) &&
-        trials_tune(&trials, entry.strategy, 0.2 * TUNING_BUDGET_S, &entry.tuning, &seconds,
+        trials_tune(&trials, choice.strategy, 0.2 * TUNING_BUDGET_S, &choice.tuning, &seconds,
                     &why) &&
         seconds + (wishes->runs ? trials.allocation_s / (double)wishes->runs : 0) < to_beat_s) {
-        entry.tuning = trials_carry_over(&trials, job, &entry);
-        *chosen = strategy_check(entry.strategy, job, &entry.tuning, &why) ? entry : *chosen;
+        choice.tuning = trials_carry_over(&trials, job, &choice);
+        *chosen = strategy_check(choice.strategy, job, &choice.tuning, &why) ? choice : *chosen;
     }
     return close_trials(&trials, &why, error);
 }
 
-bool plan_strategy(const Job *job, const Wishes *wishes, Entry *chosen, Error *error) {
+bool choose_strategy(const Job *job, const Wishes *wishes, Choice *chosen, Error *error) {
     if (!guess_strategy(job, wishes, chosen, error)) {
         return false;
     }
@@ -206,10 +206,10 @@ bool plan_strategy(const Job *job, const Wishes *wishes, Entry *chosen, Error *e
         return true;
     }
     if (!job->gpu) {
-        return plan_tuning(chosen->strategy, job, wishes, chosen, error);
+        return choose_tuning(chosen->strategy, job, wishes, chosen, error);
     }
     bool may_pin = wishes->may_pin && wishes->memory == MALLOC_MEMORY;
-    Entry best = *chosen;
+    Choice best = *chosen;
     double seconds = 0;
     if (!find_best(job, wishes, wishes->memory, TUNING_BUDGET_S * (may_pin ? 0.4 : 1), &best,
                    &seconds, error)) {

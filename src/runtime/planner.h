@@ -12,8 +12,8 @@ typedef struct {
 } Wishes;
 
 // The strategy's best guess, if it can run at all.
-bool plan_without_trials(const Strategy *strategy, const Job *job, Entry *chosen, Error *error);
+bool choose_without_trials(const Strategy *strategy, const Job *job, Choice *chosen, Error *error);
 // Where there is no room for trials, both fall back on guessing.
-bool plan_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes, Entry *chosen,
-                 Error *error);
-bool plan_strategy(const Job *job, const Wishes *wishes, Entry *chosen, Error *error);
+bool choose_tuning(const Strategy *strategy, const Job *job, const Wishes *wishes, Choice *chosen,
+                   Error *error);
+bool choose_strategy(const Job *job, const Wishes *wishes, Choice *chosen, Error *error);

@@ -160,7 +160,7 @@ Test(failing_allocations, execution_allocates_nothing) {
         Guarded data;
         guarded_open(&data, &pipeline, 200000, kind, 0);
         memstrat_plan *plan = guarded_plan(
-            &data, (Choice){(StrategyId)(i / 4), {.graph = GRAPH_ON, .chunks = 3}}, i % 3 == 0);
+            &data, (Choice){strategy_table[i / 4], {.graph = GRAPH_ON, .chunks = 3}}, i % 3 == 0);
         size_t before = sim_counters().allocations;
         heap.watching = true;
         cr_assert(!plan || memstrat_plan_execute(plan, data.inputs, data.outputs, 200000) ==

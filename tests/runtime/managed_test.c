@@ -32,7 +32,7 @@ Test(managed, a_planted_discard_of_the_callers_neighbouring_data_is_caught,
         sim_configure((SimConfig){.plant = plant});
         Guarded data;
         guarded_open(&data, &vector_add_pipeline, 100000, MANAGED_MEMORY, 0);
-        memstrat_plan *plan = guarded_plan(&data, (Choice){STRATEGY_MANAGED}, true);
+        memstrat_plan *plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_MANAGED]}, true);
         cr_assert_eq(guarded_run(&data, plan, 100000), plant == PLANT_NOTHING);
         cr_assert_gt(sim_counters().discarded, 0);
         memstrat_plan_destroy(plan);
@@ -45,7 +45,8 @@ Test(managed, without_concurrent_access_the_host_stays_out_while_kernels_run) {
     Guarded data;
     guarded_open(&data, &saxpy_pipeline, 100000, MANAGED_MEMORY, 0);
     memstrat_plan *plan = guarded_plan(
-        &data, (Choice){STRATEGY_STREAMS_STAGED, {.slot = 64 * KIB, .threads = 2}}, true);
+        &data, (Choice){strategy_table[STRATEGY_STREAMS_STAGED], {.slot = 64 * KIB, .threads = 2}},
+        true);
     cr_assert(guarded_run(&data, plan, 100000) && sim_counters().violations == 0);
     memstrat_plan_destroy(plan);
 

@@ -38,7 +38,7 @@ Test(plan_api, bad_buffers_are_refused_before_anything_is_written) {
     uint64_t before = output_checksum(&data.job, &data.arrays);
     const void *a = data.inputs[0];
     for (StrategyId id = 0; id < STRATEGY_COUNT; id++) {
-        plan = guarded_plan(&data, (Choice){id}, true);
+        plan = guarded_plan(&data, (Choice){strategy_table[id]}, true);
         if (!plan) {
             continue;
         }
@@ -59,7 +59,7 @@ Test(plan_api, bad_buffers_are_refused_before_anything_is_written) {
         memstrat_plan_destroy(plan);
     }
     assert_refused(memstrat_plan_execute(NULL, data.inputs, data.outputs, 1), "plan is NULL");
-    plan = guarded_plan(&data, (Choice){STRATEGY_STREAMS_REGISTERED}, false);
+    plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_STREAMS_REGISTERED]}, false);
     cr_assert(memstrat_plan_bind(plan, (const void *[]){a, a}, data.outputs) == MEMSTRAT_SUCCESS &&
               memstrat_plan_execute(plan, (const void *[]){a, a}, data.outputs, COUNT) ==
                   MEMSTRAT_SUCCESS);
@@ -178,7 +178,7 @@ Test(plan_api, a_plan_on_another_gpu_leaves_the_current_one_and_prints_nothing) 
 
 Test(plan_api, the_allocator_and_pinning_give_the_fast_route) {
     guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
-    plan = guarded_plan(&data, (Choice){STRATEGY_ZERO_COPY}, false);
+    plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_ZERO_COPY]}, false);
     float *memory = memstrat_alloc(plan, sizeof(float) * 3 * COUNT);
     memset(memory, 0, sizeof(float) * 3 * COUNT);
     const void *inputs[] = {memory, memory + COUNT};
@@ -202,7 +202,7 @@ Test(plan_api, the_allocator_and_pinning_give_the_fast_route) {
 Test(plan_api, buffers_that_cannot_be_pinned_are_staged) {
     sim_configure((SimConfig){.device = "no-register"});
     guarded_open(&data, &vector_add_pipeline, MIB, MALLOC_MEMORY, 0);
-    plan = guarded_plan(&data, (Choice){STRATEGY_STREAMS_REGISTERED}, true);
+    plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_STREAMS_REGISTERED]}, true);
     cr_assert(guarded_run(&data, plan, MIB) &&
               strcmp(memstrat_plan_strategy(plan), "streams-staged") == 0);
 }
@@ -261,7 +261,7 @@ Test(plan_api, hooks_run_before_execution_for_each_count_and_stream_of_whole_mul
         plan = info->migrates
                    ? NULL
                    : guarded_plan(&data,
-                                  (Choice){(StrategyId)(i / 2),
+                                  (Choice){strategy_table[i / 2],
                                            {.chunks = 7, .slot = 50 * KIB, .threads = 1}},
                                   true);
         size_t prepared = hooks.opened;

@@ -14,11 +14,13 @@ static int times_caught(SimConfig config, const char *name) {
     Choice choice = {.tuning = {PER_ENGINE, EQUAL_SIZES, BY_ENGINE, .direct = DIRECT_NONE, 24, 3,
                                 .slot = 64 * KIB, .threads = 1}};
     int caught = 0;
-    cr_assert(strategy_find(name, &choice.strategy, &(Error){0}));
+    StrategyId id = 0;
+    cr_assert(strategy_find(name, &id, &(Error){0}));
+    choice.strategy = strategy_table[id];
     for (config.seed = 0; config.seed < 8; config.seed++) {
         sim_configure(config);
         Guarded data;
-        guarded_open(&data, &vector_add_pipeline, 50000, strategy_list[choice.strategy].memory, 0);
+        guarded_open(&data, &vector_add_pipeline, 50000, strategy_list[id].memory, 0);
         memstrat_plan *plan = guarded_plan(&data, choice, true);
         bool right = true;
         for (int run = 0; right && run < 2; run++) {

@@ -50,15 +50,15 @@ static Traffic traffic_of(const char *device, const memstrat_pipeline *pipeline,
     job.workload.passes = passes;
     job.settings.tuning =
         (Tuning){.direct = DIRECT_NONE, .chunks = 2, .streams = 2, .slot = 4 * ARRAY};
-    Entry entry = {strategy_table[id]};
+    Choice choice = {strategy_table[id]};
     Error error = {0};
     Traffic traffic = {0};
     Reference reference;
     Runner runner;
     double seconds = 0;
-    if (runner_check(&job, &entry, false, 0, &(Error){0})) {
+    if (runner_check(&job, &choice, false, 0, &(Error){0})) {
         cr_assert(reference_build(&reference, &job, 0, &error) &&
-                      runner_start(&runner, &job, 0, &entry, &error) &&
+                      runner_start(&runner, &job, 0, &choice, &error) &&
                       runner_run(&runner, &reference, &seconds, &error) &&
                       runner_prepare(&runner, &error),
                   "%s", error.text);
@@ -191,7 +191,8 @@ Test(traffic, planted_inputs_left_on_the_gpu_and_results_left_there_are_caught,
     sim_configure((SimConfig){.device = "coherent", .plant = PLANT_DROPPED_PREFETCH});
     Guarded data;
     guarded_open(&data, &saxpy_pipeline, MIB, MANAGED_MEMORY, 0);
-    memstrat_plan *plan = guarded_plan(&data, (Choice){STRATEGY_MANAGED_STREAMS}, true);
+    memstrat_plan *plan =
+        guarded_plan(&data, (Choice){strategy_table[STRATEGY_MANAGED_STREAMS]}, true);
     cr_assert(guarded_run(&data, plan, MIB) && sim_counters().migrated_down == 0 &&
               sim_managed_bytes_on_device(data.outputs[0]) >= ARRAY);
     memstrat_plan_destroy(plan);
@@ -240,8 +241,8 @@ Test(traffic, a_graph_is_replayed_only_on_the_buffers_that_it_was_recorded_for) 
     Guarded data[2];
     guarded_open(&data[0], &dot_pipeline, 9000, PINNED_MEMORY, 0);
     guarded_open(&data[1], &dot_pipeline, 9000, PINNED_MEMORY, 0);
-    memstrat_plan *plan =
-        guarded_plan(data, (Choice){STRATEGY_STREAMS, {.graph = GRAPH_ON, .chunks = 3}}, true);
+    memstrat_plan *plan = guarded_plan(
+        data, (Choice){strategy_table[STRATEGY_STREAMS], {.graph = GRAPH_ON, .chunks = 3}}, true);
     cr_assert(guarded_run(&data[1], plan, 9000) && guarded_run(data, plan, 100) &&
               sim_counters().graph_launches == 0);
     cr_assert(guarded_run(data, plan, 9000) && sim_counters().graph_launches == 1);
@@ -258,7 +259,7 @@ Test(traffic, set_up_leaves_no_page_of_the_data_untouched) {
     guarded_open(&place, &vector_add_pipeline, 1, MALLOC_MEMORY, 0);
     place.job.workload.elements = 10 * MIB;
     cr_assert(
-        runner_start(&runner, &place.job, 0, &(Entry){strategy_table[STRATEGY_EXPLICIT]}, &error));
+        runner_start(&runner, &place.job, 0, &(Choice){strategy_table[STRATEGY_EXPLICIT]}, &error));
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char *output = runner.hosts[0].arrays.data[2];
     unsigned char resident[40 * MIB / (4 * KIB)] = {0};

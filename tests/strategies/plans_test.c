@@ -20,7 +20,7 @@ static bool can_allocate(MemoryKind kind) {
 // Twice at full length, which shows what a run leaves behind, and once on fewer elements.
 static bool try_choice(const memstrat_pipeline *pipeline, size_t elements, Choice choice,
                        size_t skew, size_t passes) {
-    const StrategyInfo *info = &strategy_list[choice.strategy];
+    const StrategyInfo *info = info_of(choice.strategy);
     if (!can_allocate(info->memory)) {
         return false;
     }
@@ -53,7 +53,7 @@ Test(plans, every_strategy_takes_every_shape_at_edge_lengths) {
             const StrategyInfo *info = &strategy_list[id];
             for (size_t l = 0; l < COUNT_OF(lengths); l++) {
                 bool ran = try_choice(&pipeline, scaled(&pipeline, lengths[l]),
-                                      (Choice){id, {.chunks = 7}}, l % 3, 1);
+                                      (Choice){strategy_table[id], {.chunks = 7}}, l % 3, 1);
                 cr_assert(info->migrates || ran == !(info->cuts && pipeline.host_step),
                           "%s on %s: %s", info->name, pipeline.name, memstrat_last_error());
             }
@@ -96,7 +96,7 @@ Test(plans, seeded_random_tunings_of_every_route) {
         memstrat_pipeline pipeline = pipeline_number(seed % EVERY_PIPELINE);
         pipeline.range_multiple = seed % 5 ? 0 : random_magnitude(&random, 4);
         size_t elements = scaled(&pipeline, random_magnitude(&random, gpu_is_simulated ? 17 : 21));
-        Choice choice = {tuned[seed % COUNT_OF(tuned)], random_tuning(&random)};
+        Choice choice = {strategy_table[tuned[seed % COUNT_OF(tuned)]], random_tuning(&random)};
         ran += try_choice(&pipeline, round_up(elements, max_size(1, pipeline.range_multiple)),
                           choice, random_between(&random, 0, 3), random_between(&random, 1, 2));
     }
@@ -106,11 +106,12 @@ Test(plans, seeded_random_tunings_of_every_route) {
 Test(plans, chunks_smaller_than_their_halo) {
     const memstrat_pipeline pipelines[] = {blur_pipeline, ragged_pipeline()};
     for (size_t i = 0; i < 6; i++) {
+        cr_assert(try_choice(
+            &pipelines[i % 2], 23,
+            (Choice){strategy_table[STRATEGY_STREAMS], {(Schedule)(1 + i / 2), .chunks = 23}}, 0,
+            1));
         cr_assert(try_choice(&pipelines[i % 2], 23,
-                             (Choice){STRATEGY_STREAMS, {(Schedule)(1 + i / 2), .chunks = 23}}, 0,
-                             1));
-        cr_assert(try_choice(&pipelines[i % 2], 23,
-                             (Choice){STRATEGY_STREAMS_STAGED,
+                             (Choice){strategy_table[STRATEGY_STREAMS_STAGED],
                                       {.direct = (Direct)(1 + i / 2), .slot = 1, .threads = 2}},
                              0, 1));
     }
@@ -122,7 +123,7 @@ Test(plans, staging_goes_round_its_ring_and_tapers_off) {
         memstrat_pipeline pipeline = pipeline_number(p);
         Shape shape = shape_of(&pipeline);
         size_t elements = (8 * 1280 + 1152) * KIB / shape_bytes(&shape, CUT, 1);
-        Choice choice = {STRATEGY_STREAMS_STAGED,
+        Choice choice = {strategy_table[STRATEGY_STREAMS_STAGED],
                          {.copies = BY_ENGINE, .slot = 1280 * KIB, .threads = 3}};
         cr_assert(pipeline.host_step || try_choice(&pipeline, elements, choice, p % 3, 1));
     }
@@ -132,9 +133,10 @@ Test(plans, unified_memory_in_several_blocks, .disabled = !MEMSTRAT_MANAGED) {
     for (size_t p = 0; p < EVERY_PIPELINE; p++) {
         memstrat_pipeline pipeline = pipeline_number(p);
         size_t elements = 7 * MIB / workload_of(&pipeline, 1).element_bytes;
-        bool ran = !pipeline.host_step &&
-                   try_choice(&pipeline, elements,
-                              (Choice){STRATEGY_MANAGED_STREAMS, {.chunks = 4}}, p % 3, 1);
+        bool ran =
+            !pipeline.host_step &&
+            try_choice(&pipeline, elements,
+                       (Choice){strategy_table[STRATEGY_MANAGED_STREAMS], {.chunks = 4}}, p % 3, 1);
         cr_assert(ran || pipeline.host_step || !gpu_is_simulated);
     }
 }
@@ -147,7 +149,8 @@ Test(plans, any_plan_takes_any_kind_of_buffers) {
         }
         Guarded data;
         guarded_open(&data, &pipeline, 40001, (MemoryKind)(i % MEMORY_KINDS), 1);
-        memstrat_plan *plan = guarded_plan(&data, (Choice){(StrategyId)(i / MEMORY_KINDS)}, i % 2);
+        memstrat_plan *plan =
+            guarded_plan(&data, (Choice){strategy_table[i / MEMORY_KINDS]}, i % 2);
         cr_assert(plan || strategy_list[i / MEMORY_KINDS].migrates);
         cr_assert(!plan || guarded_run(&data, plan, 40001), "%s on %s memory: %s",
                   memstrat_plan_tuning(plan), memory_names[i % MEMORY_KINDS], data.error.text);
@@ -196,7 +199,9 @@ Test(plans, a_launch_that_cannot_be_recorded_runs_without_a_graph) {
         Guarded data;
         guarded_open(&data, &pipeline, 9000, PINNED_MEMORY, 0);
         memstrat_plan *plan = guarded_plan(
-            &data, (Choice){STRATEGY_STREAMS, {schedule, .graph = GRAPH_ON, .chunks = 6}}, true);
+            &data,
+            (Choice){strategy_table[STRATEGY_STREAMS], {schedule, .graph = GRAPH_ON, .chunks = 6}},
+            true);
         assert_contains(memstrat_plan_tuning(plan), "graph=off");
         cr_assert(guarded_run(&data, plan, 9000), "%s", data.error.text);
         memstrat_plan_destroy(plan);
@@ -205,11 +210,11 @@ Test(plans, a_launch_that_cannot_be_recorded_runs_without_a_graph) {
 }
 
 Test(plans, a_changed_constant_counts_from_the_refresh_on) {
-    static const Choice choices[] = {{STRATEGY_EXPLICIT},
-                                     {STRATEGY_STREAMS, {.graph = GRAPH_ON}},
-                                     {STRATEGY_STREAMS_STAGED},
-                                     {STRATEGY_ZERO_COPY},
-                                     {STRATEGY_HYBRID}};
+    const Choice choices[] = {{strategy_table[STRATEGY_EXPLICIT]},
+                              {strategy_table[STRATEGY_STREAMS], {.graph = GRAPH_ON}},
+                              {strategy_table[STRATEGY_STREAMS_STAGED]},
+                              {strategy_table[STRATEGY_ZERO_COPY]},
+                              {strategy_table[STRATEGY_HYBRID]}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         Guarded data;
         guarded_open(&data, &lookup_pipeline, 5000, PINNED_MEMORY, 0);

@@ -1,7 +1,5 @@
 #include "support/guarded.h"
 
-#include "runtime/catalogue.h"
-
 #include <criterion/criterion.h>
 #include <string.h>
 
@@ -58,7 +56,8 @@ memstrat_plan_options guarded_options(const Guarded *data, const char *strategy)
 
 memstrat_plan *guarded_plan(Guarded *data, Choice choice, bool bound) {
     Text line = {0};
-    tuning_line_write(&choice, &(TuningTarget){.elements = data->arrays.count}, &line);
+    tuning_line_write(choice.strategy->id, &choice.tuning,
+                      &(TuningTarget){.elements = data->arrays.count}, &line);
     memstrat_plan_options options = guarded_options(data, NULL);
     options.tuning = line.data;
     options.inputs = bound ? options.inputs : NULL;
@@ -105,16 +104,16 @@ static bool guards_hold(Guarded *data, size_t count) {
 }
 
 static bool inputs_hold(Guarded *data, const Job *job) {
-    Storage fresh;
+    OwnedArrays fresh;
     Filling filling = filling_for(data->constants_seed, data->runs % INPUT_SETS);
-    bool ok = storage_allocate(&fresh, job, CUT, allocate_malloc, &data->error);
+    bool ok = arrays_allocate(&fresh, job, CUT, allocate_malloc, &data->error);
     fill_arrays(job, &fresh.arrays, &filling);
     for (size_t i = 0; ok && i < data->shape.inputs; i++) {
         ok = !fresh.buffers[i].data ||
              memcmp(fresh.buffers[i].data, data->arrays.data[i], fresh.buffers[i].bytes) == 0 ||
              FAIL(&data->error, ERROR_WRONG, "input %zu was changed", i);
     }
-    storage_free(&fresh, &data->error);
+    arrays_free(&fresh, &data->error);
     return ok;
 }
 

@@ -1,8 +1,10 @@
 // A caller's buffers for the public plan API, with guard bytes around them.
 #pragma once
 
+#include "engine/race.h"
 #include "measure/checking.h"
 #include "model/tuning_line.h"
+#include "runtime/catalogue.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {

@@ -64,9 +64,10 @@ Test(tuning, proposals_keep_what_was_asked_and_fit_the_memory) {
             (Settings){{.copies = BY_ENGINE, .threads = MAX_THREADS}, .device_memory = 8 * MIB};
         for (StrategyId id = STRATEGY_STREAMS; id <= STRATEGY_STREAMS_STAGED; id++) {
             Shortlist list = shortlist_of(strategy_table[id], &job);
-            for (const Entry *entry = list.entries; entry < list.entries + list.count; entry++) {
-                Needs needs = strategy_needs(entry->strategy, &job, &entry->tuning);
-                cr_assert(entry->tuning.copies == BY_ENGINE && needs.device_bytes <= 8 * MIB &&
+            for (const Choice *choice = list.choices; choice < list.choices + list.count;
+                 choice++) {
+                Needs needs = strategy_needs(choice->strategy, &job, &choice->tuning);
+                cr_assert(choice->tuning.copies == BY_ENGINE && needs.device_bytes <= 8 * MIB &&
                               needs.extra_host_bytes <= 256 * MIB,
                           "%zu elements", elements);
             }
@@ -80,9 +81,9 @@ typedef struct {
     size_t disturbed; // The one whose first trial meets a busy machine.
 } Script;
 
-static bool scripted(void *context, const Entry *entry, double *seconds, Error *error) {
+static bool scripted(void *context, const Choice *choice, double *seconds, Error *error) {
     Script *script = context;
-    size_t index = entry->tuning.chunks - 1;
+    size_t index = choice->tuning.chunks - 1;
     *seconds = script->seconds[index] *
                (script->trials[index]++ == 0 && script->disturbed == index + 1 ? 1.1 : 1);
     return *seconds > 0 || FAIL(error, *seconds == 0 ? ERROR_UNAVAILABLE : ERROR_FAILED, "made up");
@@ -92,7 +93,7 @@ static size_t winner_of(Script *script, double budget_s) {
     Shortlist list = {
         {{.tuning.chunks = 1}, {.tuning.chunks = 2}, {.tuning.chunks = 3}, {.tuning.chunks = 4}},
         4};
-    Entry winner;
+    Choice winner;
     double seconds = 0;
     return race(&list, scripted, script, budget_s, &winner, &seconds, &(Error){0})
                ? winner.tuning.chunks
