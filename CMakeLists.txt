@@ -21,7 +21,6 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 
 find_package(CUDAToolkit 12 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)

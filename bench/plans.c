@@ -33,17 +33,28 @@ typedef struct {
     size_t count;
 } Entrant;
 
-static bool is_right(const Bench *bench) {
-    const float *a = (const float *)bench->arrays.data[0];
-    const float *b = (const float *)bench->arrays.data[1];
-    const float *c = (const float *)bench->arrays.data[2];
-    size_t count = bench->arrays.count;
+typedef struct {
+    const Arrays *arrays;
+    atomic_size_t wrong;
+} Check;
+
+static void check_share(void *context, size_t part, size_t parts) {
+    Check *check = context;
+    const float *a = (const float *)check->arrays->data[0];
+    const float *b = (const float *)check->arrays->data[1];
+    const float *c = (const float *)check->arrays->data[2];
+    Share share = share_of(check->arrays->count, 1024, part, parts);
     size_t wrong = 0;
-#pragma omp parallel for reduction(+ : wrong) if (count > 64 * KIB)
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = share.first; i < share.first + share.count; i++) {
         wrong += c[i] != a[i] + b[i];
     }
-    return wrong == 0;
+    check->wrong += wrong;
+}
+
+static bool is_right(const Bench *bench) {
+    Check check = {&bench->arrays, 0};
+    workers_run(workers_for_elements(&bench->job, bench->arrays.count), check_share, &check);
+    return check.wrong == 0;
 }
 
 // Under the timing rule of docs/method.md. The first run of a round is not counted.
@@ -125,7 +136,7 @@ int main(int argc, char **argv) {
     Bench bench = {vector_add_pipeline, MEMSTRAT_PLAN_OPTIONS_INIT, shape_of(&vector_add_pipeline)};
     bench.pipeline.expect = strcmp(argv[3], "cpu") == 0 ? bench.pipeline.expect : NULL;
     bench.job = (Job){&bench.pipeline, &bench.shape, workload_of(&bench.pipeline, elements),
-                      .team = team_of_allowed_cores()};
+                      .threads = crew_survey()};
     bench.arrays = job_arrays(&bench.job);
     char **data = bench.arrays.data;
     for (size_t i = 0; i < 3; i++) {

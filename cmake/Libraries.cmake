@@ -4,6 +4,8 @@ function(memstrat_public_library target file export)
     add_library(memstrat::${export} ALIAS ${target})
     target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    # Sleeping workers would lose their code if the library were unloaded.
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${export}
                           VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
@@ -33,6 +35,6 @@ add_custom_command(OUTPUT runtime.o COMMAND_EXPAND_LISTS VERBATIM
                    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o runtime.o ${objects} ${archives}
                    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=memstrat_* runtime.o)
 add_library(memstrat_runtime_static STATIC runtime.o)
-target_link_libraries(memstrat_runtime_static INTERFACE CUDA::cudart_static ${OpenMP_C_LIB_NAMES} stdc++ m)
+target_link_libraries(memstrat_runtime_static INTERFACE CUDA::cudart_static stdc++ m)
 set_target_properties(memstrat_runtime_static PROPERTIES LINKER_LANGUAGE C)
 memstrat_public_library(memstrat_runtime_static memstrat-runtime runtime_static)

@@ -13,7 +13,7 @@ set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi
 if(SKBUILD)
     target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
     install(TARGETS memstrat_python DESTINATION memstrat COMPONENT python)
-    # With Jansson beside it, a wheel needs only the C and C++ libraries, OpenMP and the driver.
+    # With Jansson beside it, a wheel needs only the C and C++ libraries and the driver.
     set_target_properties(memstrat_python PROPERTIES INSTALL_RPATH $ORIGIN)
     file(REAL_PATH ${JANSSON_LIBRARY} jansson)
     install(FILES ${jansson} DESTINATION memstrat RENAME libjansson.so.4 COMPONENT python)

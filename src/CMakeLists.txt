@@ -18,7 +18,7 @@ set(real_sources gpu/real.c gpu/cupti.c gpu/nvml.c compiler/module.c)
 
 memstrat_layer(base FOLDERS base USES m)
 memstrat_layer(model FOLDERS model USES memstrat_base)
-memstrat_layer(host FOLDERS host USES memstrat_base OpenMP::OpenMP_C)
+memstrat_layer(host FOLDERS host USES memstrat_base Threads::Threads ${CMAKE_DL_LIBS})
 memstrat_layer(gpu FOLDERS gpu EXCEPT ${real_sources}
                USES memstrat_host memstrat_model memstrat_cuda_headers ${CMAKE_DL_LIBS})
 memstrat_layer(engine FOLDERS engine USES memstrat_gpu)
@@ -64,7 +64,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     return()
 endif()
 
-memstrat_layer(workloads FOLDERS workloads workloads/* USES m OpenMP::OpenMP_C)
+memstrat_layer(workloads FOLDERS workloads workloads/* USES m)
+target_compile_options(memstrat_workloads PRIVATE -fopenmp-simd) # Only hints; it links nothing.
 add_library(memstrat_kernels OBJECT workloads/vector_add/kernel.cu workloads/shapes/kernels.cu)
 target_link_libraries(memstrat_kernels PUBLIC memstrat_workloads)
 

@@ -54,7 +54,7 @@ LD_LIBRARY_PATH=$(echo prefix/lib*) ./user
 echo "the static runtime, and a client of release 1.0"
 sed s/memstrat.h/runtime.h/ user.c >runtime_user.c
 cc -c -Iprefix/include runtime_user.c
-nvcc runtime_user.o prefix/lib*/libmemstrat-runtime.a -lgomp -Wno-deprecated-gpu-targets -o static_user
+nvcc runtime_user.o prefix/lib*/libmemstrat-runtime.a -Wno-deprecated-gpu-targets -o static_user
 ./static_user
 cc -std=c11 "$root/tests/release_1_0/client.c" -Lprefix/lib -lmemstrat -o client
 LD_LIBRARY_PATH=prefix/lib ./client

@@ -2,8 +2,8 @@
 // driver's codes have the numbers of the runtime's.
 #include "compiler/module.h"
 
+#include "base/symbol.h"
 #include "compiler/nvrtc.h"
-#include "gpu/symbol.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "compiler/nvrtc.h"
 
 #include "base/format.h"
+#include "base/symbol.h"
 #include "compiler/includes.h"
-#include "gpu/symbol.h"
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>

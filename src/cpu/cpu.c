@@ -8,11 +8,11 @@
 #define SLOW_RUN_S 2e-3
 
 static bool is_small(const Job *job) {
-    return team_workers_for(job->team, job_bytes(job)) == 1;
+    return threads_for_bytes(job->threads, job_bytes(job)) == 1;
 }
 
 static Tuning fit(const Job *job, Tuning tuning) {
-    size_t threads = tuning.threads ? tuning.threads : job->team.size;
+    size_t threads = tuning.threads ? tuning.threads : job->threads;
     tuning.threads =
         job->shape->uncut ? 1 : min_size(threads, job->workload.elements / job->shape->multiple);
     return tuning;
@@ -51,7 +51,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
             job_host_step(job, host, done);
         }
         host_work_assign(work, host, done, job_next_pause(job, done));
-        team_run(job->team, self->tuning.threads, host_work_do, work);
+        workers_run(job_threads_now(job, self->tuning.threads), host_work_do, work);
     }
     reductions_start(host);
     host_work_combine(work, host);

@@ -96,7 +96,7 @@ bool allocate_malloc(Buffer *buffer, size_t bytes, const Job *job, Error *error)
 }
 
 bool allocate_pinned(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
-    return pinned_allocate(buffer, bytes, job->gpu, job->team, error);
+    return pinned_allocate(buffer, bytes, job->gpu, job->threads, error);
 }
 
 bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error) {

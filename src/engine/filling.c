@@ -3,7 +3,7 @@
 #include <string.h>
 
 size_t workers_for_elements(const Job *job, size_t count) {
-    return team_workers_for(job->team, shape_bytes(job->shape, CUT, count));
+    return threads_for_bytes(job->threads, shape_bytes(job->shape, CUT, count));
 }
 
 static void set_bytes(const Arrays *part, Role roles, int byte) {
@@ -40,10 +40,10 @@ typedef struct {
     const Job *job;
     const Arrays *host;
     const Filling *filling;
-} Task;
+} FillTask;
 
 static void fill_share(void *context, size_t worker, size_t workers) {
-    const Task *task = context;
+    const FillTask *task = context;
     size_t count = task->host->count;
     Share share = share_of(count, job_granule(task->job, count, workers), worker, workers);
     if (share.count > 0) {
@@ -56,8 +56,8 @@ static void fill_share(void *context, size_t worker, size_t workers) {
 
 void fill_arrays(const Job *job, const Arrays *host, const Filling *filling) {
     set_bytes(host, ROLE_REDUCTION, filling->poison);
-    team_run(job->team, workers_for_elements(job, host->count), fill_share,
-             &(Task){job, host, filling});
+    workers_run(workers_for_elements(job, host->count), fill_share,
+                &(FillTask){job, host, filling});
 }
 
 void fill_constants(const Job *job, const Arrays *host, const Filling *filling) {

@@ -18,7 +18,11 @@ size_t job_device_budget(const Job *job) {
 }
 
 size_t job_threads(const Job *job) {
-    return job->settings.tuning.threads ? job->settings.tuning.threads : job->team.size;
+    return job->settings.tuning.threads ? job->settings.tuning.threads : job->threads;
+}
+
+size_t job_threads_now(const Job *job, size_t tuned) {
+    return job->insists_on_threads || tuned <= 1 ? tuned : min_size(tuned, crew_threads_allowed());
 }
 
 size_t job_granule(const Job *job, size_t elements, size_t parts) {

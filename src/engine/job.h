@@ -1,9 +1,10 @@
-// One pipeline at one size on one GPU and one team of threads: all that a strategy knows of its
+// One pipeline at one size on one GPU and some threads: all that a strategy knows of its
 // task.
 #pragma once
 
 #include "gpu/device.h"
-#include "host/team.h"
+#include "host/shares.h"
+#include "host/workers.h"
 #include "model/arrays.h"
 #include "model/tuning.h"
 
@@ -17,8 +18,9 @@ typedef struct {
     size_t first;      // Added to the `first` that the pipeline sees.
     bool binds;        // Most executions will be on buffers that were bound.
     const Gpu *gpu;    // NULL when there is only the CPU.
-    Team team;
-    size_t free_device_bytes;          // As the strategy is set up.
+    size_t threads;
+    bool insists_on_threads;  // Else executions use fewer if the host has come to allow fewer.
+    size_t free_device_bytes; // As the strategy is set up.
     const volatile sig_atomic_t *stop; // May be NULL. Long work looks at it between its parts.
 } Job;
 
@@ -27,8 +29,10 @@ Arrays job_arrays(const Job *job);
 size_t job_bytes(const Job *job); // Of the arrays that are cut.
 // What a strategy may allocate: free memory less a reserve for the driver, within the user's cap.
 size_t job_device_budget(const Job *job);
-// The team's size, or the number that the user asked for.
+// The job's threads, or the number that the user asked for.
 size_t job_threads(const Job *job);
+// How many of the `tuned` threads to use in an execution that starts now.
+size_t job_threads_now(const Job *job, size_t tuned);
 // The step in which to cut `elements` into so many parts. Large parts start at multiples of 1024
 // elements, which suits copy engines and vector loads.
 size_t job_granule(const Job *job, size_t elements, size_t parts);

@@ -27,7 +27,7 @@ static bool create_partials(Queues *queues, Error *error) {
     const Job *job = queues->job;
     size_t bytes = (queues->kernel_streams + 1) * partial_bytes(queues);
     if (!device_allocate(&queues->partials, bytes, error) ||
-        !pinned_allocate(&queues->partials_home, bytes, job->gpu, job->team, error)) {
+        !pinned_allocate(&queues->partials_home, bytes, job->gpu, job->threads, error)) {
         return false;
     }
     Arrays whole = job_arrays(job);

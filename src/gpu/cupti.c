@@ -2,8 +2,8 @@
 #include "gpu/activity.h"
 
 #include "base/format.h"
+#include "base/symbol.h"
 #include "gpu/cupti_abi.h"
-#include "gpu/symbol.h"
 
 #include <cuda_runtime_api.h>
 #include <pthread.h>

@@ -1,6 +1,7 @@
 #include "gpu/memory.h"
 
 #include "base/format.h"
+#include "host/shares.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -78,14 +79,15 @@ bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Erro
 
 // Huge pages that all the threads fault in at once, and that are then registered, copy as fast as
 // memory from cudaHostAlloc and are ready several times sooner.
-static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error) {
+static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                           Error *error) {
     size_t whole_pages = round_up(bytes, HUGE_PAGE);
     void *data = aligned_alloc(HUGE_PAGE, whole_pages);
     if (!data) {
         return FAIL(error, ERROR_UNAVAILABLE, "out of host memory");
     }
     (void)madvise(data, whole_pages, MADV_HUGEPAGE); // A hint: small pages work too.
-    team_touch(team, data, bytes);
+    touch_pages(threads, data, bytes);
     if (!pin_in_place(buffer, data, bytes, gpu, error)) {
         free(data);
         return false;
@@ -94,11 +96,11 @@ static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, Team te
     return true;
 }
 
-bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error) {
+bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error) {
     *buffer = (Buffer){0};
     if (gpu->registering_is_pinning && bytes >= HUGE_PAGE) {
         Error why = {0};
-        if (pin_huge_pages(buffer, bytes, gpu, team, &why) || why.kind != ERROR_UNAVAILABLE) {
+        if (pin_huge_pages(buffer, bytes, gpu, threads, &why) || why.kind != ERROR_UNAVAILABLE) {
             return error_pass_on(error, &why);
         }
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "host/team.h"
 
 // Knows how to free itself, so that whoever allocates decides.
 typedef struct Buffer {
@@ -20,7 +19,7 @@ void release_by_cuda_free(void *data, Error *error);
 bool malloc_allocate(Buffer *buffer, size_t bytes, Error *error);
 bool device_allocate(Buffer *buffer, size_t bytes, Error *error);
 // Mapped too, where the device can do that.
-bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, Team team, Error *error);
+bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error);
 // Pins existing memory, which `buffer_free` then only unpins. A refusal is ERROR_UNAVAILABLE.
 bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error);
 // Accepts a zeroed buffer. No queued work may still use it.

@@ -1,6 +1,6 @@
 // Loads NVML, which comes with the driver.
+#include "base/symbol.h"
 #include "gpu/monitor.h"
-#include "gpu/symbol.h"
 
 bool nvml_load(NvmlFunctions *call) {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_NODELETE);

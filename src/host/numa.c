@@ -1,9 +1,8 @@
 #include "host/numa.h"
 
+#include "host/crew.h"
 #include "host/system.h"
 
-#include <omp.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,20 +16,9 @@ int numa_node_of(const char *root, const char *pci_bus_id) {
     return node < MOST_NODES ? (int)node : -1;
 }
 
-// The file holds ranges such as "0-15,32-47".
 static cpu_set_t cores_of_node(const char *root, int node) {
-    Label list =
-        system_read(root, label_of("/sys/devices/system/node/node%d/cpulist", node).text, "");
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    for (char *at = list.text; *at >= '0' && *at <= '9'; at += *at == ',') {
-        size_t first = strtoul(at, &at, 10);
-        size_t last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-        for (size_t core = first; core <= last && core < CPU_SETSIZE; core++) {
-            CPU_SET(core, &cores);
-        }
-    }
-    return cores;
+    Label path = label_of("/sys/devices/system/node/node%d/cpulist", node);
+    return cores_in_list(system_read(root, path.text, "").text);
 }
 
 static cpu_set_t share_of_cores(const cpu_set_t *cores, NumaWish wish) {
@@ -57,49 +45,12 @@ static bool prefer_node(int node) {
     return syscall(SYS_set_mempolicy, POLICY_PREFERRED, nodes, MOST_NODES + 1) == 0;
 }
 
-typedef struct {
-    const NumaBinding *binding;
-    const cpu_set_t *cores;
-    int node;
-    atomic_bool refused;
-} Placement;
-
-// Affinity and memory policy belong to a thread, so each of the team sets its own.
-static void place_thread(void *context, size_t worker, size_t workers) {
-    (void)worker, (void)workers;
-    Placement *placement = context;
-    if ((placement->binding->moved_threads &&
-         sched_setaffinity(0, sizeof(cpu_set_t), placement->cores) != 0) ||
-        (placement->binding->set_policy && !prefer_node(placement->node))) {
-        placement->refused = true;
-    }
-}
-
-static bool place_team(const NumaBinding *binding, const cpu_set_t *cores, int node) {
-    Placement placement = {binding, cores, node, false};
-    team_run(binding->team, binding->team.size, place_thread, &placement);
-    return !placement.refused;
-}
-
-static void add_own_cores(void *context, size_t worker, size_t workers) {
-    (void)worker, (void)workers;
-    cpu_set_t own;
-    if (sched_getaffinity(0, sizeof own, &own) == 0) {
-#pragma omp critical
-        CPU_OR((cpu_set_t *)context, (cpu_set_t *)context, &own);
-    }
-}
-
-static cpu_set_t cores_of_team(Team team) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    team_run(team, team.size, add_own_cores, &cores);
-    return cores;
-}
-
-size_t team_cores(Team team) {
-    cpu_set_t cores = cores_of_team(team);
-    return (size_t)CPU_COUNT(&cores);
+// Workers follow, as a thread gets its help from the crew of its own placement.
+static bool place_thread(const NumaBinding *binding, const cpu_set_t *cores, int node) {
+    bool placed = (!binding->moved_threads || sched_setaffinity(0, sizeof *cores, cores) == 0) &&
+                  (!binding->set_policy || prefer_node(node));
+    crew_note_node(binding->set_policy ? node : -1);
+    return placed;
 }
 
 // Tried on this thread first, as containers often forbid it. NULL, or why the policy stays as it
@@ -139,17 +90,17 @@ void numa_binding_begin(NumaBinding *binding, NumaWish wish) {
     if (!wish.wanted || (wish.node < 0 && wish.sharers <= 1)) {
         return;
     }
-    binding->team = team_of_allowed_cores();
-    binding->before = cores_of_team(binding->team);
+    Allowance allowance = allowance_read();
+    binding->before = allowance_cores(&allowance);
     cpu_set_t near = wish.node < 0 ? binding->before : cores_of_node(wish.root, wish.node);
     CPU_AND(&near, &near, &binding->before);
-    bool users_binding = omp_get_proc_bind() != omp_proc_bind_false;
+    bool users_binding = allowance.binds;
     bool reachable = CPU_COUNT(&near) > 0;
     cpu_set_t own = share_of_cores(reachable ? &near : &binding->before, wish);
     const char *policy = wish.node < 0 ? NULL : policy_obstacle(wish.node);
     binding->set_policy = wish.node >= 0 && !policy;
     binding->moved_threads = !users_binding && (reachable || wish.sharers > 1);
-    bool placed = place_team(binding, &own, wish.node);
+    bool placed = place_thread(binding, &own, wish.node);
     if (wish.node >= 0) {
         binding->warning =
             users_binding ? !CPU_EQUAL(&near, &binding->before) : !(placed && reachable);
@@ -159,7 +110,7 @@ void numa_binding_begin(NumaBinding *binding, NumaWish wish) {
 
 void numa_binding_end(NumaBinding *binding) {
     if (binding->moved_threads || binding->set_policy) {
-        place_team(binding, &binding->before, -1);
+        place_thread(binding, &binding->before, -1);
     }
     binding->moved_threads = binding->set_policy = false;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/format.h"
-#include "host/team.h"
 
 #include <sched.h>
 
@@ -20,17 +19,13 @@ typedef struct {
     bool warning;  // The GPU has a node, and the process may be on another.
     bool moved_threads;
     bool set_policy;
-    Team team;
     cpu_set_t before;
 } NumaBinding;
 
 // Negative if the system names none.
 int numa_node_of(const char *root, const char *pci_bus_id);
 
-// Binds the calling thread and its team, within what the user or a launcher has already chosen.
+// Binds the calling thread and its workers, within what the user or a launcher has already chosen.
 void numa_binding_begin(NumaBinding *binding, NumaWish wish);
 // Gives the threads their cores back.
 void numa_binding_end(NumaBinding *binding);
-
-// How many different cores the team's threads may run on.
-size_t team_cores(Team team);

@@ -36,7 +36,7 @@ static Choice gpu_side(const Job *job, const Tuning *tuning, Job *part) {
 }
 
 static Tuning fit(const Job *job, Tuning tuning) {
-    tuning.threads = tuning.threads ? tuning.threads : job->team.size;
+    tuning.threads = tuning.threads ? tuning.threads : job->threads;
     tuning.gpu_share = tuning.gpu_share ? tuning.gpu_share : WHOLE_SHARE / 2;
     return tuning;
 }
@@ -113,7 +113,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
     size_t on_gpu =
         min_size(gpu_elements(job, &self->tuning, host->count), state->gpu.job.workload.elements);
     size_t on_cpu = host->count - on_gpu;
-    size_t workers = on_cpu > 0 ? self->tuning.threads : 1;
+    size_t workers = on_cpu > 0 ? job_threads_now(job, self->tuning.threads) : 1;
 
     state->gpu_part = *buffers;
     state->gpu_part.host.count = state->gpu_part.mapped.count = on_gpu;
@@ -122,7 +122,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
     state->error = error;
     host_work_begin(&state->cpu, host);
     if (queues_load(&state->gpu.queues, host, error)) {
-        team_run(job->team, workers, work, state);
+        workers_run(workers, work, state);
     }
     if (!queues_wait(&state->gpu.queues, error) || error->kind != ERROR_NONE) {
         return false;

@@ -16,7 +16,7 @@ static bool check_system(const Job *job, Error *error) {
 
 static bool create(Instance *self, Error *error) {
     unified_choose_hints(self, false);
-    team_wake(self->job.team);
+    workers_prepare(self->job.threads);
     return queues_create(&self->queues, &self->job, 1, 1, false, error) &&
            queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
@@ -30,7 +30,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
     // The results stay on the GPU until the host asks for them.
     Copies results = arrays_copies(data, data, DOWNLOADED);
     for (size_t i = 0; i < results.count; i++) {
-        team_read(self->job.team, results.to[i], results.bytes[i], 4 * KIB);
+        read_through(self->job.threads, results.to[i], results.bytes[i], 4 * KIB);
     }
     return true;
 }

@@ -38,7 +38,7 @@ static void repeat_tuning(Sampler *sampler, const Result *alone) {
         return;
     }
     Tuning tuning = alone->tuning;
-    tuning.threads = min_size(tuning.threads, sampler->job.team.size);
+    tuning.threads = min_size(tuning.threads, sampler->job.threads);
     sampler->job.settings.tuning = tuning;
     sampler->job.free_device_bytes = SIZE_MAX;
     sampler->choice.tuning = strategy_fit(sampler->choice.strategy, &sampler->job, tuning);

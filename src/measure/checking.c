@@ -78,7 +78,7 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
                      Error *error) {
     const Job *job = &reference->job;
     Check check = {reference, input_set, host, NO_MISMATCH};
-    team_run(job->team, workers_for_blocks(reference, host->count), check_share, &check);
+    workers_run(workers_for_blocks(reference, host->count), check_share, &check);
     if (job_is_stopped(job) || check.first_bad_block == NO_MISMATCH) {
         return job_may_go_on(job, error);
     }
@@ -120,6 +120,6 @@ static void sum_share(void *context, size_t worker, size_t workers) {
 
 uint64_t output_checksum(const Job *job, const Arrays *host) {
     Summing summing = {host, 0};
-    team_run(job->team, workers_for_elements(job, host->count), sum_share, &summing);
+    workers_run(workers_for_elements(job, host->count), sum_share, &summing);
     return summing.sum;
 }

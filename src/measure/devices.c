@@ -4,7 +4,6 @@
 #include "analysis/summary.h"
 #include "host/numa.h"
 #include "host/system.h"
-#include "host/team.h"
 #include "measure/party.h"
 #include "measure/request.h"
 
@@ -109,7 +108,6 @@ static void measure_together(const Request *request, const List *devices, Record
     }
     size_t count = party.devices.count;
     size_t available = system_available_memory("");
-    team_dismiss();
     for (size_t i = 0; i < count; i++) {
         invite(all, i, &party, request, available / count);
         int code = pthread_create(&all[i].thread, NULL, take_part, &all[i]);

@@ -23,6 +23,8 @@
 #endif
 
 static Host describe_host(const Machine *machine, double rank, Arena *memory) {
+    Allowance allowance = allowance_read();
+    cpu_set_t cores = allowance_cores(&allowance);
     Label cpu = system_cpu_name("");
     struct utsname system = {0};
     uname(&system);
@@ -31,8 +33,8 @@ static Host describe_host(const Machine *machine, double rank, Arena *memory) {
     return (Host){
         .cpu = cpu.text[0] ? arena_string(memory, cpu.text) : NULL,
         .name = arena_string(memory, system.nodename),
-        .cores = min_size(machine->job.team.size, team_cores(machine->job.team)),
-        .threads = machine->job.team.size,
+        .cores = min_size(machine->job.threads, (size_t)CPU_COUNT(&cores)),
+        .threads = machine->job.threads,
         .build = BUILD,
         .rank = rank,
         .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
@@ -41,15 +43,6 @@ static Host describe_host(const Machine *machine, double rank, Arena *memory) {
         .numa_warning = machine->binding.warning,
         .launch_blocking = blocking && strtol(blocking, NULL, 10) != 0,
     };
-}
-
-// So that feeding threads need not switch devices, which would start a context on device 0.
-static void adopt_device(void *context, size_t worker, size_t workers) {
-    (void)workers;
-    const Gpu *gpu = context;
-    if (worker > 0 && cudaSetDevice((int)gpu->facts.index) != cudaSuccess) {
-        (void)cudaGetLastError(); // A thread that needs the device asks again, and reports it then.
-    }
 }
 
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error) {
@@ -71,10 +64,8 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
                                       !request->no_bind, company->sharer, company->sharers});
         monitor_open(&machine->monitor, &record->device);
     }
-    machine->job.team = team_of_allowed_cores();
-    if (machine->job.gpu && request->device != 0) {
-        team_run(machine->job.team, machine->job.team.size, adopt_device, &machine->gpu);
-    }
+    machine->job.threads = crew_survey();
+    machine->job.insists_on_threads = true;
     record->host = describe_host(machine, request->rank, &record->memory);
     return true;
 }

@@ -32,7 +32,7 @@ static bool probe_open(Probe *probe, const Job *job, Error *error) {
              4 * KIB, min_size(PROBE_BYTES, min_size(free_bytes, system_available_memory("")) / 4));
          ; bytes /= 4) {
         Error why = {0};
-        if (pinned_allocate(&probe->host, bytes, job->gpu, job->team, &why) &&
+        if (pinned_allocate(&probe->host, bytes, job->gpu, job->threads, &why) &&
             device_allocate(&probe->device, bytes, &why)) {
             return stream_create(&probe->stream, error);
         }

@@ -50,7 +50,7 @@ Arrays reference_block(const Reference *reference, size_t input_set, size_t firs
 }
 
 size_t workers_for_blocks(const Reference *reference, size_t elements) {
-    return min_size(reference->job.team.size, divide_up(elements, reference->block));
+    return min_size(reference->job.threads, divide_up(elements, reference->block));
 }
 
 static void compute_kept(void *context, size_t worker, size_t workers) {
@@ -105,7 +105,7 @@ static bool compute_whole(const Reference *reference, Error *error) {
                 job_host_step(job, &sweeping.whole, sweeping.from);
             }
             sweeping.to = job_next_pause(job, sweeping.from);
-            team_run(job->team, workers, sweep_blocks, &sweeping);
+            workers_run(workers, sweep_blocks, &sweeping);
         }
     }
     arrays_free(&inputs, error);
@@ -173,8 +173,7 @@ bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *
     Filling filling = filling_for(seed, SETUP_INPUTS);
     fill_constants(job, &reference->constants.arrays, &filling);
     if (by_blocks) {
-        team_run(job->team, workers_for_blocks(reference, reference->kept), compute_kept,
-                 reference);
+        workers_run(workers_for_blocks(reference, reference->kept), compute_kept, reference);
     }
     return (by_blocks || !job->pipeline->expect || compute_whole(reference, error)) &&
            job_may_go_on(job, error);

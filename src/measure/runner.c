@@ -64,7 +64,7 @@ static bool allocate_hosts(Runner *runner, Error *error) {
         host->arrays = arrays_taking(host->arrays, &runner->hosts[0].arrays, ROLE_CONSTANT);
         int64_t start = clock_now();
         for (size_t array = 0; array < job->shape->count; array++) {
-            team_touch(job->team, host->buffers[array].data, host->buffers[array].bytes);
+            touch_pages(job->threads, host->buffers[array].data, host->buffers[array].bytes);
         }
         runner->first_touch_s += seconds_since(start);
     }
@@ -191,7 +191,7 @@ static double time_reading(const Runner *runner, const Arrays *host) {
     Copies outputs = arrays_copies(host, host, WRITTEN);
     int64_t start = clock_now();
     for (size_t i = 0; i < outputs.count; i++) {
-        team_read(runner->job.team, outputs.to[i], outputs.bytes[i], 64);
+        read_through(runner->job.threads, outputs.to[i], outputs.bytes[i], 64);
     }
     return seconds_since(start);
 }

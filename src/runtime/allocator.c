@@ -31,7 +31,7 @@ static bool allocate(const memstrat_plan *plan, size_t bytes, Buffer *buffer, Er
     }
     Arena memory = {0};
     Gpu gpu;
-    Job job = plan ? plan->job : (Job){.gpu = &gpu, .team = team_of_allowed_cores()};
+    Job job = plan ? plan->job : (Job){.gpu = &gpu, .threads = crew_survey()};
     int previous = -1;
     bool ok = (plan ? gpu_enter(job.gpu, &previous, error)
                     : describe_current_gpu(&memory, &gpu, error)) &&

@@ -38,6 +38,7 @@ static bool check_options(const memstrat_plan_options *options, const Shape *sha
 }
 
 static Job job_for(const memstrat_plan *plan, const memstrat_plan_options *options) {
+    size_t allowed = crew_survey();
     Job job = {
         .pipeline = &plan->pipeline,
         .shape = &plan->shape,
@@ -45,7 +46,8 @@ static Job job_for(const memstrat_plan *plan, const memstrat_plan_options *optio
         .settings = {{.threads = options->threads}, options->block, options->device_memory},
         .first = options->first,
         .binds = options->inputs || options->outputs,
-        .team = options->threads ? (Team){options->threads} : team_of_allowed_cores(),
+        .threads = options->threads ? options->threads : allowed,
+        .insists_on_threads = options->threads > 0,
     };
     job.workload.work = options->work;
     job.workload.passes = max_size(1, options->passes);

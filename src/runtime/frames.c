@@ -9,7 +9,7 @@
 Job frame_job(const Job *job) {
     Job one = *job;
     size_t count = max_size(1, job->workload.in_flight);
-    one.team.size = max_size(1, job->team.size / count);
+    one.threads = max_size(1, job->threads / count);
     one.free_device_bytes /= count;
     one.settings.device_memory = divide_up(job->settings.device_memory, count);
     return one;
@@ -37,7 +37,7 @@ static void *carry(void *context) {
         CUDA_OK(&carrier->error, cudaSetDevice((int)job->gpu->facts.index));
     }
     if (carrier->plan.main.tuning.threads > 1 || carrier->plan.spare.tuning.threads > 1) {
-        team_wake(job->team);
+        workers_prepare(job->threads);
     }
     for (;;) {
         set_busy(carrier, false);

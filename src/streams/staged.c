@@ -72,17 +72,16 @@ static bool create(Instance *self, Error *error) {
     size_t slots = staged_pinned_slots(tuning);
     size_t device_bytes = staged_device_bytes(tuning);
     state->slot_elements = staged_slot_elements(job, tuning->slot);
-    bool ok = pinned_allocate(&state->pinned, slots * tuning->slot, job->gpu, job->team, error) &&
-              mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
-              (device_bytes == 0 || device_allocate(&state->device, device_bytes, error)) &&
-              queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
-              expect_chunks(self, error);
+    bool ok =
+        pinned_allocate(&state->pinned, slots * tuning->slot, job->gpu, job->threads, error) &&
+        mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
+        (device_bytes == 0 || device_allocate(&state->device, device_bytes, error)) &&
+        queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
+        expect_chunks(self, error);
     for (size_t i = 0; ok && i < slots; i++) {
         ok = event_create(&state->slots[i].returned, cudaEventDisableTiming, error);
     }
-    if (tuning->threads > 1) {
-        team_wake((Team){max_size(tuning->threads, job->team.size)});
-    }
+    workers_prepare(tuning->threads);
     return ok;
 }
 
@@ -255,7 +254,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
         }
     }
     begin(self, buffers);
-    team_run(self->job.team, tuning->threads, feed, self);
+    workers_run(tuning->threads, feed, self);
     bool ok = true;
     for (size_t feeder = 0; feeder < tuning->threads; feeder++) {
         ok &= error_pass_on(error, &state->errors[feeder]);

@@ -55,7 +55,7 @@ Needs staged_needs(const Job *job, const Tuning *tuning) {
 static size_t usual_feeders(const Job *job) {
     size_t asked = job->settings.tuning.threads;
     return asked ? min_size(asked, MOST_FEEDERS)
-                 : min_size(min_size(job->team.size, DEFAULT_FEEDERS),
+                 : min_size(min_size(job->threads, DEFAULT_FEEDERS),
                             divide_up(job_bytes(job), WORTH_A_FEEDER));
 }
 

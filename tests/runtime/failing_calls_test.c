@@ -51,7 +51,7 @@ static void check_outcome(const Record *record, Error *error, const char *strate
 static void fail_each_call(Request request, const char *strategies, int code) {
     choose(&request, strategies);
     sim_configure((SimConfig){0});
-    Record record = must_measure(&request); // Also starts OpenMP's threads.
+    Record record = must_measure(&request); // Also starts the workers.
     record_free(&record);
     size_t threads = thread_count();
     for (size_t call = 1;; call++) {

@@ -2,7 +2,7 @@
 // shim.
 #include "compiler/module.h"
 
-#include "gpu/symbol.h"
+#include "base/symbol.h"
 #include "sim/sim.h"
 
 #include <spawn.h>

@@ -288,7 +288,7 @@ Test(plans, different_plans_run_from_different_threads_at_once) {
     for (size_t i = 0; i < COUNT_OF(pipelines); i++) {
         memstrat_pipeline pipeline = pipeline_number(pipelines[i]);
         guarded_open(&data[i], &pipeline, 50000, (MemoryKind)(i % 2), 0);
-        data[i].job.team.size = 1;
+        data[i].job.threads = 1;
         cr_assert_eq(pthread_create(&threads[i], NULL, use_a_plan, &data[i]), 0);
     }
     for (size_t i = 0; i < COUNT_OF(pipelines); i++) {

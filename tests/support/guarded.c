@@ -11,7 +11,7 @@ void guarded_open(Guarded *data, const memstrat_pipeline *pipeline, size_t eleme
                                                      STRATEGY_MANAGED};
     *data = (Guarded){.pipeline = *pipeline, .shape = shape_of(pipeline)};
     data->job = (Job){&data->pipeline, &data->shape, workload_of(pipeline, elements),
-                      .gpu = &data->gpu, .team = team_of_allowed_cores()};
+                      .gpu = &data->gpu, .threads = crew_survey()};
     data->arrays = job_arrays(&data->job);
     cr_assert(gpu_describe(0, &data->memory, &data->gpu, &data->error), "%s", data->error.text);
     for (size_t i = 0; i < data->shape.count; i++) {

@@ -20,7 +20,7 @@ static Job job_of(size_t elements) {
                  workload_of(&vector_add_pipeline, elements),
                  .binds = true,
                  .gpu = &gpu,
-                 .team = {16},
+                 .threads = 16,
                  .free_device_bytes = SIZE_MAX};
 }
 

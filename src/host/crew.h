@@ -1,0 +1,56 @@
+// A crew is the workers of one placement: a set of cores, and a NUMA node for memory. All the
+// threads of a process that have that placement share it, so most processes have one. It is never
+// freed, which lets a worker wait on it without anybody having to wait for that worker.
+#pragma once
+
+#include "host/allowance.h"
+
+#include <stdatomic.h>
+
+enum { MOST_WORKERS = 1023, CACHE_LINE = 64 };
+
+// Offers to a worker count up in twos. Its claim is two less than its offer while that is open, one
+// less while it is being served, and equal once it is closed.
+typedef struct {
+    _Alignas(2 * CACHE_LINE) atomic_uint claim;
+    atomic_bool awaited;
+    struct Crew *crew;
+} Worker;
+
+// Laid out by who writes what, so that one cache line starts the first 15 workers.
+typedef struct Crew {
+    _Alignas(CACHE_LINE) atomic_uint bell; // Changes whenever there may be something to do.
+    atomic_uint offers[MOST_WORKERS];
+    struct Assignment {
+        struct Task *task;
+        size_t part;
+    } assignments[MOST_WORKERS + 1];
+    atomic_bool asleep[MOST_WORKERS + 1];
+    atomic_bool engaged[MOST_WORKERS + 1];
+    Worker workers[MOST_WORKERS];
+    atomic_size_t size;
+    _Atomic int64_t spin_ns;
+    cpu_set_t cores;
+    int node;
+    unsigned generation; // Of the process that made it.
+    struct Crew *next;
+} Crew;
+
+// Looks again at the environment, the cgroups and the calling thread's affinity. Returns how many
+// threads may work for it, itself included.
+size_t crew_survey(void);
+// The same figure at almost no cost. It follows affinity within a millisecond, and the cgroups
+// within a second of the workers' last work.
+size_t crew_threads_allowed(void);
+// Tells that the calling thread now prefers this node's memory, or none if it is negative.
+void crew_note_node(int node);
+
+// The calling thread's; NULL if there is no memory for it.
+Crew *crew_of_caller(void);
+// Starts workers, as far as the system lets it, until there are `size`. `run` gets the Worker.
+void crew_grow(Crew *crew, size_t size, void *(*run)(void *worker));
+
+// For workers: first of all, and before each sleep.
+void crew_join(Crew *crew);
+void crew_review_quota(void);
+bool crew_has_this_thread(void);

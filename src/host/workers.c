@@ -1,0 +1,230 @@
+#include "host/workers.h"
+
+#include "host/futex.h"
+
+// Waking a core costs its waker microseconds, so those who are woken wake the rest.
+enum { WAKE_AT_ONCE = 4 };
+// Looking for parts that others have left costs more than it can gain on a shorter one.
+enum { WORTH_STEALING_NS = 50000 };
+
+static unsigned bit_of(size_t worker) {
+    return 1U << worker % 32;
+}
+
+// The bell rings once more, for a worker that has said that it sleeps but does not yet.
+static void wake_some(Task *task) {
+    Crew *crew = task->crew;
+    unsigned bits = 0;
+    for (size_t woken = 0, i = 0; woken < WAKE_AT_ONCE && task->roused < task->offered &&
+                                  (i = task->roused++) < task->offered;) {
+        if (atomic_exchange(&crew->asleep[task->workers[i]], false)) {
+            bits |= bit_of(task->workers[i]);
+            woken++;
+        }
+    }
+    if (bits) {
+        crew->bell++;
+        futex_wake(&crew->bell, bits);
+    }
+}
+
+void task_announce(Task *task) {
+    if (task->offered == 0) {
+        return;
+    }
+    task->crew->bell++;
+    for (size_t i = 0; i < task->offered; i++) {
+        if (task->crew->asleep[task->workers[i]]) {
+            task->roused = i;
+            wake_some(task);
+            return;
+        }
+    }
+}
+
+// Closes the task's offer number `index` if it is open.
+static bool take_back(const Task *task, size_t index) {
+    size_t worker = task->workers[index];
+    unsigned offer = task->crew->offers[worker];
+    unsigned open = offer - 2;
+    atomic_uint *claim = &task->crew->workers[worker].claim;
+    return *claim == open && atomic_compare_exchange_strong(claim, &open, offer);
+}
+
+// From the last, as those workers are the last to be woken.
+static void do_parts_left_open(const Task *task) {
+    for (size_t i = task->offered; i-- > 0;) {
+        if (take_back(task, i)) {
+            task->work(task->context, task->own_parts + i, task->parts);
+        }
+    }
+}
+
+static void set_claim(Worker *self, unsigned claim) {
+    self->claim = claim;
+    if (self->awaited) {
+        futex_wake(&self->claim, FUTEX_BITSET_MATCH_ANY);
+    }
+}
+
+// True if the worker should come back to the offer without an announcement.
+static bool serve(Worker *self, struct Assignment assignment, unsigned offer) {
+    Task *task = assignment.task;
+    wake_some(task);
+    if (task->help) {
+        bool more = task->help(task->context);
+        set_claim(self, offer - 2);
+        return more;
+    }
+    int64_t start = clock_now();
+    task->work(task->context, assignment.part, task->parts);
+    if (clock_now() - start > WORTH_STEALING_NS) {
+        do_parts_left_open(task);
+    }
+    set_claim(self, offer);
+    return false;
+}
+
+static void await_bell(Crew *crew, size_t index, unsigned seen, Spin *spin) {
+    int64_t spin_ns = crew->spin_ns;
+    while (crew->bell == seen && spin_on(spin, spin_ns)) {
+    }
+    if (crew->bell == seen) {
+        crew_review_quota();
+        crew->asleep[index] = true;
+        futex_wait(&crew->bell, seen, bit_of(index));
+        crew->asleep[index] = false;
+        spin->turns |= 15; // Unless it finds work, it sleeps again at once.
+    }
+}
+
+static void *run_worker(void *worker) {
+    Worker *self = worker;
+    Crew *crew = self->crew;
+    size_t index = (size_t)(self - crew->workers);
+    crew_join(crew);
+    unsigned last_offer = 0;
+    for (Spin spin = {0};;) {
+        unsigned bell = crew->bell;
+        unsigned offer = crew->offers[index];
+        unsigned open = offer - 2;
+        // One that came too late stays awake for the next, or a quick caller would never get help.
+        spin = offer == last_offer ? spin : (Spin){0};
+        last_offer = offer;
+        if (self->claim == open && atomic_compare_exchange_strong(&self->claim, &open, offer - 1)) {
+            spin = (Spin){0};
+            if (serve(self, crew->assignments[index], offer)) {
+                // If others want the core, they get it now, while no piece would wait for it.
+                sched_yield();
+                continue;
+            }
+        }
+        await_bell(crew, index, bell, &spin);
+    }
+    return NULL;
+}
+
+void workers_prepare(size_t threads) {
+    Crew *crew = threads > 1 ? crew_of_caller() : NULL;
+    if (crew) {
+        crew_grow(crew, threads - 1, run_worker);
+    }
+}
+
+// Workers are taken in order, so that a part meets the core whose cache holds its data.
+static void engage(Task *task, size_t wanted) {
+    Crew *crew = task->crew;
+    size_t size = crew ? crew->size : 0;
+    for (size_t worker = 0; worker < size && task->offered < wanted; worker++) {
+        if (!crew->engaged[worker] && !atomic_exchange(&crew->engaged[worker], true)) {
+            task->workers[task->offered++] = (uint16_t)worker;
+        }
+    }
+}
+
+// What has not changed is not written, so that it stays in the workers' caches.
+static void make_offers(Task *task) {
+    Crew *crew = task->crew;
+    task->own_parts = task->parts - task->offered;
+    atomic_init(&task->roused, task->offered);
+    unsigned offers[MOST_WORKERS];
+    for (size_t i = 0; i < task->offered; i++) {
+        struct Assignment *assignment = &crew->assignments[task->workers[i]];
+        if (assignment->task != task || assignment->part != task->own_parts + i) {
+            *assignment = (struct Assignment){task, task->own_parts + i};
+        }
+        offers[i] = crew->offers[task->workers[i]] + 2;
+    }
+    for (size_t i = 0; i < task->offered; i++) {
+        atomic_store_explicit(&crew->offers[task->workers[i]], offers[i], memory_order_release);
+    }
+    task_announce(task);
+}
+
+static void begin(Task *task, Work work, Help help, void *context, size_t parts, size_t workers) {
+    task->work = work;
+    task->help = help;
+    task->context = context;
+    task->parts = parts;
+    task->offered = 0;
+    task->crew = workers > 0 ? crew_of_caller() : NULL;
+    if (task->crew) {
+        crew_grow(task->crew, workers, run_worker);
+    }
+    engage(task, workers);
+}
+
+void task_start(Task *task, Work work, void *context) {
+    begin(task, work, NULL, context, 1, 1);
+    if (task->crew && task->offered == 0) { // Its caller will not be there to do it.
+        crew_grow(task->crew, task->crew->size + 1, run_worker);
+        engage(task, 1);
+    }
+    make_offers(task);
+}
+
+void task_ask_for_help(Task *task, size_t helpers, Help help, void *context) {
+    begin(task, NULL, help, context, helpers, helpers);
+    make_offers(task);
+}
+
+static void await_closing(const Task *task, size_t index) {
+    Worker *worker = &task->crew->workers[task->workers[index]];
+    unsigned offer = task->crew->offers[task->workers[index]];
+    for (Spin spin = {0}; worker->claim != offer && !(task->help && take_back(task, index));) {
+        if (!spin_on(&spin, task->crew->spin_ns)) {
+            worker->awaited = true;
+            futex_wait(&worker->claim, offer - 1, FUTEX_BITSET_MATCH_ANY);
+            worker->awaited = false;
+        }
+    }
+}
+
+void task_finish(Task *task) {
+    for (size_t part = 0; task->work && part < task->own_parts; part++) {
+        task->work(task->context, part, task->parts);
+    }
+    for (size_t i = 0; i < task->offered; i++) {
+        __builtin_prefetch(&task->crew->workers[task->workers[i]]);
+    }
+    if (task->work) {
+        do_parts_left_open(task);
+    }
+    for (size_t i = 0; i < task->offered; i++) {
+        await_closing(task, i);
+    }
+    for (size_t i = 0; i < task->offered; i++) {
+        atomic_store_explicit(&task->crew->engaged[task->workers[i]], false, memory_order_release);
+    }
+}
+
+void workers_run(size_t parts, Work work, void *context) {
+    if (parts <= 1) {
+        work(context, 0, 1);
+        return;
+    }
+    Task task;
+    begin(&task, work, NULL, context, parts, parts - 1);
+    make_offers(&task);
+    task_finish(&task);
+}
