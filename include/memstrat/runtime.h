@@ -41,6 +41,7 @@ extern "C" {
 #define MEMSTRAT_MAX_ARRAYS 8
 #define MEMSTRAT_MAX_ELEMENT_SIZE 1073741824
 #define MEMSTRAT_MAX_IN_FLIGHT 16
+#define MEMSTRAT_MAX_ARGUMENT_SIZE 4096
 #define MEMSTRAT_UNCUT SIZE_MAX /* For memstrat_pipeline.range_multiple. */
 
 struct CUstream_st; /* What cudaStream_t points to. */
@@ -65,6 +66,8 @@ typedef struct memstrat_range {
     size_t step;   /* Counts the launches on this range within one execution, from 0. */
     void *context; /* In `launch`, what `open_range` gave for this count and stream. */
     int device;    /* In `launch`, the current device. */
+
+    const void *arguments; /* Those of this execution. They last until it ends. */
 } memstrat_range;
 
 /* How an output is compared, and how a reduction is summed. An element may hold several values. */
@@ -157,6 +160,14 @@ typedef struct memstrat_pipeline {
     int replayable;
     /* Optional: identifies the kernel's source. Records keep it, and comparisons heed it. */
     const char *source_hash;
+
+    /* Values that may differ for each execution, such as a kernel's scalars. `arguments` points to
+     * the usual ones, and may be NULL for zeros. Callbacks find them in their range. */
+    size_t argument_size; /* Bytes, up to MEMSTRAT_MAX_ARGUMENT_SIZE. */
+    const void *arguments;
+    /* Set it to have `launch` and `open_range` called only from the thread that executes or
+     * submits, never on the default stream, and with pointers to device or managed memory. */
+    int launches_from_caller;
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 
@@ -225,6 +236,26 @@ memstrat_code memstrat_plan_execute(memstrat_plan *plan, const void *const *inpu
 memstrat_code memstrat_plan_submit(memstrat_plan *plan, const void *const *inputs,
                                    void *const *outputs, size_t count, uint64_t *ticket);
 memstrat_code memstrat_plan_wait(memstrat_plan *plan, uint64_t ticket);
+
+/* One execution in full, for what the two functions above cannot say. */
+typedef struct memstrat_execution {
+    size_t struct_size;
+    const void *const *inputs;
+    void *const *outputs;
+    size_t count;
+    size_t first; /* Added to memstrat_plan_options.first. */
+    const void
+        *arguments; /* The pipeline's argument_size bytes, which are copied. Default: its own. */
+    /* Your own name for the contents of the constants. They are not uploaded again while it and
+     * their addresses stay the same. Default: bound constants are taken to be unchanged, and others
+     * are not. */
+    uint64_t constants;
+} memstrat_execution;
+#define MEMSTRAT_EXECUTION_INIT MEMSTRAT_SIZED(memstrat_execution)
+
+memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_execution *execution);
+memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_execution *execution,
+                                        uint64_t *ticket);
 
 /* Gets ready for buffers of the plan's full length that will be used often: uploads the constants,
  * and where the strategy does so, pins the buffers or records a graph. NULL for both unbinds. */

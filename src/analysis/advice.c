@@ -91,7 +91,7 @@ static void gather(const Record *record, size_t elements, Contenders *contenders
         }
     }
     for (size_t i = 0; situation->malloc_only && i < contenders->count; i++) {
-        // Buffers that exist already have been touched already.
+        // Execution that exist already have been touched already.
         Contender *entry = &contenders->entries[i];
         entry->setup_s = fmax(0, entry->setup_s - fmax(0, entry->result->first_touch_s));
     }

@@ -11,6 +11,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
+#define HUGE_PAGE (2 * MIB)
 
 static inline size_t min_size(size_t a, size_t b) {
     return a < b ? a : b;

@@ -40,9 +40,9 @@ static bool create(Instance *self, Error *error) {
     return host_work_create(self->state, &self->job, self->tuning.threads, error);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Job *job = &self->job;
-    const Arrays *host = &buffers->host;
+    const Arrays *host = &execution->host;
     HostWork *work = self->state;
     host_work_begin(work, host);
     for (size_t done = 0; done < workload_launches(&job->workload) && !job_is_stopped(job);

@@ -4,7 +4,11 @@
 
 Arrays job_arrays(const Job *job) {
     size_t elements = job->workload.elements;
-    return (Arrays){.shape = job->shape, .count = elements, .total = elements};
+    return (Arrays){.shape = job->shape,
+                    .count = elements,
+                    .total = elements,
+                    .origin = job->first,
+                    .arguments = job->pipeline->arguments};
 }
 
 size_t job_bytes(const Job *job) {
@@ -40,7 +44,7 @@ size_t job_granule(const Job *job, size_t elements, size_t parts) {
 memstrat_range job_range(const Job *job, const Arrays *arrays) {
     memstrat_range range = {
         .struct_size = sizeof range,
-        .first = job->first + arrays->first,
+        .first = arrays->origin + arrays->first,
         .count = arrays->count,
         .user = job->pipeline->user,
         .touch = job->workload.touch,
@@ -49,6 +53,7 @@ memstrat_range job_range(const Job *job, const Arrays *arrays) {
         .before = arrays->first,
         .after = arrays->total - arrays->first - arrays->count,
         .device = job->gpu ? (int)job->gpu->facts.index : -1,
+        .arguments = arrays->arguments,
     };
     size_t inputs = job->shape->inputs;
     for (size_t i = 0; i < job->shape->count; i++) {
@@ -87,6 +92,12 @@ bool job_can_be_cut(const Job *job, Error *error) {
     return job_streams_through(job, error) &&
            (!job->shape->uncut ||
             FAIL(error, ERROR_UNAVAILABLE, "the pipeline does not allow its arrays to be cut"));
+}
+
+bool job_takes_host_pointers(const Job *job, Error *error) {
+    return !job->pipeline->launches_from_caller ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "the pipeline takes only the GPU's own memory (launches_from_caller)");
 }
 
 bool job_has_host_function(const Job *job, Error *error) {

@@ -15,7 +15,7 @@ typedef struct {
     const Shape *shape;
     Workload workload;
     Settings settings; // What the user asked for.
-    size_t first;      // Added to the `first` that the pipeline sees.
+    size_t first;      // The origin of its arrays, unless an execution adds to it.
     bool binds;        // Most executions will be on buffers that were bound.
     const Gpu *gpu;    // NULL when there is only the CPU.
     size_t threads;
@@ -57,6 +57,8 @@ static inline bool job_may_go_on(const Job *job, Error *error) {
 // For the `check` of strategies that finish one range before they start another.
 bool job_streams_through(const Job *job, Error *error);
 bool job_can_be_cut(const Job *job, Error *error);
+// For those that hand the kernel host memory.
+bool job_takes_host_pointers(const Job *job, Error *error);
 bool job_has_host_function(const Job *job, Error *error);
 
 // The pipeline's hooks for the job's GPU, which must be current.

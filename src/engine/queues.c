@@ -1,7 +1,6 @@
 #include "engine/queues.h"
 
 #include "engine/reduction.h"
-#include "gpu/copies.h"
 #include "gpu/handles.h"
 
 #include <stdlib.h>
@@ -54,8 +53,7 @@ bool queues_create(Queues *queues, const Job *job, size_t count, size_t kernel_s
             return FAIL_NO_MEMORY(error);
         }
     }
-    size_t constant_bytes = own_constants ? whole_bytes(job->shape, ROLE_CONSTANT) : 0;
-    return (constant_bytes == 0 || device_allocate(&queues->constants, constant_bytes, error)) &&
+    return (!own_constants || constants_create(&queues->constants, job->shape, error)) &&
            (partial_bytes(queues) == 0 || create_partials(queues, error));
 }
 
@@ -77,7 +75,7 @@ void queues_destroy(Queues *queues, Error *error) {
     free(queues->contexts);
     buffer_free(&queues->partials_home, error);
     buffer_free(&queues->partials, error);
-    buffer_free(&queues->constants, error);
+    constants_destroy(&queues->constants, error);
     for (size_t s = 0; s < queues->count; s++) {
         stream_destroy(queues->streams[s], error);
     }
@@ -118,32 +116,8 @@ bool queue_expect(Queues *queues, size_t stream, size_t count, Error *error) {
     return find_context(queues, stream, count, &unused, error);
 }
 
-bool queues_are_stale(const Queues *queues, const Arrays *host) {
-    const Shape *shape = host->shape;
-    for (size_t i = 0; i < shape->inputs; i++) {
-        if (shape->arrays[i].role == ROLE_CONSTANT &&
-            (!queues->loaded.shape || queues->loaded.data[i] != host->data[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool queues_load(Queues *queues, const Arrays *host, Error *error) {
-    if (!queues_are_stale(queues, host)) {
-        return true;
-    }
-    queues->loaded.shape = NULL;
-    if (queues->constants.data) {
-        Arrays device = arrays_whole(host, ROLE_CONSTANT, queues->constants.data);
-        Copies copies = arrays_copies(&device, host, ROLE_CONSTANT);
-        if (!copy_each(&copies, cudaMemcpyHostToDevice, 0, queues->streams[0], error) ||
-            !queues_wait(queues, error)) {
-            return false;
-        }
-    }
-    queues->loaded = *host;
-    return true;
+bool queues_load(Queues *queues, const Execution *execution, Error *error) {
+    return constants_load(&queues->constants, execution, queues->streams[0], error);
 }
 
 static char *partial_in(const Queues *queues, const Buffer *buffer, size_t stream) {
@@ -161,8 +135,8 @@ bool queue_steps(Queues *queues, size_t stream, const Arrays *arrays, size_t fro
                  Error *error) {
     const Job *job = queues->job;
     Arrays seen = *arrays;
-    if (queues->constants.data) {
-        seen = arrays_whole(&seen, ROLE_CONSTANT, queues->constants.data);
+    if (queues->constants.device.data) {
+        seen = arrays_whole(&seen, ROLE_CONSTANT, queues->constants.device.data);
     }
     if (queues->partials.data) {
         seen = arrays_whole(&seen, ROLE_REDUCTION, partial_in(queues, &queues->partials, stream));

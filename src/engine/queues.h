@@ -5,8 +5,7 @@
 // then queues_finish.
 #pragma once
 
-#include "engine/job.h"
-#include "gpu/memory.h"
+#include "engine/constants.h"
 
 typedef struct RangeContexts RangeContexts;
 
@@ -15,8 +14,7 @@ typedef struct {
     cudaStream_t streams[MAX_STREAMS];
     size_t count;
     size_t kernel_streams; // The leading ones; the rest only copy.
-    Buffer constants;
-    Arrays loaded;        // Where the constants on the GPU came from; no shape if they are stale.
+    Constants constants;
     Buffer partials;      // The identities, then a partial result for each kernel stream.
     Buffer partials_home; // The same in pinned memory.
     RangeContexts *contexts;
@@ -35,10 +33,8 @@ void queues_destroy(Queues *queues, Error *error);
 // Runs the pipeline's hook for a count that the stream will see, so that no execution has to.
 bool queue_expect(Queues *queues, size_t stream, size_t count, Error *error);
 
-// Whether the constants are not those that were loaded last.
-bool queues_are_stale(const Queues *queues, const Arrays *host);
-// Uploads the constants if they are stale, and waits.
-bool queues_load(Queues *queues, const Arrays *host, Error *error);
+// Uploads the constants if they may have changed, and waits.
+bool queues_load(Queues *queues, const Execution *execution, Error *error);
 
 bool queue_open(const Queues *queues, size_t stream, Error *error);
 // Queues launches `from` up to `to` of the kernel, on arrays that the GPU can address.

@@ -42,17 +42,15 @@ bool instance_create(Instance *self, const Strategy *strategy, const Job *job, c
     return strategy->create(self, error);
 }
 
-bool instance_bind(Instance *self, const Buffers *buffers, Error *error) {
-    self->queues.loaded.shape = NULL;
-    return (!buffers || !self->queues.constants.data ||
-            queues_load(&self->queues, &buffers->host, error)) &&
-           (!self->strategy->bind || self->strategy->bind(self, buffers, error));
+bool instance_bind(Instance *self, const Execution *execution, Error *error) {
+    constants_forget(&self->queues.constants);
+    return (!execution || queues_load(&self->queues, execution, error)) &&
+           (!self->strategy->bind || self->strategy->bind(self, execution, error));
 }
 
-static bool run(Instance *self, bool (*step)(Instance *, const Buffers *, Error *),
-                const Buffers *buffers, Error *error) {
-    bool ok = (!self->queues.constants.data || queues_load(&self->queues, &buffers->host, error)) &&
-              step(self, buffers, error);
+static bool run(Instance *self, bool (*step)(Instance *, const Execution *, Error *),
+                const Execution *execution, Error *error) {
+    bool ok = queues_load(&self->queues, execution, error) && step(self, execution, error);
     phases_close_range(&self->phases);
     if (!ok) {
         queues_wait(&self->queues, error);
@@ -60,16 +58,16 @@ static bool run(Instance *self, bool (*step)(Instance *, const Buffers *, Error 
     return ok;
 }
 
-bool instance_execute(Instance *self, const Buffers *buffers, Error *error) {
-    return run(self, self->strategy->execute, buffers, error);
+bool instance_execute(Instance *self, const Execution *execution, Error *error) {
+    return run(self, self->strategy->execute, execution, error);
 }
 
-bool instance_start(Instance *self, const Buffers *buffers, Error *error) {
-    return run(self, self->strategy->start, buffers, error);
+bool instance_start(Instance *self, const Execution *execution, Error *error) {
+    return run(self, self->strategy->start, execution, error);
 }
 
-bool instance_finish(Instance *self, const Buffers *buffers, Error *error) {
-    bool ok = queues_finish(&self->queues, &buffers->host, error);
+bool instance_finish(Instance *self, const Execution *execution, Error *error) {
+    bool ok = queues_finish(&self->queues, &execution->host, error);
     if (!ok) {
         queues_wait(&self->queues, error);
     }

@@ -5,7 +5,8 @@
 // Its name, options and description are in model/strategies.c, which needs no CUDA.
 #pragma once
 
-#include "engine/buffers.h"
+#include "engine/execution.h"
+#include "engine/owned_arrays.h"
 #include "engine/phases.h"
 #include "engine/queues.h"
 
@@ -50,12 +51,12 @@ struct Strategy {
 
     bool (*create)(Instance *self, Error *error);
     // Gets ready for buffers that will be used often. NULL undoes that.
-    bool (*bind)(Instance *self, const Buffers *buffers, Error *error);
+    bool (*bind)(Instance *self, const Execution *execution, Error *error);
     // Returns when the whole output is in host memory. It allocates nothing.
-    bool (*execute)(Instance *self, const Buffers *buffers, Error *error);
+    bool (*execute)(Instance *self, const Execution *execution, Error *error);
     // Queues all that `execute` does but its last wait, for a strategy that needs no more of the
     // host.
-    bool (*start)(Instance *self, const Buffers *buffers, Error *error);
+    bool (*start)(Instance *self, const Execution *execution, Error *error);
     // For the benchmark: leaves nothing on the GPU that would help the next run or hide its
     // mistakes.
     bool (*reset)(Instance *self, const Arrays *host, int poison, Error *error);
@@ -78,10 +79,10 @@ bool has_room(size_t needed, size_t available, const char *memory, const char *s
 // After a failure too, call instance_destroy.
 bool instance_create(Instance *self, const Strategy *strategy, const Job *job, const Tuning *tuning,
                      Error *error);
-bool instance_bind(Instance *self, const Buffers *buffers, Error *error);
+bool instance_bind(Instance *self, const Execution *execution, Error *error);
 // After a failure nothing is left running, so the instance can be used again.
-bool instance_execute(Instance *self, const Buffers *buffers, Error *error);
+bool instance_execute(Instance *self, const Execution *execution, Error *error);
 // The same in two halves, where the strategy has `start`. Only a start that succeeded is finished.
-bool instance_start(Instance *self, const Buffers *buffers, Error *error);
-bool instance_finish(Instance *self, const Buffers *buffers, Error *error);
+bool instance_start(Instance *self, const Execution *execution, Error *error);
+bool instance_finish(Instance *self, const Execution *execution, Error *error);
 void instance_destroy(Instance *self, Error *error);

@@ -33,7 +33,9 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
     trials->allocation_s = seconds_since(start);
     fill_constants(job, &trials->scratch.arrays, &trials->filling);
     fill_arrays(job, &trials->scratch.arrays, &trials->filling);
-    return buffers_classify(job, &trials->scratch.arrays, &trials->buffers, error);
+    bool ok = execution_classify(job, &trials->scratch.arrays, &trials->buffers, error);
+    trials->buffers.constants.bound = true;
+    return ok;
 }
 
 void trials_close(Trials *trials, Error *error) {
@@ -43,7 +45,7 @@ void trials_close(Trials *trials, Error *error) {
 static bool time_once(Trials *trials, Instance *instance, size_t count, double *seconds,
                       Error *error) {
     const Job *job = &trials->job;
-    Buffers part = trials->buffers;
+    Execution part = trials->buffers;
     part.host.count = part.host.total = part.mapped.count = part.mapped.total = count;
     // An in-place kernel might not survive its own output.
     if (job_bytes(job) <= CACHES_MATTER || (job->shape->roles & ROLE_IN_PLACE)) {

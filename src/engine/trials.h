@@ -8,7 +8,7 @@
 struct Trials {
     Job job; // The real one, or a leading part of a very large one.
     OwnedArrays scratch;
-    Buffers buffers;
+    Execution buffers;
     Filling filling;
     double allocation_s;
     bool warm;

@@ -58,8 +58,8 @@ static bool compute(Instance *self, const Arrays *host, const Arrays *device, Er
 }
 
 // Everything is on the default stream, so each step waits for the one before.
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
-    const Arrays *host = &buffers->host;
+static bool execute(Instance *self, const Execution *execution, Error *error) {
+    const Arrays *host = &execution->host;
     Arrays device = arrays_taking(*host, &((const OwnedArrays *)self->state)->arrays, CUT);
     bool reduces = self->job.shape->roles & ROLE_REDUCTION;
     return phase_begin(&self->phases, UPLOAD, NULL, error) &&

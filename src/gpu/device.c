@@ -1,14 +1,29 @@
 #include "gpu/device.h"
 
+#include "host/process.h"
 #include "host/system.h"
 
 #include <math.h>
+#include <stdatomic.h>
+
+// The generation of the process that started CUDA, counted from 1.
+static atomic_uint started_in;
+
+bool gpu_check_fork(Error *error) {
+    return started_in == 0 || started_in == process_generation() + 1 ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "this process is a fork of one that had used CUDA, so it cannot use the GPU; fork "
+                "before that, or start a new process (in Python, multiprocessing's \"spawn\")");
+}
 
 bool gpu_count(size_t *count, Error *error) {
     int devices = 0;
-    if (!cuda_started(error, cudaGetDeviceCount(&devices), "cudaGetDeviceCount")) {
+    if (!gpu_check_fork(error) ||
+        !cuda_started(error, cudaGetDeviceCount(&devices), "cudaGetDeviceCount")) {
         return false;
     }
+    started_in = process_generation() + 1;
+    process_close_at_exit();
     *count = (size_t)devices;
     return cuda_ok(error, devices > 0 ? cudaSuccess : cudaErrorNoDevice, "cudaGetDeviceCount");
 }
@@ -101,6 +116,13 @@ bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
            (!memory->failed || FAIL_NO_MEMORY(error));
 }
 
+bool gpu_describe_current(Arena *memory, Gpu *gpu, Error *error) {
+    size_t count = 0;
+    int device = 0;
+    return gpu_count(&count, error) && CUDA_OK(error, cudaGetDevice(&device)) &&
+           gpu_describe((size_t)device, memory, gpu, error);
+}
+
 bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error) {
     size_t total = 0;
     if (!CUDA_OK(error, cudaMemGetInfo(bytes, &total))) {
@@ -115,7 +137,7 @@ bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error) {
 bool gpu_enter(const Gpu *gpu, int *previous, Error *error) {
     int current = 0;
     *previous = -1;
-    if (!gpu || !CUDA_OK(error, cudaGetDevice(&current))) {
+    if (!gpu || !gpu_check_fork(error) || !CUDA_OK(error, cudaGetDevice(&current))) {
         return !gpu;
     }
     if (current == (int)gpu->facts.index) {
@@ -128,5 +150,21 @@ bool gpu_enter(const Gpu *gpu, int *previous, Error *error) {
 void gpu_leave(int previous, Error *error) {
     if (previous >= 0) {
         CUDA_OK(error, cudaSetDevice(previous));
+    }
+}
+
+bool gpu_adopt(const Gpu *gpu, Error *error) {
+    return !gpu || CUDA_OK(error, cudaSetDevice((int)gpu->facts.index));
+}
+
+enum cudaStreamCaptureMode gpu_allow_freeing(Error *error) {
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    CUDA_OK(error, cudaThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
+void gpu_restore_capture_mode(enum cudaStreamCaptureMode before, Error *error) {
+    if (before != cudaStreamCaptureModeRelaxed) {
+        CUDA_OK(error, cudaThreadExchangeStreamCaptureMode(&before));
     }
 }

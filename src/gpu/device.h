@@ -5,8 +5,12 @@
 #include "gpu/check.h"
 #include "model/device.h"
 
-// Defined beside the runtime that the program is linked with.
+// These three are defined beside the runtime that the program is linked with.
 extern const bool gpu_is_simulated;
+// Whether anything in this process may have started CUDA. Asking does not start it.
+bool gpu_driver_is_loaded(void);
+// Whether CUDA knows both addresses as parts of one allocation or registration.
+bool gpu_same_allocation(const void *first, const void *last);
 
 // Every fast path asks here first.
 typedef struct {
@@ -16,10 +20,14 @@ typedef struct {
     bool discards;               // Toolkit, driver and every GPU can discard managed pages.
 } Gpu;
 
+// Fails in the child of a process in which memstrat had started CUDA. No CUDA call may be made
+// there.
+bool gpu_check_fork(Error *error);
 // Without a usable GPU, the error gives the cause and the cure.
 bool gpu_count(size_t *count, Error *error);
 // The strings are allocated from `memory`.
 bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error);
+bool gpu_describe_current(Arena *memory, Gpu *gpu, Error *error);
 // On an integrated GPU, this is what the host has available.
 bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error);
 
@@ -27,3 +35,10 @@ bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error);
 // be NULL.
 bool gpu_enter(const Gpu *gpu, int *previous, Error *error);
 void gpu_leave(int previous, Error *error);
+// For a worker, which keeps the GPU: going back to device 0 would start a context there.
+bool gpu_adopt(const Gpu *gpu, Error *error);
+
+// Between these two, the thread may free and wait without spoiling a graph that the program is
+// recording. A garbage collector may ask for that at any moment.
+enum cudaStreamCaptureMode gpu_allow_freeing(Error *error);
+void gpu_restore_capture_mode(enum cudaStreamCaptureMode before, Error *error);

@@ -2,11 +2,11 @@
 
 #include "base/format.h"
 #include "host/shares.h"
+#include "host/system.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
-
-#define HUGE_PAGE (2 * MIB)
+#include <unistd.h>
 
 bool allocated(cudaError_t code, const char *call, const char *kind, size_t bytes, Error *error) {
     if (code != cudaErrorMemoryAllocation) {
@@ -59,7 +59,21 @@ static bool is_refusal(cudaError_t code) {
            code == cudaErrorMemoryAllocation || code == cudaErrorHostMemoryAlreadyRegistered;
 }
 
-bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error) {
+static const char *cause_of_refusal(cudaError_t code, const void *data) {
+    Mapping mapping = system_mapping_of(data);
+    if (code == cudaErrorHostMemoryAlreadyRegistered) {
+        return "a part of it is pinned already; unpin that part, or leave the rest as it is";
+    }
+    if (mapping.read_only) {
+        return "it is mapped read-only; use it unpinned, or copy it to ordinary memory";
+    }
+    if (mapping.of_a_file) {
+        return "it is mapped from a file; use it unpinned, or copy it to ordinary memory";
+    }
+    return "check that it is all allocated, and the limit on locked memory (ulimit -l)";
+}
+
+bool host_register(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error) {
     *buffer = (Buffer){0};
     if (!gpu->facts.registers_host_memory) {
         return FAIL(error, ERROR_UNAVAILABLE, "the device cannot pin existing memory");
@@ -70,8 +84,8 @@ bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Erro
     if (is_refusal(code)) {
         (void)cudaGetLastError();
         return FAIL(error, ERROR_UNAVAILABLE,
-                    "the system refused to pin %s in place (cudaHostRegister: %s)",
-                    format_bytes(bytes).text, cudaGetErrorName(code));
+                    "could not pin %s in place: %s (cudaHostRegister: %s)",
+                    format_bytes(bytes).text, cause_of_refusal(code, data), cudaGetErrorName(code));
     }
     *buffer = (Buffer){code == cudaSuccess ? data : NULL, bytes, unregister};
     return cuda_ok(error, code, "cudaHostRegister");
@@ -79,16 +93,19 @@ bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Erro
 
 // Huge pages that all the threads fault in at once, and that are then registered, copy as fast as
 // memory from cudaHostAlloc and are ready several times sooner.
-static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
-                           Error *error) {
-    size_t whole_pages = round_up(bytes, HUGE_PAGE);
-    void *data = aligned_alloc(HUGE_PAGE, whole_pages);
+static bool pin_own_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                          Error *error) {
+    size_t page = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    size_t whole_pages = round_up(bytes, page);
+    void *data = aligned_alloc(page, whole_pages);
     if (!data) {
         return FAIL(error, ERROR_UNAVAILABLE, "out of host memory");
     }
-    (void)madvise(data, whole_pages, MADV_HUGEPAGE); // A hint: small pages work too.
+    if (page == HUGE_PAGE) {
+        (void)madvise(data, whole_pages, MADV_HUGEPAGE); // A hint: small pages work too.
+    }
     touch_pages(threads, data, bytes);
-    if (!pin_in_place(buffer, data, bytes, gpu, error)) {
+    if (!host_register(buffer, data, bytes, gpu, error)) {
         free(data);
         return false;
     }
@@ -96,11 +113,12 @@ static bool pin_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t 
     return true;
 }
 
-bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error) {
+static bool allocate_pinned_as(Buffer *buffer, size_t bytes, bool own_pages, const Gpu *gpu,
+                               size_t threads, Error *error) {
     *buffer = (Buffer){0};
-    if (gpu->registering_is_pinning && bytes >= HUGE_PAGE) {
+    if (gpu->registering_is_pinning && own_pages) {
         Error why = {0};
-        if (pin_huge_pages(buffer, bytes, gpu, threads, &why) || why.kind != ERROR_UNAVAILABLE) {
+        if (pin_own_pages(buffer, bytes, gpu, threads, &why) || why.kind != ERROR_UNAVAILABLE) {
             return error_pass_on(error, &why);
         }
     }
@@ -111,6 +129,15 @@ bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t thread
         allocated(cudaHostAlloc(&data, bytes, flags), "cudaHostAlloc", "pinned host", bytes, error);
     *buffer = (Buffer){ok ? data : NULL, bytes, release_by_free_host};
     return ok;
+}
+
+bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error) {
+    return allocate_pinned_as(buffer, bytes, bytes >= HUGE_PAGE, gpu, threads, error);
+}
+
+bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                             Error *error) {
+    return allocate_pinned_as(buffer, bytes, true, gpu, threads, error);
 }
 
 void buffer_free(Buffer *buffer, Error *error) {

@@ -20,8 +20,12 @@ bool malloc_allocate(Buffer *buffer, size_t bytes, Error *error);
 bool device_allocate(Buffer *buffer, size_t bytes, Error *error);
 // Mapped too, where the device can do that.
 bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error);
-// Pins existing memory, which `buffer_free` then only unpins. A refusal is ERROR_UNAVAILABLE.
-bool pin_in_place(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error);
+// The same, where it can, in pages that a forked child gets a copy of. It would share those of
+// cudaHostAlloc with its parent.
+bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                             Error *error);
+// For pins.c, which counts who holds it. `buffer_free` then only unregisters.
+bool host_register(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error);
 // Accepts a zeroed buffer. No queued work may still use it.
 void buffer_free(Buffer *buffer, Error *error);
 

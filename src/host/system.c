@@ -130,3 +130,21 @@ static size_t cores_in_group(const char *folder) {
 size_t system_core_quota(const char *root) {
     return least_over_cgroups(root, cores_in_group);
 }
+
+// Each line is "start-end permissions offset device inode path".
+Mapping system_mapping_of(const void *address) {
+    Mapping mapping = {0};
+    FILE *file = open_under("", "/proc/self/maps");
+    char line[2 * PATH_MAX];
+    while (file && fgets(line, sizeof line, file)) {
+        char *at = NULL;
+        uintptr_t start = strtoull(line, &at, 16);
+        if ((uintptr_t)address - start < strtoull(at + 1, &at, 16) - start) {
+            mapping = (Mapping){at[2] != 'w', strchr(at, '/') != NULL};
+        }
+    }
+    if (file) {
+        fclose(file);
+    }
+    return mapping;
+}

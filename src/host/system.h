@@ -13,3 +13,11 @@ Label system_cpu_name(const char *root);
 size_t system_available_memory(const char *root);
 // Cores' worth of time that the cgroups allow, rounded up; SIZE_MAX without a quota.
 size_t system_core_quota(const char *root);
+
+typedef struct {
+    bool read_only;
+    bool of_a_file;
+} Mapping;
+
+// How this process has mapped an address; neither, if that is unknown.
+Mapping system_mapping_of(const void *address);

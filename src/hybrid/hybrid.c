@@ -13,7 +13,7 @@ typedef struct {
     Instance gpu;
     HostWork cpu;
     // Of the execution under way:
-    Buffers gpu_part;
+    Execution gpu_part;
 
     Error *error;
 } Hybrid;
@@ -92,8 +92,8 @@ static bool create(Instance *self, Error *error) {
            host_work_create(&state->cpu, &self->job, self->tuning.threads, error);
 }
 
-static bool bind(Instance *self, const Buffers *buffers, Error *error) {
-    return instance_bind(&((Hybrid *)self->state)->gpu, buffers, error);
+static bool bind(Instance *self, const Execution *execution, Error *error) {
+    return instance_bind(&((Hybrid *)self->state)->gpu, execution, error);
 }
 
 // Worker 0 is the calling thread, whose current device is the job's.
@@ -106,22 +106,22 @@ static void work(void *context, size_t worker, size_t workers) {
     host_work_do(&state->cpu, worker, workers);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Job *job = &self->job;
-    const Arrays *host = &buffers->host;
+    const Arrays *host = &execution->host;
     Hybrid *state = self->state;
     size_t on_gpu =
         min_size(gpu_elements(job, &self->tuning, host->count), state->gpu.job.workload.elements);
     size_t on_cpu = host->count - on_gpu;
     size_t workers = on_cpu > 0 ? job_threads_now(job, self->tuning.threads) : 1;
 
-    state->gpu_part = *buffers;
+    state->gpu_part = *execution;
     state->gpu_part.host.count = state->gpu_part.mapped.count = on_gpu;
     Arrays cpu_part = arrays_part(host, on_gpu, on_cpu);
     host_work_assign(&state->cpu, &cpu_part, 0, workload_launches(&job->workload));
     state->error = error;
     host_work_begin(&state->cpu, host);
-    if (queues_load(&state->gpu.queues, host, error)) {
+    if (queues_load(&state->gpu.queues, execution, error)) {
         workers_run(workers, work, state);
     }
     if (!queues_wait(&state->gpu.queues, error) || error->kind != ERROR_NONE) {

@@ -32,9 +32,9 @@ static bool give_the_host_a_turn(Instance *self, const Arrays *data, size_t done
     return prefetch_arrays(job, &share, ROLE_IN_PLACE, true, stream, error);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Job *job = &self->job;
-    const Arrays *data = &buffers->host;
+    const Arrays *data = &execution->host;
     cudaStream_t stream = self->queues.streams[0];
     bool ok =
         unified_advise(self, data, error) && phase_begin(&self->phases, UPLOAD, stream, error) &&

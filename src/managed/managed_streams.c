@@ -91,9 +91,9 @@ static bool follow(cudaEvent_t event, cudaStream_t stream, Error *error) {
            CUDA_OK(error, cudaEventRecord(event, stream));
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Rotation *state = self->state;
-    const Arrays *data = &buffers->host;
+    const Arrays *data = &execution->host;
     Queues *queues = &self->queues;
     size_t each = chunk_elements(&self->job, self->tuning.chunks);
     bool ok = unified_advise(self, data, error) &&

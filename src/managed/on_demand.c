@@ -6,7 +6,7 @@
 #include "managed/unified.h"
 
 static bool check_system(const Job *job, Error *error) {
-    return unified_check_built(error) &&
+    return unified_check_built(error) && job_takes_host_pointers(job, error) &&
            (job->gpu->facts.pageable_memory_access ||
             FAIL(
                 error, ERROR_UNAVAILABLE,
@@ -21,8 +21,8 @@ static bool create(Instance *self, Error *error) {
            queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
-    const Arrays *data = &buffers->host;
+static bool execute(Instance *self, const Execution *execution, Error *error) {
+    const Arrays *data = &execution->host;
     if (!unified_advise(self, data, error) ||
         !queue_run_in_place(&self->queues, data, data, error)) {
         return false;

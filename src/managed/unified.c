@@ -167,9 +167,9 @@ bool make_room_for_output(const Instance *self, char *data, size_t bytes, cudaSt
     return prefetch(job, data, bytes, true, stream, error);
 }
 
-bool unified_bind(Instance *self, const Buffers *buffers, Error *error) {
+bool unified_bind(Instance *self, const Execution *execution, Error *error) {
     ((Unified *)self->state)->advised = (Arrays){0};
-    return !buffers || unified_advise(self, &buffers->host, error);
+    return !execution || unified_advise(self, &execution->host, error);
 }
 
 // Every run must start with the data on the host. Over PCIe, writing the inputs is enough to bring

@@ -32,5 +32,5 @@ typedef struct {
     Arrays advised;
 } Unified;
 
-bool unified_bind(Instance *self, const Buffers *buffers, Error *error);
+bool unified_bind(Instance *self, const Execution *execution, Error *error);
 bool unified_reset(Instance *self, const Arrays *host, int poison, Error *error);

@@ -6,8 +6,9 @@
 #include "mapped/zero_copy.h"
 
 static bool check(const Job *job, Error *error) {
-    return job->gpu->facts.maps_host_memory ||
-           FAIL(error, ERROR_UNAVAILABLE, "the device cannot map host memory");
+    return job_takes_host_pointers(job, error) &&
+           (job->gpu->facts.maps_host_memory ||
+            FAIL(error, ERROR_UNAVAILABLE, "the device cannot map host memory"));
 }
 
 static Needs needs(const Job *job, const Tuning *tuning) {
@@ -20,8 +21,8 @@ static bool create(Instance *self, Error *error) {
            queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
-    return queue_run_in_place(&self->queues, &buffers->host, &buffers->mapped, error);
+static bool execute(Instance *self, const Execution *execution, Error *error) {
+    return queue_run_in_place(&self->queues, &execution->host, &execution->mapped, error);
 }
 
 const Strategy zero_copy_strategy = {.id = STRATEGY_ZERO_COPY,

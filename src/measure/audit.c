@@ -1,6 +1,7 @@
 #include "measure/audit.h"
 
-#include "engine/buffers.h"
+#include "engine/execution.h"
+#include "engine/owned_arrays.h"
 #include "engine/queues.h"
 #include "measure/checking.h"
 #include "measure/matching.h"

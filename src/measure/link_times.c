@@ -2,7 +2,8 @@
 
 #include "analysis/metrics.h"
 #include "base/clock.h"
-#include "engine/buffers.h"
+#include "engine/execution.h"
+#include "engine/owned_arrays.h"
 #include "engine/queues.h"
 #include "gpu/copies.h"
 #include "gpu/graph.h"
@@ -70,7 +71,7 @@ static bool rig_open(Rig *rig, const Job *job, uint64_t seed, Error *error) {
     fill_constants(job, &rig->host.arrays, &rig->filling);
     return arrays_allocate(&rig->device, &piece, CUT, allocate_device, error) &&
            queues_create(&rig->queues, &rig->job, STREAM_COUNT, 1, true, error) &&
-           queues_load(&rig->queues, &rig->host.arrays, error) &&
+           queues_load(&rig->queues, &(Execution){.host = rig->host.arrays}, error) &&
            queue_open(&rig->queues, UP_STREAM, error) &&
            event_create(&rig->start, cudaEventDefault, error) &&
            event_create(&rig->end, cudaEventDefault, error);

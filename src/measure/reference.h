@@ -5,7 +5,8 @@
 // kept. It never reads a strategy's own inputs.
 #pragma once
 
-#include "engine/buffers.h"
+#include "engine/execution.h"
+#include "engine/owned_arrays.h"
 #include "measure/inputs.h"
 
 typedef struct {

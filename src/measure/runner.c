@@ -49,7 +49,7 @@ bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error
 }
 
 Instance *runner_instance(const Runner *runner) {
-    return &runner->frames.carriers[0].plan.main;
+    return frames_instance(&runner->frames, 0);
 }
 
 // The frames of a burst share their constants.
@@ -83,10 +83,8 @@ static bool set_up(Runner *runner, Error *error) {
 
     start = clock_now();
     Job one = frame_job(job);
-    bool ok = frames_open(&runner->frames, &one, &runner->choice, false, error);
-    for (size_t i = 0; ok && i < runner->frames.count; i++) {
-        ok = plan_bind(&runner->frames.carriers[i].plan, &runner->hosts[0].arrays, error);
-    }
+    bool ok = frames_open(&runner->frames, &one, &runner->choice, false, error) &&
+              frames_bind(&runner->frames, &runner->hosts[0].arrays, error);
     runner->setup_s += seconds_since(start);
     return ok;
 }
@@ -124,7 +122,7 @@ static bool prepare_with(Runner *runner, int poison, Error *error) {
     for (size_t i = 0; ok && i < runner->burst; i++) {
         Filling filling = filling_for(runner->seed, input_set_of(runner, i));
         filling.poison = poison == NO_POISON ? filling.poison : poison;
-        Instance *instance = &runner->frames.carriers[i % runner->frames.count].plan.main;
+        Instance *instance = frames_instance(&runner->frames, i);
         ok = job_may_go_on(&runner->job, error) &&
              (!strategy->reset ||
               strategy->reset(instance, &runner->hosts[i].arrays, filling.poison, error));
@@ -154,7 +152,7 @@ static bool run_burst(Runner *runner, Error *error) {
         }
         if (ok && i < runner->burst) {
             submitted[i] = clock_now();
-            ok = frames_submit(&runner->frames, &runner->hosts[i].arrays, &tickets[i], error);
+            ok = frames_submit(&runner->frames, &runner->hosts[i].arrays, 0, &tickets[i], error);
         }
     }
     return ok;
@@ -165,7 +163,7 @@ bool runner_time(Runner *runner, double *seconds, Error *error) {
     int64_t start = clock_now();
     bool ok = runner->burst > 1
                   ? run_burst(runner, error)
-                  : plan_execute(&runner->frames.carriers[0].plan, &runner->hosts[0].arrays, error);
+                  : frames_execute(&runner->frames, &runner->hosts[0].arrays, 0, error);
     *seconds = seconds_since(start) / (double)runner->burst;
     nvtx_pop();
     return ok;

@@ -1,5 +1,5 @@
 // Takes one strategy through its life, under the fair-timing rule of docs/method.md. It owns the
-// host's buffers, and runs them through the same plans that the public API makes.
+// host's buffers, and runs them through the same frames as a plan of the public API.
 #pragma once
 
 #include "measure/checking.h"

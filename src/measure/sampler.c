@@ -126,14 +126,14 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
     }
     double seconds = 0;
     for (size_t i = 0; i < runner->frames.count; i++) {
-        runner->frames.carriers[i].plan.main.keeps_outputs = true;
+        frames_instance(&runner->frames, i)->keeps_outputs = true;
     }
     bool ok = runner_run(runner, sampler->reference, &seconds, error);
     if (ok) {
         keep_checksum(sampler, runner);
     }
     for (size_t i = 0; i < runner->frames.count; i++) {
-        runner->frames.carriers[i].plan.main.keeps_outputs = false;
+        frames_instance(&runner->frames, i)->keeps_outputs = false;
     }
     return ok;
 }

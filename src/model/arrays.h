@@ -9,7 +9,9 @@ typedef struct {
     char *data[MAX_ARRAYS]; // Each points at element `first`; constants and reductions are whole.
     size_t first;
     size_t count;
-    size_t total; // Elements in the execution that this is a part of.
+    size_t total;  // Elements in the execution that this is a part of.
+    size_t origin; // Added to the `first` that the pipeline sees.
+    const void *arguments;
 } Arrays;
 
 // Elements [offset, offset + count) of the range.

@@ -140,6 +140,12 @@ bool pipeline_adopt(memstrat_pipeline *ours, const memstrat_pipeline *theirs, Er
         return FAIL(error, ERROR_USAGE,
                     "the pipeline's name or source_hash is longer than %d bytes", LONGEST_NAME);
     }
+    if (ours->argument_size > MEMSTRAT_MAX_ARGUMENT_SIZE) {
+        return FAIL(error, ERROR_USAGE, "the pipeline's argument_size is above the limit of %d",
+                    MEMSTRAT_MAX_ARGUMENT_SIZE);
+    }
+    static const max_align_t zeros[MEMSTRAT_MAX_ARGUMENT_SIZE / sizeof(max_align_t)];
+    ours->arguments = ours->arguments ? ours->arguments : zeros;
     if (!ours->launch) {
         return FAIL(error, ERROR_USAGE, "the pipeline has no launch function");
     }

@@ -1,106 +1,132 @@
 // The public functions that allocate and pin host memory.
+#include "gpu/pins.h"
+#include "host/process.h"
 #include "runtime/catalogue.h"
 #include "runtime/handle.h"
 
 #include <stdlib.h>
 
-typedef struct Allocation {
-    Buffer buffer;
-    struct Allocation *next;
-} Allocation;
+typedef enum { ALLOCATED_BY_MALLOC, ALLOCATED_BY_CUDA, PINNED_IN_PLACE } Origin;
 
-// Global because memory may outlive its plan. A header inside the buffer would spoil its alignment,
-// and on some devices the host may not read managed memory at will.
-static struct {
-    pthread_mutex_t lock;
-    Allocation *newest;
-} allocations = {PTHREAD_MUTEX_INITIALIZER, NULL};
+// What the caller holds at an address.
+typedef struct Holding {
+    void *address;
+    Origin origin;
+    Buffer buffer; // Empty for a pin of what somebody else has pinned.
+    struct Holding *next;
+} Holding;
 
-static bool describe_current_gpu(Arena *memory, Gpu *gpu, Error *error) {
-    size_t count = 0;
-    int device = 0;
-    return gpu_count(&count, error) && CUDA_OK(error, cudaGetDevice(&device)) &&
-           gpu_describe((size_t)device, memory, gpu, error);
+// Global, under process_lock, because memory may outlive its plan. A header inside the buffer would
+// spoil its alignment, and on some devices the host may not read managed memory at will.
+static Holding *holdings;
+
+// Frees the buffer if it cannot be noted.
+static bool hold(void *address, Origin origin, Buffer *buffer, Error *error) {
+    Holding *holding = malloc(sizeof *holding);
+    if (!holding) {
+        buffer_free(buffer, error);
+        return FAIL(error, ERROR_UNAVAILABLE, "out of host memory");
+    }
+    process_lock();
+    *holding = (Holding){address, origin, *buffer, holdings};
+    holdings = holding;
+    process_unlock();
+    return true;
 }
 
-static bool allocate(const memstrat_plan *plan, size_t bytes, Buffer *buffer, Error *error) {
-    static const StrategyId typical[MEMORY_KINDS] = {STRATEGY_EXPLICIT, STRATEGY_EXPLICIT_PINNED,
-                                                     STRATEGY_MANAGED};
+// False if the caller holds no such thing. What a forked child cannot give back to CUDA stays until
+// it exits.
+static bool give_back(const void *address, bool is_pin, Call *call) {
+    process_lock();
+    Holding **link = &holdings;
+    while (*link &&
+           ((*link)->address != address || ((*link)->origin == PINNED_IN_PLACE) != is_pin)) {
+        link = &(*link)->next;
+    }
+    Holding *found = *link;
+    *link = found ? found->next : NULL;
+    process_unlock();
+    if (!found) {
+        return false;
+    }
+    if (found->origin == ALLOCATED_BY_MALLOC) {
+        buffer_free(&found->buffer, &call->error);
+    } else if (gpu_check_fork(&(Error){0})) {
+        call_allow_freeing(call);
+        buffer_free(&found->buffer, &call->error);
+    }
+    free(found);
+    return true;
+}
+
+static bool allocate(const memstrat_plan *plan, size_t bytes, Buffer *buffer, Call *call) {
+    Error *error = &call->error;
     if (bytes > MAX_JOB_BYTES) {
         return FAIL(error, ERROR_UNAVAILABLE, "could not allocate %zu bytes", bytes);
     }
+    if (plan && plan->liked == MALLOC_MEMORY) {
+        return malloc_allocate(buffer, bytes, error);
+    }
+    if (plan && plan->liked == MANAGED_MEMORY) {
+        return call_use_gpu(call, plan->job.gpu) &&
+               strategy_table[STRATEGY_MANAGED]->allocate(buffer, bytes, &plan->job, error);
+    }
     Arena memory = {0};
     Gpu gpu;
-    Job job = plan ? plan->job : (Job){.gpu = &gpu, .threads = crew_survey()};
-    int previous = -1;
-    bool ok = (plan ? gpu_enter(job.gpu, &previous, error)
-                    : describe_current_gpu(&memory, &gpu, error)) &&
-              strategy_table[typical[plan ? plan->liked : PINNED_MEMORY]]->allocate(
-                  buffer, max_size(1, bytes), &job, error);
-    gpu_leave(previous, error);
+    bool ok =
+        (plan ? call_use_gpu(call, plan->job.gpu) : gpu_describe_current(&memory, &gpu, error)) &&
+        pinned_allocate_private(buffer, bytes, plan ? &plan->gpu : &gpu,
+                                plan ? plan->job.threads : crew_survey(), error);
     arena_free(&memory);
-    return ok && error->kind == ERROR_NONE;
+    return ok;
 }
 
 void *memstrat_alloc(const memstrat_plan *plan, size_t bytes) {
-    Error error = {0};
-    Allocation *allocation = calloc(1, sizeof *allocation);
-    if (!allocation) {
-        error_set(&error, ERROR_UNAVAILABLE, "out of host memory");
-    } else if (allocate(plan, bytes, &allocation->buffer, &error)) {
-        pthread_mutex_lock(&allocations.lock);
-        allocation->next = allocations.newest;
-        allocations.newest = allocation;
-        pthread_mutex_unlock(&allocations.lock);
-        return allocation->buffer.data;
-    } else {
-        buffer_free(&allocation->buffer, &error);
-        free(allocation);
-    }
-    conclude(&error);
-    return NULL;
+    Call call;
+    Buffer buffer = {0};
+    Origin origin = plan && plan->liked == MALLOC_MEMORY ? ALLOCATED_BY_MALLOC : ALLOCATED_BY_CUDA;
+    bool ok = call_begin(&call) && allocate(plan, max_size(1, bytes), &buffer, &call) &&
+              hold(buffer.data, origin, &buffer, &call.error);
+    call_end(&call);
+    return ok ? buffer.data : NULL;
 }
 
 void memstrat_free(void *memory) {
-    Error error = {0};
-    pthread_mutex_lock(&allocations.lock);
-    Allocation **link = &allocations.newest;
-    while (*link && (*link)->buffer.data != memory) {
-        link = &(*link)->next;
-    }
-    Allocation *found = *link;
-    *link = found ? found->next : NULL;
-    pthread_mutex_unlock(&allocations.lock);
-    if (found) {
-        buffer_free(&found->buffer, &error);
-        free(found);
-    } else if (memory) {
-        error_set(&error, ERROR_USAGE,
+    Call call;
+    if (call_begin(&call) && memory && !give_back(memory, false, &call)) {
+        error_set(&call.error, ERROR_USAGE,
                   "memstrat_free was given memory that is not from memstrat_alloc");
     }
-    conclude(&error);
+    call_end(&call);
 }
 
 memstrat_code memstrat_pin(void *memory, size_t bytes) {
-    Error error = {0};
+    Call call;
     Arena arena = {0};
     Gpu gpu;
     Buffer pin;
-    if (!memory || bytes == 0) {
-        error_set(&error, ERROR_USAGE, "the memory to pin is NULL or has no bytes");
-    } else if (describe_current_gpu(&arena, &gpu, &error)) {
-        pin_in_place(&pin, memory, bytes, &gpu, &error);
+    if (call_begin(&call) &&
+        ((memory && bytes > 0) ||
+         FAIL(&call.error, ERROR_USAGE, "the memory to pin is NULL or has no bytes")) &&
+        gpu_describe_current(&arena, &gpu, &call.error) &&
+        pin_in_place(&pin, memory, bytes, &gpu, &call.error)) {
+        hold(memory, PINNED_IN_PLACE, &pin, &call.error);
     }
     arena_free(&arena);
-    return conclude(&error);
+    return call_end(&call);
 }
 
+// It also takes what the program has registered by itself.
 memstrat_code memstrat_unpin(void *memory) {
-    Error error = {0};
-    cudaError_t code = memory ? cudaHostUnregister(memory) : cudaErrorHostMemoryNotRegistered;
-    if (!cuda_ok(&error, code, "cudaHostUnregister") && code == cudaErrorHostMemoryNotRegistered) {
-        error =
-            (Error){ERROR_USAGE, "this is not the start of a buffer that memstrat_pin has pinned"};
+    Call call;
+    if (call_begin(&call) && !give_back(memory, true, &call) && gpu_check_fork(&call.error)) {
+        cudaError_t code = memory && !is_pinned_in_place(memory) ? cudaHostUnregister(memory)
+                                                                 : cudaErrorHostMemoryNotRegistered;
+        if (!cuda_ok(&call.error, code, "cudaHostUnregister") &&
+            code == cudaErrorHostMemoryNotRegistered) {
+            call.error = (Error){ERROR_USAGE,
+                                 "this is not the start of a buffer that memstrat_pin has pinned"};
+        }
     }
-    return conclude(&error);
+    return call_end(&call);
 }

@@ -2,6 +2,7 @@
 #include "runtime/handle.h"
 
 #include "base/names.h"
+#include "host/process.h"
 #include "model/description.h"
 #include "model/tuning_line.h"
 #include "runtime/catalogue.h"
@@ -66,6 +67,11 @@ static bool find_strategy(const char *name, StrategyId *id, Error *error) {
 
 // A pipeline with a host function can do without a GPU, unless a strategy for one was named.
 static bool find_gpu(memstrat_plan *plan, size_t device, StrategyId id, Error *error) {
+    // Starting CUDA for nothing would take the GPU from this process's forked children.
+    if (id != STRATEGY_COUNT && strategy_list[id].processor == ON_CPU && plan->pipeline.expect &&
+        !plan->pipeline.open_device && !gpu_driver_is_loaded()) {
+        return true;
+    }
     Error why = {0};
     if (gpu_describe(device, &plan->memory, &plan->gpu, &why)) {
         plan->job.gpu = &plan->gpu;
@@ -102,15 +108,15 @@ static bool find_wishes(const memstrat_plan *plan, const memstrat_plan_options *
                         const Arrays *bound, Wishes *wishes, Error *error) {
     *wishes = (Wishes){MALLOC_MEMORY, options->runs, options->quick != 0, options->may_pin && bound,
                        bound};
-    Buffers buffers;
+    Execution execution;
     if (bound &&
-        !(buffers_check(bound, error) && buffers_classify(&plan->job, bound, &buffers, error))) {
+        !(arrays_check(bound, error) && execution_classify(&plan->job, bound, &execution, error))) {
         return false;
     }
     if (options->memory != MEMSTRAT_ANY_MEMORY) {
         wishes->memory = (MemoryKind)(options->memory - MEMSTRAT_MALLOC_MEMORY);
     } else if (bound) {
-        wishes->memory = buffers_kind(&buffers);
+        wishes->memory = execution_memory(&execution);
     }
     return true;
 }
@@ -136,13 +142,12 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
         ok = choose_tuning(strategy_table[id], &job, &wishes, &chosen, error);
     }
     if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
-        (bound && !bind_all(plan, bound, error))) {
+        (bound && !frames_bind(&plan->frames, bound, error))) {
         return false;
     }
     const StrategyInfo *info = info_of(chosen.strategy);
     plan->liked = info->pins_in_place ? PINNED_MEMORY : info->memory;
-    plan->last_strategy = info->name;
-    tuning_line_write(chosen.strategy->id, &plan->frames.carriers[0].plan.main.tuning, target,
+    tuning_line_write(chosen.strategy->id, &frames_instance(&plan->frames, 0)->tuning, target,
                       &plan->tuning);
     return !plan->tuning.failed || FAIL_NO_MEMORY(error);
 }
@@ -156,6 +161,7 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
                       "memstrat_plan_options", error)) {
         return false;
     }
+    plan->generation = process_generation();
     plan->shape = shape_of(&plan->pipeline);
     plan->job = job_for(plan, &options);
     Arrays bound;
@@ -195,25 +201,29 @@ static void destroy(memstrat_plan *plan, Error *error) {
 
 memstrat_code memstrat_plan_create(const memstrat_pipeline *pipeline,
                                    const memstrat_plan_options *options, memstrat_plan **plan) {
-    Error error = {0};
-    if (!plan) {
-        error_set(&error, ERROR_USAGE, "there is no place to put the plan");
-        return conclude(&error);
+    Call call;
+    memstrat_plan *made = NULL;
+    if (call_begin(&call) &&
+        (plan || FAIL(&call.error, ERROR_USAGE, "there is no place to put the plan")) &&
+        ((made = calloc(1, sizeof *made)) || FAIL_NO_MEMORY(&call.error)) &&
+        !create(made, pipeline, options, &call.error)) {
+        destroy(made, &call.error);
+        made = NULL;
     }
-    *plan = calloc(1, sizeof **plan);
-    if (!*plan) {
-        error_set(&error, ERROR_FAILED, "out of host memory");
-    } else if (!create(*plan, pipeline, options, &error)) {
-        destroy(*plan, &error);
-        *plan = NULL;
+    if (plan) {
+        *plan = made;
     }
-    return conclude(&error);
+    return call_end(&call);
 }
 
+// What a forked child cannot give back to CUDA stays until it exits.
 void memstrat_plan_destroy(memstrat_plan *plan) {
-    if (plan) {
-        Error error = {0};
-        destroy(plan, &error);
-        conclude(&error);
+    Call call;
+    if (call_begin(&call) && plan && plan_suits_this_process(plan, &(Error){0})) {
+        if (plan->job.gpu) {
+            call_allow_freeing(&call);
+        }
+        destroy(plan, &call.error);
     }
+    call_end(&call);
 }

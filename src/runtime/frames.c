@@ -1,10 +1,25 @@
 #include "runtime/frames.h"
 
 #include "base/clock.h"
+#include "host/process.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+typedef enum { LANDED, QUEUED_ON_GPU, WITH_A_WORKER } FlightState;
+
+typedef struct Flight {
+    Frame frame;
+    FlightState state;
+    Task task;
+    bool has_run;
+    uint64_t ticket; // Of the latest execution.
+    Execution execution;
+    _Alignas(max_align_t) char arguments[MEMSTRAT_MAX_ARGUMENT_SIZE];
+    Error error;      // Of that execution, until somebody has been told.
+    int64_t ended_ns; // By clock_now.
+} Flight;
 
 Job frame_job(const Job *job) {
     Job one = *job;
@@ -15,119 +30,133 @@ Job frame_job(const Job *job) {
     return one;
 }
 
-static void set_busy(Carrier *carrier, bool busy) {
-    pthread_mutex_lock(&carrier->lock);
-    carrier->busy = busy;
-    pthread_cond_broadcast(&carrier->changed);
-    pthread_mutex_unlock(&carrier->lock);
-}
-
-static void await_busy(Carrier *carrier, bool busy) {
-    pthread_mutex_lock(&carrier->lock);
-    while (carrier->busy != busy) {
-        pthread_cond_wait(&carrier->changed, &carrier->lock);
-    }
-    pthread_mutex_unlock(&carrier->lock);
-}
-
-static void *carry(void *context) {
-    Carrier *carrier = context;
-    const Job *job = &carrier->plan.main.job;
-    if (job->gpu) {
-        CUDA_OK(&carrier->error, cudaSetDevice((int)job->gpu->facts.index));
-    }
-    if (carrier->plan.main.tuning.threads > 1 || carrier->plan.spare.tuning.threads > 1) {
-        workers_prepare(job->threads);
-    }
-    for (;;) {
-        set_busy(carrier, false);
-        await_busy(carrier, true);
-        if (carrier->closing) {
-            return NULL;
-        }
-        plan_run(&carrier->plan, &carrier->buffers, &carrier->error);
-        carrier->ended_ns = clock_now();
-    }
-}
-
-static bool start(Carrier *carrier, Error *error) {
-    carrier->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    carrier->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    carrier->busy = true;
-    int code = pthread_create(&carrier->thread, NULL, carry, carrier);
-    if (code != 0) {
-        return FAIL(error, ERROR_UNAVAILABLE, "could not start a thread: %s", strerror(code));
-    }
-    carrier->started = true;
-    await_busy(carrier, false);
-    return error_pass_on(error, &carrier->error);
-}
-
 bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with_spare,
                  Error *error) {
     size_t count = max_size(1, job->workload.in_flight);
-    *frames = (Frames){.carriers = calloc(count, sizeof(Carrier))};
-    bool ok = frames->carriers || FAIL_NO_MEMORY(error);
+    *frames = (Frames){.flights = calloc(count, sizeof(Flight))};
+    bool ok = frames->flights || FAIL_NO_MEMORY(error);
     while (ok && frames->count < count) {
-        Carrier *carrier = &frames->carriers[frames->count++];
-        ok = plan_open(&carrier->plan, job, chosen, with_spare, error) &&
-             (job->workload.in_flight == 0 || start(carrier, error));
+        ok = frame_open(&frames->flights[frames->count++].frame, job, chosen, with_spare, error);
+    }
+    if (ok) {
+        frames->last = frames_instance(frames, 0);
+        workers_prepare(1 + job->workload.in_flight * max_size(1, frames->last->tuning.threads));
     }
     return ok;
 }
 
-static void settle(Carrier *carrier) {
-    if (carrier->queued) {
-        instance_finish(&carrier->plan.main, &carrier->buffers, &carrier->error);
-        carrier->ended_ns = clock_now();
-        carrier->queued = false;
-    } else if (carrier->started) {
-        await_busy(carrier, false);
-    }
+Instance *frames_instance(const Frames *frames, size_t index) {
+    return &frames->flights[index % frames->count].frame.main;
 }
 
-void frames_settle(Frames *frames) {
-    for (size_t i = 0; i < frames->count; i++) {
-        settle(&frames->carriers[i]);
-    }
+static void run(Flight *flight) {
+    frame_run(&flight->frame, &flight->execution, &flight->error);
+    flight->ended_ns = clock_now();
+    flight->has_run = true;
 }
 
-// In reverse, as the first plan holds the pins of buffers that the others are bound to.
-void frames_close(Frames *frames, Error *error) {
-    frames_settle(frames);
-    while (frames->count > 0) {
-        Carrier *carrier = &frames->carriers[--frames->count];
-        if (carrier->started) {
-            carrier->closing = true;
-            set_busy(carrier, true);
-            pthread_join(carrier->thread, NULL);
+// In a process that has begun to exit, the work is left to whoever still waits for it.
+static void run_in_background(void *context, size_t part, size_t parts) {
+    (void)part, (void)parts;
+    Flight *flight = context;
+    if (process_enter(&(Error){0})) {
+        flight->has_run = !gpu_adopt(flight->frame.main.job.gpu, &flight->error);
+        if (!flight->has_run) {
+            run(flight);
         }
-        plan_close(&carrier->plan, error);
+        process_leave();
     }
-    free(frames->carriers);
-    frames->carriers = NULL;
 }
 
-static bool collect(Carrier *carrier, Error *error) {
-    settle(carrier);
-    bool ok = error_pass_on(error, &carrier->error);
-    error_clear(&carrier->error);
+static void land(Flight *flight) {
+    if (flight->state == QUEUED_ON_GPU) {
+        instance_finish(&flight->frame.main, &flight->execution, &flight->error);
+        flight->ended_ns = clock_now();
+    } else if (flight->state == WITH_A_WORKER) {
+        task_finish(&flight->task);
+        if (!flight->has_run) {
+            run(flight);
+        }
+    }
+    flight->state = LANDED;
+}
+
+static void land_all(Frames *frames) {
+    for (size_t i = 0; i < frames->count; i++) {
+        land(&frames->flights[i]);
+    }
+}
+
+void frames_close(Frames *frames, Error *error) {
+    land_all(frames);
+    while (frames->count > 0) {
+        frame_close(&frames->flights[--frames->count].frame, error);
+    }
+    free(frames->flights);
+    *frames = (Frames){0};
+}
+
+// The others let go first, so that their pins do not overlap the new ones.
+bool frames_bind(Frames *frames, const Arrays *host, Error *error) {
+    land_all(frames);
+    bool ok = !host || arrays_check(host, error);
+    for (size_t i = 1; ok && i < frames->count; i++) {
+        ok = frame_bind(&frames->flights[i].frame, NULL, error);
+    }
+    for (size_t i = 0; ok && i < frames->count; i++) {
+        ok = frame_bind(&frames->flights[i].frame, host, error);
+    }
     return ok;
 }
 
-bool frames_submit(Frames *frames, const Arrays *host, uint64_t *ticket, Error *error) {
-    Carrier *carrier = &frames->carriers[frames->issued % frames->count];
-    if (!collect(carrier, error) || !plan_admit(&carrier->plan, host, &carrier->buffers, error)) {
+bool frames_refresh(Frames *frames, Error *error) {
+    Arrays bound = frames->flights[0].frame.bound.host;
+    return frames_bind(frames, bound.shape ? &bound : NULL, error);
+}
+
+bool frames_execute(Frames *frames, const Arrays *host, uint64_t constants, Error *error) {
+    Frame *frame = &frames->flights[0].frame;
+    Execution execution;
+    land_all(frames);
+    bool ok = frame_admit(frame, host, constants, &execution, error) &&
+              frame_run(frame, &execution, error);
+    frames->last = frame->last;
+    return ok;
+}
+
+static bool collect(Flight *flight, Error *error) {
+    land(flight);
+    bool ok = error_pass_on(error, &flight->error);
+    error_clear(&flight->error);
+    return ok;
+}
+
+bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint64_t *ticket,
+                   Error *error) {
+    Flight *flight = &frames->flights[frames->issued % frames->count];
+    Frame *frame = &flight->frame;
+    const Job *job = &frame->main.job;
+    if (!collect(flight, error)) {
         return false;
     }
-    *ticket = carrier->ticket = ++frames->issued;
-    if (plan_can_start(&carrier->plan, &carrier->buffers)) {
-        carrier->plan.last = &carrier->plan.main;
-        carrier->queued = instance_start(&carrier->plan.main, &carrier->buffers, &carrier->error);
-    } else if (carrier->started) {
-        set_busy(carrier, true);
+    Arrays own = *host;
+    if (job->pipeline->argument_size > 0) {
+        own.arguments = memcpy(flight->arguments, host->arguments, job->pipeline->argument_size);
+    }
+    if (!frame_admit(frame, &own, constants, &flight->execution, error)) {
+        return false;
+    }
+    *ticket = flight->ticket = ++frames->issued;
+    if (frame_can_start(frame, &flight->execution)) {
+        frame->last = &frame->main;
+        bool queued = instance_start(&frame->main, &flight->execution, &flight->error);
+        flight->state = queued ? QUEUED_ON_GPU : LANDED;
+    } else if (job->workload.in_flight > 0 && !job->pipeline->launches_from_caller) {
+        flight->state = WITH_A_WORKER;
+        flight->has_run = false;
+        task_start(&flight->task, run_in_background, flight);
     } else {
-        plan_run(&carrier->plan, &carrier->buffers, &carrier->error);
+        run(flight);
     }
     return true;
 }
@@ -136,10 +165,27 @@ bool frames_wait(Frames *frames, uint64_t ticket, int64_t *ended_ns, Error *erro
     if (ticket == 0 || ticket > frames->issued) {
         return FAIL(error, ERROR_USAGE, "this plan has given out no ticket %" PRIu64, ticket);
     }
-    Carrier *carrier = &frames->carriers[(ticket - 1) % frames->count];
-    bool ok = carrier->ticket != ticket || collect(carrier, error);
+    Flight *flight = &frames->flights[(ticket - 1) % frames->count];
+    bool ok = flight->ticket != ticket || collect(flight, error);
+    if (ok && flight->ticket == ticket) {
+        frames->last = flight->frame.last;
+    }
     if (ended_ns) {
-        *ended_ns = carrier->ended_ns;
+        *ended_ns = flight->ended_ns;
     }
     return ok;
+}
+
+void frames_outlive_parent(Frames *frames) {
+    for (Flight *flight = frames->flights; flight < frames->flights + frames->count; flight++) {
+        if (flight->state != LANDED) {
+            error_set(&flight->error, ERROR_FAILED,
+                      "the process forked while this execution was in flight; it ends only in the "
+                      "parent");
+        }
+        flight->state = LANDED;
+        flight->frame.main.job.gpu = NULL;
+        flight->frame.spare = (Instance){0};
+        frames->last = flight->frame.last = &flight->frame.main;
+    }
 }

@@ -1,30 +1,15 @@
-// Keeps several executions in flight. Each has a plan of its own, and a thread for strategies that
-// keep the host busy. Others are queued by the caller, as waking a thread can take milliseconds.
+// A frame for each execution that may be in flight. The public API and the benchmark both execute
+// through this. A strategy that needs no more of the host is queued by the caller, and any other
+// runs on a worker. The job's GPU must be current.
 #pragma once
 
-#include "runtime/plan.h"
-
-#include <pthread.h>
+#include "runtime/frame.h"
 
 typedef struct {
-    Plan plan;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool started;
-    bool busy;
-    bool queued; // By the caller, and not yet waited for.
-    bool closing;
-    uint64_t ticket; // Of the latest execution.
-    Buffers buffers;
-    Error error;      // Of that execution, until somebody has been told.
-    int64_t ended_ns; // By clock_now.
-} Carrier;
-
-typedef struct {
-    Carrier *carriers;
+    struct Flight *flights;
     size_t count;
-    uint64_t issued; // Tickets count from 1.
+    uint64_t issued;      // Tickets count from 1.
+    const Instance *last; // That ran the latest execution to be waited for.
 } Frames;
 
 // The job of one of the executions in flight, which share its threads and device memory.
@@ -34,9 +19,20 @@ Job frame_job(const Job *job);
 bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with_spare,
                  Error *error);
 void frames_close(Frames *frames, Error *error);
+// The chosen strategy's, in one of the frames.
+Instance *frames_instance(const Frames *frames, size_t index);
 
-bool frames_submit(Frames *frames, const Arrays *host, uint64_t *ticket, Error *error);
+// These three first wait until nothing is in flight; failures are kept for those who wait for them.
+// NULL unbinds, and `constants` is as for frame_admit.
+bool frames_bind(Frames *frames, const Arrays *host, Error *error);
+bool frames_refresh(Frames *frames, Error *error);
+bool frames_execute(Frames *frames, const Arrays *host, uint64_t constants, Error *error);
+
+bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint64_t *ticket,
+                   Error *error);
 // `ended_ns` may be NULL.
 bool frames_wait(Frames *frames, uint64_t ticket, int64_t *ended_ns, Error *error);
-// Waits until nothing is in flight. Failures are kept for those who wait.
-void frames_settle(Frames *frames);
+
+// For frames that run on the CPU, in the child of a fork: fails what was in flight, and lets go of
+// the GPU without a call to CUDA.
+void frames_outlive_parent(Frames *frames);

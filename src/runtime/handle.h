@@ -1,6 +1,7 @@
 // What the public handle holds, and what the files of the public API share.
 #pragma once
 
+#include "runtime/call.h"
 #include "runtime/frames.h"
 
 struct memstrat_plan {
@@ -13,13 +14,11 @@ struct memstrat_plan {
     Frames frames;
     MemoryKind liked;
     Text tuning;
-    const char *last_strategy;
+    unsigned generation; // Of the process that made it.
 };
 
-// Keeps an error's text for memstrat_last_error.
-memstrat_code conclude(const Error *error);
-// Gathers the caller's two lists of pointers.
+// Gathers the caller's two lists of pointers, with the plan's own origin and arguments.
 bool arrays_from_lists(const memstrat_plan *plan, const void *const *inputs, void *const *outputs,
                        size_t count, Arrays *host, Error *error);
-// NULL unbinds.
-bool bind_all(memstrat_plan *plan, const Arrays *host, Error *error);
+// In the child of a fork, a plan on the CPU goes on without its GPU, and any other fails.
+bool plan_suits_this_process(memstrat_plan *plan, Error *error);

@@ -1,6 +1,7 @@
 // streams-registered: cudaHostRegister pins the caller's malloc buffers where they are, and from
 // then on this is `streams`. Pinning takes several runs' time, so it pays only for buffers that are
 // used again.
+#include "gpu/pins.h"
 #include "streams/proposals.h"
 #include "streams/ring.h"
 #include "streams/streams.h"
@@ -30,14 +31,14 @@ static int by_address(const void *a, const void *b) {
 }
 
 // No byte can be registered twice, so inputs that overlap are pinned together.
-static bool pin(Instance *self, const Buffers *buffers, Error *error) {
+static bool pin(Instance *self, const Execution *execution, Error *error) {
     const Shape *shape = self->job.shape;
     Buffer wanted[MAX_ARRAYS];
     size_t count = 0;
     for (size_t i = 0; i < shape->count; i++) {
-        if ((shape->arrays[i].role & CUT) && buffers->kind[i] == MALLOC_MEMORY) {
-            wanted[count++] = (Buffer){buffers->host.data[i],
-                                       array_bytes(&shape->arrays[i], buffers->host.count)};
+        if ((shape->arrays[i].role & CUT) && execution->kind[i] != MANAGED_MEMORY) {
+            wanted[count++] = (Buffer){execution->host.data[i],
+                                       array_bytes(&shape->arrays[i], execution->host.count)};
         }
     }
     qsort(wanted, count, sizeof *wanted, by_address);
@@ -54,13 +55,13 @@ static bool pin(Instance *self, const Buffers *buffers, Error *error) {
     return ok;
 }
 
-static bool bind(Instance *self, const Buffers *buffers, Error *error) {
+static bool bind(Instance *self, const Execution *execution, Error *error) {
     ring_bind(self, NULL, error);
     unpin(self->state, error);
-    Buffers pinned;
-    if (buffers && error->kind == ERROR_NONE &&
-        !(pin(self, buffers, error) &&
-          buffers_classify(&self->job, &buffers->host, &pinned, error) &&
+    Execution pinned;
+    if (execution && error->kind == ERROR_NONE &&
+        !(pin(self, execution, error) &&
+          execution_classify(&self->job, &execution->host, &pinned, error) &&
           ring_bind(self, &pinned, error))) {
         unpin(self->state, error);
     }

@@ -14,7 +14,8 @@ bool route_check(const Job *job, Error *error) {
 Tuning route_fit(const Job *job, Tuning tuning) {
     bool maps = job->gpu->facts.maps_host_memory;
     tuning.copies = maps && tuning.copies ? tuning.copies : BY_ENGINE;
-    tuning.direct = maps && tuning.direct ? tuning.direct : DIRECT_NONE;
+    tuning.direct =
+        maps && !job->pipeline->launches_from_caller && tuning.direct ? tuning.direct : DIRECT_NONE;
     if (tuning.direct == DIRECT_OUTPUTS && !(job->shape->roles & ROLE_OUT)) {
         tuning.direct = DIRECT_NONE;
     }

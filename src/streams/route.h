@@ -1,7 +1,8 @@
 // How one chunk gets to the GPU and back: by the copy engines, by copy kernels, or not at all.
 #pragma once
 
-#include "engine/buffers.h"
+#include "engine/execution.h"
+#include "engine/owned_arrays.h"
 
 // The usual size of a piece of a paced download.
 #define PACED_PIECE (512 * KIB)

@@ -225,15 +225,15 @@ static void feed(void *context, size_t feeder, size_t feeders) {
     gpu_leave(previous, error);
 }
 
-static void begin(Instance *self, const Buffers *buffers) {
+static void begin(Instance *self, const Execution *execution) {
     const Job *job = &self->job;
     Staged *state = self->state;
     size_t threads = self->tuning.threads;
     // On such a device the host must not touch managed memory while any kernel runs.
     bool in_turn =
-        (buffers->kinds & 1U << MANAGED_MEMORY) && !job->gpu->facts.concurrent_managed_access;
-    state->data = &buffers->host;
-    state->cuts = staged_cuts(job, state->slot_elements, buffers->host.count);
+        (execution->kinds & 1U << MANAGED_MEMORY) && !job->gpu->facts.concurrent_managed_access;
+    state->data = &execution->host;
+    state->cuts = staged_cuts(job, state->slot_elements, execution->host.count);
     state->slot_count =
         in_turn ? 1 : min_size(staged_pinned_slots(&self->tuning), state->cuts.chunks);
     size_t bytes = shape_bytes(job->shape, CUT, staged_chunk(&state->cuts, 0).count);
@@ -245,7 +245,7 @@ static void begin(Instance *self, const Buffers *buffers) {
     }
 }
 
-static bool execute(Instance *self, const Buffers *buffers, Error *error) {
+static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Staged *state = self->state;
     const Tuning *tuning = &self->tuning;
     for (size_t s = 0; s < tuning->streams; s++) {
@@ -253,7 +253,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
             return false;
         }
     }
-    begin(self, buffers);
+    begin(self, execution);
     workers_run(tuning->threads, feed, self);
     bool ok = true;
     for (size_t feeder = 0; feeder < tuning->threads; feeder++) {
@@ -263,7 +263,7 @@ static bool execute(Instance *self, const Buffers *buffers, Error *error) {
         ok = queue_close(&self->queues, s, error);
     }
     return ok && (!(self->job.shape->roles & ROLE_REDUCTION) ||
-                  queues_finish(&self->queues, &buffers->host, error));
+                  queues_finish(&self->queues, &execution->host, error));
 }
 
 static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {

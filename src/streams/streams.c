@@ -13,6 +13,7 @@
 #include "streams/route.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The streams of the per-engine schedule.
 enum { COMPUTE_STREAM, UPLOAD_STREAM, DOWNLOAD_STREAM };
@@ -104,10 +105,10 @@ static bool queue_two_way(Instance *self, const Route *route, Copies *waiting, E
 }
 
 // A count below the plan's ends at an earlier chunk.
-bool streams_queue(Instance *self, const Buffers *buffers, Error *error) {
+bool streams_queue(Instance *self, const Execution *execution, Error *error) {
     const Ring *ring = self->state;
     const Tuning *tuning = &self->tuning;
-    size_t count = buffers->host.count;
+    size_t count = execution->host.count;
     Copies waiting;
     waiting.count = 0;
     bool ok = true;
@@ -116,8 +117,8 @@ bool streams_queue(Instance *self, const Buffers *buffers, Error *error) {
     }
     for (size_t i = 0; ok && ring->starts[i] < count; i++) {
         size_t length = min_size(ring->starts[i + 1], count) - ring->starts[i];
-        Arrays host = arrays_part(&buffers->host, ring->starts[i], length);
-        Arrays mapped = arrays_part(&buffers->mapped, ring->starts[i], length);
+        Arrays host = arrays_part(&execution->host, ring->starts[i], length);
+        Arrays mapped = arrays_part(&execution->mapped, ring->starts[i], length);
         char *slot = ring->memory.data
                          ? ring->memory.data + i % ring_slots(tuning) * ring->slot_bytes
                          : NULL;
@@ -158,13 +159,17 @@ static bool queue_for_graph(void *context, Error *error) {
     return ok;
 }
 
-bool ring_bind(Instance *self, const Buffers *buffers, Error *error) {
+bool ring_bind(Instance *self, const Execution *execution, Error *error) {
     Ring *ring = self->state;
     graph_destroy(&ring->graph, error);
-    if (!buffers || self->tuning.graph != GRAPH_ON || buffers_kind(buffers) != PINNED_MEMORY) {
+    if (!execution || self->tuning.graph != GRAPH_ON ||
+        execution_memory(execution) != PINNED_MEMORY) {
         return error->kind == ERROR_NONE;
     }
-    ring->recorded = *buffers;
+    ring->recorded = *execution;
+    if (self->job.pipeline->argument_size > 0) {
+        memcpy(ring->arguments, execution->host.arguments, self->job.pipeline->argument_size);
+    }
     ring->recording = true;
     bool ok = graph_record(&ring->graph, self->queues.streams[0], queue_for_graph, self, error);
     ring->recording = false;
@@ -174,31 +179,37 @@ bool ring_bind(Instance *self, const Buffers *buffers, Error *error) {
     return ok;
 }
 
-static bool has_graph_for(const Ring *ring, const Buffers *buffers) {
-    return ring->graph && buffers->host.count == ring->recorded.host.count &&
-           same_arrays(&buffers->host, &ring->recorded.host) &&
-           same_arrays(&buffers->mapped, &ring->recorded.mapped);
+// A graph holds the arguments that it was recorded with.
+static bool has_graph_for(const Instance *self, const Execution *execution) {
+    const Ring *ring = self->state;
+    const Arrays *host = &execution->host;
+    const Arrays *recorded = &ring->recorded.host;
+    size_t argument_size = self->job.pipeline->argument_size;
+    return ring->graph && host->count == recorded->count && host->origin == recorded->origin &&
+           same_arrays(host, recorded, EVERY_ROLE) &&
+           same_arrays(&execution->mapped, &ring->recorded.mapped, EVERY_ROLE) &&
+           (argument_size == 0 || memcmp(host->arguments, ring->arguments, argument_size) == 0);
 }
 
-bool ring_start(Instance *self, const Buffers *buffers, Error *error) {
+bool ring_start(Instance *self, const Execution *execution, Error *error) {
     const Ring *ring = self->state;
-    return has_graph_for(ring, buffers)
+    return has_graph_for(self, execution)
                ? CUDA_OK(error, cudaGraphLaunch(ring->graph, self->queues.streams[0]))
-               : streams_queue(self, buffers, error);
+               : streams_queue(self, execution, error);
 }
 
-bool ring_execute(Instance *self, const Buffers *buffers, Error *error) {
+bool ring_execute(Instance *self, const Execution *execution, Error *error) {
     const Ring *ring = self->state;
-    if (!has_graph_for(ring, buffers)) {
-        return streams_queue(self, buffers, error) &&
-               queues_finish(&self->queues, &buffers->host, error);
+    if (!has_graph_for(self, execution)) {
+        return streams_queue(self, execution, error) &&
+               queues_finish(&self->queues, &execution->host, error);
     }
     cudaStream_t stream = self->queues.streams[0];
     if (!CUDA_OK(error, cudaGraphLaunch(ring->graph, stream)) ||
         !CUDA_OK(error, cudaStreamSynchronize(stream))) {
         return false;
     }
-    queues_combine(&self->queues, &buffers->host);
+    queues_combine(&self->queues, &execution->host);
     return true;
 }
 

@@ -4,6 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static _Thread_local enum cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
+static _Thread_local cudaStream_t thread_records_on;
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
+    enum cudaStreamCaptureMode before = thread_mode;
+    thread_mode = *mode;
+    *mode = before;
+    return cudaSuccess;
+}
+
+void recordings_feel_a_free(void) {
+    if (thread_records_on && thread_mode != cudaStreamCaptureModeRelaxed) {
+        thread_records_on->recording->spoilt = true;
+    }
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
     cudaError_t result = sim_enter(__func__);
     if (!result && (!stream || stream->recording || mode != cudaStreamCaptureModeThreadLocal)) {
@@ -12,6 +28,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     if (!result && stream) {
         stream->recording = sim_allocate(sizeof *stream->recording);
         stream->recording->references = 1;
+        thread_records_on = stream;
         sim_count_object();
     }
     return sim_leave(result);
@@ -33,6 +50,7 @@ static void release(cudaGraph_t graph) {
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     cudaError_t result = sim_enter(__func__);
     cudaGraph_t graph = stream->recording;
+    thread_records_on = NULL;
     result = !result && graph->spoilt ? cudaErrorStreamCaptureInvalidated : result;
     for (cudaStream_t other = sim.defaults; other; other = other->next) {
         if (other->recording == graph) {

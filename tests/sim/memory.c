@@ -1,6 +1,9 @@
 // Device and pinned memory.
 #include "sim/state.h"
 
+#include "gpu/device.h"
+#include "host/system.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -125,6 +128,10 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
         result = sim_violation(cudaErrorNotSupported, "this device cannot register host memory");
     } else if (!result && sim.device->refuses_registering) {
         result = cudaErrorOperatingSystem;
+    } else if (!result &&
+               madvise((char *)ptr - (uintptr_t)ptr % HOST_PAGE, 1, MADV_POPULATE_WRITE) != 0 &&
+               system_mapping_of(ptr).read_only) {
+        result = cudaErrorInvalidValue;
     }
     for (const Block *block = sim.blocks; !result && block; block = block->next) {
         // Ranges that only share a page are accepted, as on an H200 with driver 580.
@@ -154,6 +161,7 @@ static cudaError_t release(const char *call, void *address, BlockKind kind, cuda
         return sim_leave(documented ? (address ? unknown : result)
                                     : sim_violation(unknown, "%s of the wrong pointer", call));
     }
+    recordings_feel_a_free();
     if (queue_uses(block)) {
         if (!sim.sticky[current_gpu]) {
             result = sim_violation(cudaErrorInvalidValue, "%s while queued work uses it", call);
@@ -201,6 +209,13 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
         attributes->devicePointer = block->gpu_address + ((const char *)ptr - block->address);
     }
     return sim_leave(result);
+}
+
+bool gpu_same_allocation(const void *first, const void *last) {
+    sim_lock();
+    bool same = block_holding(first, 1) && block_holding(first, 1) == block_holding(last, 1);
+    sim_unlock();
+    return same;
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {

@@ -27,7 +27,7 @@ void mark_release(Mark *mark) {
 static void advance_clock(struct CUstream_st *stream, const Op *op, uint64_t duration_ns) {
     uint64_t start_ns = max_size(stream->ready_ns, op->issued_ns);
     if (op->kind == OP_RECORD) {
-        *op->mark = (Mark){op->mark->references, true, start_ns};
+        *op->mark = (Mark){op->mark->references, true, .at_ns = start_ns};
     } else if (op->kind == OP_WAIT) {
         start_ns = max_size(start_ns, op->mark->at_ns);
     } else {
@@ -125,6 +125,15 @@ void queue_await(const Mark *mark) {
     while (!mark->done && step()) {
     }
     sim.host_ns = max_size(sim.host_ns, mark->at_ns);
+}
+
+// It is never done when first asked, unless by chance, and always when asked again.
+bool queue_poll(Mark *mark) {
+    if (mark->polled || mark->done) {
+        queue_await(mark);
+    }
+    mark->polled = true;
+    return mark->done;
 }
 
 static bool is_in(const Block *block, const void *address) {

@@ -122,6 +122,26 @@ void sim_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static void lock_for_fork(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void begin_as_child(void) {
+    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    sim.is_forked = sim.is_started;
+}
+
+__attribute__((constructor)) static void hook_fork(void) {
+    pthread_atfork(lock_for_fork, sim_unlock, begin_as_child);
+}
+
+bool gpu_driver_is_loaded(void) {
+    sim_lock();
+    bool started = sim.is_started;
+    sim_unlock();
+    return started;
+}
+
 void sim_configure(SimConfig config) {
     sim_lock();
     configure(config);
@@ -154,6 +174,10 @@ cudaError_t sim_enter(const char *call) {
     if (sim.device->startup_error) {
         return sim.device->startup_error;
     }
+    if (sim.is_forked) {
+        return sim_violation(cudaErrorInitializationError, "%s in the child of a fork", call);
+    }
+    sim.is_started = true;
     if (++sim.counters.calls != sim.config.fail_call) {
         return sticky_error();
     }

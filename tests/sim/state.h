@@ -64,6 +64,7 @@ typedef enum {
 typedef struct {
     size_t references;
     bool done;
+    bool polled;
     uint64_t at_ns;
 } Mark;
 
@@ -116,6 +117,8 @@ typedef struct {
     SimConfig config;
     const DeviceKind *device;
     SimCounters counters;
+    bool is_started;
+    bool is_forked;         // From a process in which it was started.
     int visible[MOST_GPUS]; // Each one's number on the machine.
     int gpu_count;
     cudaError_t sticky[MOST_GPUS];
@@ -167,6 +170,10 @@ struct CUstream_st *stream_find(cudaStream_t stream);
 cudaError_t queue_push(cudaStream_t stream, Op op);
 void queue_drain(struct CUstream_st *stream);
 void queue_await(const Mark *mark);
+// Lets the GPU get a little further, and tells whether the mark is done.
+bool queue_poll(Mark *mark);
+// Freeing spoils what the thread is recording, unless it has relaxed its capture mode.
+void recordings_feel_a_free(void);
 bool queue_uses(const Block *block);
 void mark_release(Mark *mark);
 // Carries out an operation that is due, and gives its made-up duration.

@@ -131,6 +131,13 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     return sim_leave(result);
 }
 
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    cudaError_t result = sim_enter(__func__);
+    bool done = !event->mark || queue_poll(event->mark);
+    result = sim_leave(result);
+    return result || done ? result : cudaErrorNotReady;
+}
+
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
     cudaError_t result = sim_enter("cudaEventElapsedTime");
     if (result) {

@@ -61,7 +61,7 @@ static bool may_be_skipped(const Request *request, const Device *device, const R
            (info->cuts && pipeline->host_step) ||
            (info->pins_in_place &&
             (!device->registers_host_memory || request->overrides.in_flight ||
-             strstr(result->reason, "refused to pin"))) ||
+             strstr(result->reason, "could not pin"))) ||
            strstr(result->reason, "--device-memory") != NULL;
 }
 

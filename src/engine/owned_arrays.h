@@ -1,0 +1,21 @@
+// A job's arrays in memory of our own, with a buffer for each.
+#pragma once
+
+#include "engine/job.h"
+#include "gpu/memory.h"
+
+typedef struct {
+    Arrays arrays;
+    Buffer buffers[MAX_ARRAYS];
+} OwnedArrays;
+
+typedef bool (*Allocate)(Buffer *buffer, size_t bytes, const Job *job, Error *error);
+
+bool allocate_malloc(Buffer *buffer, size_t bytes, const Job *job, Error *error);
+bool allocate_pinned(Buffer *buffer, size_t bytes, const Job *job, Error *error);
+bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error);
+
+// Allocates the arrays that have one of the roles. After a failure too, call arrays_free.
+bool arrays_allocate(OwnedArrays *owned, const Job *job, Role roles, Allocate allocate,
+                     Error *error);
+void arrays_free(OwnedArrays *owned, Error *error);
