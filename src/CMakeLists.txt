@@ -73,5 +73,5 @@ target_link_libraries(memstrat_kernels PUBLIC memstrat_workloads)
 add_executable(memstrat cli/main.c)
 target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kernels)
 
-add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c)
+add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c measure/fields.c)
 target_link_libraries(memstrat-manuals PRIVATE memstrat_model)

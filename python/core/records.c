@@ -4,7 +4,8 @@
 #include "analysis/summary.h"
 #include "base/c_locale.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+#include "host/process.h"
+#include "measure/measure.h"
 #include "record/json.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -38,26 +39,69 @@ static PyObject *conclude(Text *text, const Error *error) {
     return result;
 }
 
-// A wrong or failed strategy is part of the record. Measuring nothing at all is an error.
-static void measure_to_json(const Kernel *kernel, int count, char **words,
-                            const volatile sig_atomic_t *stop, Text *json, Error *error) {
-    Options options = {0};
-    Record record = {0};
-    Error outcome = {0};
-    if (parse_options(&kernel->pipeline, NULL, count, words, &options, error) &&
-        resolve_sizes(&options, request_element_bytes(&options.request), 1, error)) {
-        options.request.device = options.devices.values[0];
-        options.request.stop = stop;
-        measure(&options.request, &record, &outcome);
-        if (measure_outcome(&record, &outcome) != MEMSTRAT_EXIT_OK &&
-            (record.case_count == 0 || outcome.kind == ERROR_UNAVAILABLE)) {
-            *error = outcome;
-        } else {
-            records_to_json(&record, 1, NULL, json);
+static bool fill_in(Request *request, const char *name, const char *value, Error *error) {
+    if (strcmp(name, "strategies") == 0) {
+        Error why = {0};
+        return flag_strategies(value, request->strategies, &why) ||
+               FAIL(error, ERROR_USAGE, "%s: %s", name, why.text);
+    }
+    for (FieldId id = 0; id < FIELD_COUNT; id++) {
+        if (strcmp(name, request_fields[id].name) == 0) {
+            return request_parse(request, id, value, error);
         }
     }
+    return FAIL(error, ERROR_USAGE, "a request has no field named %s", name);
+}
+
+// From a list of (name, value), in which a name comes once for each of its values. False after
+// raising.
+static bool read_fields(PyObject *fields, Request *request) {
+    memset(request->strategies, 0, sizeof request->strategies);
+    for (Py_ssize_t i = 0; i < PyList_Size(fields); i++) {
+        const char *name = NULL;
+        const char *value = NULL;
+        Error error = {0};
+        if (!PyArg_ParseTuple(PyList_GetItem(fields, i), "ss", &name, &value)) {
+            return false;
+        }
+        if (!fill_in(request, name, value, &error)) {
+            raise_error(&error);
+            return false;
+        }
+    }
+    return true;
+}
+
+// A wrong or failed strategy is part of the record. Measuring nothing at all is an error.
+static void measure_to_json(const Request *request, Text *json, Error *error) {
+    Record record = {0};
+    Error outcome = {0};
+    locale_t before = enter_c_locale();
+    measure(request, &record, &outcome);
+    if (measure_outcome(&record, &outcome) != MEMSTRAT_EXIT_OK &&
+        (record.case_count == 0 || outcome.kind == ERROR_UNAVAILABLE)) {
+        *error = outcome;
+    } else {
+        records_to_json(&record, 1, NULL, json);
+    }
+    leave_c_locale(before);
     record_free(&record);
-    options_free(&options);
+}
+
+// Closes the kernel, unless the process is exiting. The GIL is taken back only after leaving,
+// because an interpreter that is ending never returns from that.
+static PyObject *measure_kernel(Kernel *kernel, Request *request) {
+    Text json = {0};
+    Error error = {0};
+    request->pipeline = &kernel->pipeline;
+    PyThreadState *thread = PyEval_SaveThread();
+    if (process_enter(&error)) {
+        measure_to_json(request, &json, &error);
+        kernel_close(kernel);
+        process_leave();
+    }
+    PyEval_RestoreThread(thread);
+    return conclude(&json, &error);
 }
 
 PyObject *core_measure(PyObject *module, PyObject *arguments) {
@@ -65,27 +109,18 @@ PyObject *core_measure(PyObject *module, PyObject *arguments) {
     const char *path = NULL;
     const char *text = NULL;
     const char *scalars = NULL;
-    PyObject *list = NULL;
+    PyObject *fields = NULL;
+    int sweeps = 0;
     Py_buffer stop;
-    if (!PyArg_ParseTuple(arguments, "(yzs)Ow*", &path, &text, &scalars, &list, &stop)) {
+    if (!PyArg_ParseTuple(arguments, "(yzs)O!pw*", &path, &text, &scalars, &PyList_Type, &fields,
+                          &sweeps, &stop)) {
         return NULL;
     }
-    int count = 0;
-    char **words = words_of(list, &count);
-    Kernel *kernel = words ? compile_kernel(path, text, scalars) : NULL;
-    PyObject *result = NULL;
-    if (kernel) {
-        Text json = {0};
-        Error error = {0};
-        PyThreadState *thread = PyEval_SaveThread();
-        locale_t before = enter_c_locale();
-        measure_to_json(kernel, count, words, stop.buf, &json, &error);
-        leave_c_locale(before);
-        PyEval_RestoreThread(thread);
-        result = conclude(&json, &error);
-    }
-    kernel_close(kernel);
-    free(words);
+    Request request = request_for(NULL);
+    request.sweep_sizes = sweeps;
+    request.stop = stop.buf;
+    Kernel *kernel = read_fields(fields, &request) ? compile_kernel(path, text, scalars) : NULL;
+    PyObject *result = kernel ? measure_kernel(kernel, &request) : NULL;
     PyBuffer_Release(&stop);
     return result;
 }

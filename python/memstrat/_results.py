@@ -1,12 +1,14 @@
 """Measuring every strategy, and reading saved records."""
 
+import atexit
 import html
 import json
 import os
 from array import array
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, wait
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, SupportsFloat
 
 from memstrat import _core
@@ -97,23 +99,58 @@ def compare(
         "repeats": repeats,
         "device": int(device),
     }
-    options = [f"--{name}={_joined(value)}" for name, value in given.items() if value is not None]
-    command = "sweep" if any("," in option or ".." in option for option in options) else "run"
-    if strategies is not None:
-        options.append(f"--strategy={_joined(strategies)}")
-    words = [word.encode() for word in ("memstrat", command, *options)]
+    numbers = {name: _texts(name, value) for name, value in given.items() if value is not None}
+    if len(numbers.get("repeats", ())) > 1:
+        raise UsageError("repeats takes one number")
+    fields = [(name, text) for name, texts in numbers.items() for text in texts]
+    sweeps = len(fields) > len(numbers) or any("," in text or ".." in text for _, text in fields)
+    names = _texts("strategies", "all" if strategies is None else strategies)
+    fields += [("strategies", name) for name in names]
+    kernel = source_of(source, scalars)
+    return Results(_apart(lambda stop: _core.measure(kernel, fields, sweeps, stop)).encode())
+
+
+def _texts(name: str, value: object) -> list[str]:
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    texts = [str(item) for item in items]
+    if not texts:
+        raise UsageError(f"{name} is empty")
+    return texts
+
+
+def _apart(measure: Callable[["array[int]"], str]) -> str:
+    """Measures on a thread of its own, which is stopped by Ctrl-C and at exit.
+
+    There it changes neither the caller's device nor its affinity.
+    """
     stop = array("i", [0])
-    # On a thread of its own, it changes neither the caller's device nor its affinity, and Ctrl-C
-    # is heard.
-    with ThreadPoolExecutor(1) as thread:
+    record: Future[str] = Future()
+    exiting = Event()
+
+    def work() -> None:
         try:
-            record = thread.submit(_core.measure, source_of(source, scalars), words, stop).result()
-        finally:
-            stop[0] = 1
-    return Results(record.encode())
+            record.set_result(measure(stop))
+        except Exception as error:
+            record.set_exception(error)
 
+    def halt() -> None:
+        stop[0] = 1
+        thread.join()
 
-def _joined(value: object) -> str:
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return ",".join(map(str, value))
-    return str(value)
+    def halt_at_exit() -> None:
+        exiting.set()
+        halt()
+
+    # Python waits for any other kind of thread before it calls the hook.
+    thread = Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        atexit.register(halt_at_exit)
+        while not record.done():
+            wait([record], 0.05)  # After NVRTC has compiled, Ctrl-C no longer ends an endless wait.
+    finally:
+        halt()
+        atexit.unregister(halt_at_exit)
+    if exiting.is_set():
+        raise SystemExit  # The caller is a daemon thread, and this ends it without a traceback.
+    return record.result()

@@ -4,6 +4,8 @@
 #include "base/c_locale.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "host/process.h"
+#include "measure/measure.h"
 #include "model/description.h"
 #include "report/json.h"
 
@@ -43,30 +45,21 @@ static bool apply_options(Request *request, const memstrat_options *theirs, Erro
                                 theirs, "memstrat_options", error)) {
         return false;
     }
-    const struct {
-        const char *name;
-        size_t value, limit;
-    } limits[] = {
-        {"elements", options.elements, MAX_ELEMENTS},
-        {"repeats", options.repeats, MAX_REPEATS},
-        {"chunks", options.chunks, MAX_CHUNKS},
-        {"streams", options.streams, MAX_STREAMS},
-        {"seed", options.seed, UINT32_MAX},
-        {"device_memory", options.device_memory, MAX_ELEMENTS},
+    const size_t numbers[FIELD_COUNT] = {
+        [FIELD_ELEMENTS] = options.elements,
+        [FIELD_REPEATS] = options.repeats,
+        [FIELD_CHUNKS] = options.chunks,
+        [FIELD_STREAMS] = options.streams,
+        [FIELD_DEVICE_MEMORY] = options.device_memory,
+        [FIELD_DEVICE] = options.device,
+        [FIELD_SEED] = options.seed,
     };
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        if (limits[i].value > limits[i].limit) {
-            return FAIL(error, ERROR_USAGE, "memstrat_options.%s is above the limit of %zu",
-                        limits[i].name, limits[i].limit);
+    request->prefix = "memstrat_options.";
+    for (FieldId id = 0; id < FIELD_COUNT; id++) {
+        if (!request_set(request, id, numbers[id], error)) {
+            return false;
         }
     }
-    request->axes[AXIS_ELEMENTS] = options.elements ? list_of_one(options.elements) : (List){0};
-    request->axes[AXIS_CHUNKS] = list_of_one(options.chunks);
-    request->axes[AXIS_STREAMS] = list_of_one(options.streams);
-    request->sampling.repeats = options.repeats;
-    request->settings.device_memory = options.device_memory;
-    request->device = options.device;
-    request->seed = options.seed;
     request->no_bind = true;
     if (!options.strategies) {
         return true;
@@ -112,8 +105,9 @@ memstrat_exit memstrat_measure(const memstrat_pipeline *pipeline, const memstrat
     memstrat_pipeline checked;
     Request request = request_for(&checked);
     if (adopt_pipeline(&checked, pipeline, &own->error) &&
-        apply_options(&request, options, &own->error)) {
+        apply_options(&request, options, &own->error) && process_enter(&own->error)) {
         measure(&request, &own->record, &own->error);
+        process_leave();
     }
     if (own->record.case_count > 0) {
         publish(own);

@@ -6,6 +6,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "compiler/kernel.h"
+#include "measure/devices.h"
 #include "report/advice_words.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -32,23 +33,13 @@ static bool open_files(Invocation *call, const char *const *paths, size_t count,
     return outputs_check(&call->outputs, &call->error);
 }
 
-Situation situation_for(const Options *options, Workload workload) {
-    const memstrat_pipeline *own = options->names_pipeline ? options->request.pipeline : NULL;
-    return (Situation){workload,
-                       options->runs,
-                       options->host_data != 0,
-                       options->request.settings.device_memory,
-                       own ? own->name : NULL,
-                       own ? own->source_hash : NULL};
-}
-
 // What the options leave open comes from a record of one case, and otherwise has its default.
 static bool ask_the_record(Invocation *call) {
     if (!open_files(call, &call->options.from, 1, true)) {
         return false;
     }
     Record *record = call->records.items;
-    const Request *request = &call->options.request;
+    Request *request = &call->options.request;
     if (record->case_count == 0) {
         return FAIL(&call->error, ERROR_USAGE, "%.400s: the record has no cases",
                     call->options.from);
@@ -61,16 +52,10 @@ static bool ask_the_record(Invocation *call) {
         workload.passes = 1;
         workload.touch = 1;
     }
-    if (!resolve_sizes(&call->options, workload.element_bytes, 1, &call->error)) {
+    if (!request_resolve_sizes(request, workload.element_bytes, 1, &call->error)) {
         return false;
     }
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
-        if (request->axes[axis].count > 0) {
-            workload_set(&workload, axis, request->axes[axis].values[0]);
-        }
-    }
-    workload_override(&workload, &request->overrides);
-    record->situation = situation_for(&call->options, workload);
+    record->situation = situation_for(&call->options, request_workload(request, 0, workload));
     record->situation.pipeline = record->situation.pipeline
                                      ? arena_string(&record->memory, record->situation.pipeline)
                                      : NULL;
@@ -208,7 +193,7 @@ static int code_command(Invocation *call) {
                   "code needs --strategy with one name, such as explicit, managed or streams");
     } else if (options->from) {
         measured_tuning(call, &id, &elements, &tuning);
-    } else if (resolve_sizes(options, sizeof(float), 1, &call->error)) {
+    } else if (request_resolve_sizes(&options->request, sizeof(float), 1, &call->error)) {
         elements = axes[AXIS_ELEMENTS].values[0];
     }
     if (call->error.kind != ERROR_NONE) {

@@ -9,9 +9,10 @@ enum { HELP_WIDTH = 80, HELP_INDENT = 24 };
 
 void describe_option(const Option *option, Text *out) {
     text_put(out, option->help);
-    bool counted = option->rule.quantity == AS_COUNT || option->rule.quantity == AS_WORK;
+    ValueRule rule = option_rule(option);
+    bool counted = rule.quantity == AS_COUNT || rule.quantity == AS_WORK;
     if (counted && (option->takes == TAKES_VALUE || option->takes == TAKES_LIST)) {
-        text_add(out, " At most %zu.", option->rule.maximum);
+        text_add(out, " At most %zu.", rule.maximum);
     }
 }
 

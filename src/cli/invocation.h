@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/outputs.h"
+#include "memstrat/memstrat.h"
 
 typedef struct {
     Options options;
@@ -16,9 +17,6 @@ static inline int status_for(const Error *error) {
     }
     return error->kind == ERROR_USAGE ? MEMSTRAT_EXIT_USAGE : MEMSTRAT_EXIT_FAILED;
 }
-
-// The question that `advise` or `code` asks of a record.
-Situation situation_for(const Options *options, Workload workload);
 
 int measure_command(Invocation *call);
 int fleet_command(Invocation *call);

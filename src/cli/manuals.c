@@ -84,7 +84,7 @@ static void put_value_completion(Text *out, const Option *option) {
             text_add(out, "%s%s", i ? " " : "", strategy_list[i].name);
         }
         text_put(out, "\" -- \"${word##*,}\"); ");
-    } else if (option->takes == TAKES_NAME || option->rule.quantity == AS_WORK) {
+    } else if (option->takes == TAKES_NAME || option_rule(option).quantity == AS_WORK) {
         text_add(out, "mapfile -t COMPREPLY < <(compgen -W \"%s", option->names ? "" : "balanced");
         for (size_t i = 0; option->names && i < option->rule.maximum; i++) {
             text_add(out, " %s", option->names[i] ? option->names[i] : "");

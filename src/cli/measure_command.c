@@ -6,7 +6,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "compiler/nvrtc.h"
-#include "model/shape.h"
+#include "measure/devices.h"
 
 #include <stdlib.h>
 
@@ -77,12 +77,10 @@ static bool load_earlier(Invocation *call, Records *earlier) {
 
 static bool prepare(Invocation *call, Records *earlier) {
     Options *options = &call->options;
-    Shape shape = shape_of(options->request.pipeline);
     options->request.rank =
         call->outputs.launcher.ranks ? (double)call->outputs.launcher.rank : options->request.rank;
-    if (!resolve_sizes(options, request_element_bytes(&options->request), shape.multiple,
-                       &call->error) ||
-        !choose_devices(call) || !outputs_check(&call->outputs, &call->error) ||
+    if (!request_fit_sizes(&options->request, &call->error) || !choose_devices(call) ||
+        !outputs_check(&call->outputs, &call->error) ||
         (options->resume && !load_earlier(call, earlier)) ||
         (options->kernel && !nvrtc_suits_the_driver(&call->error))) {
         return false;

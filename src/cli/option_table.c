@@ -21,8 +21,8 @@ const CommandInfo command_table[COMMAND_COUNT] = {
 
 #define INTO(kind, member) .takes = (kind), .offset = offsetof(Options, member)
 #define VALUE(member, ...) INTO(TAKES_VALUE, member), .rule = {__VA_ARGS__}
-#define LIST(member, ...) INTO(TAKES_LIST, member), .rule = {__VA_ARGS__}
-#define AXIS(axis, ...) LIST(request.axes[axis], __VA_ARGS__)
+#define FIELD(id) .takes = TAKES_VALUE, .field = &request_fields[FIELD_##id]
+#define LIST(id) .takes = TAKES_LIST, .field = &request_fields[FIELD_##id]
 #define NAME(member, list) INTO(TAKES_NAME, member), .names = (list), .rule.maximum = COUNT_OF(list)
 #define TUNING(member, ...) VALUE(request.settings.tuning.member, __VA_ARGS__)
 #define TUNING_NAME(member) NAME(request.settings.tuning.member, member##_names)
@@ -44,29 +44,27 @@ const Option option_table[] = {
     {"size", "SIZE",
      "Bytes in each vector, or in a pipeline's widest array. Default: 256MiB, less on a small "
      "card; for sweep, 4KiB..1GiB.",
-     SITUATION | IN(CODE), LIST(sizes, AS_BYTES, 1, MAX_ELEMENTS)},
+     SITUATION | IN(CODE), LIST(SIZE)},
     {"elements", "N", "Elements in each array (rows, for blur), instead of --size.",
-     SITUATION | IN(CODE), AXIS(AXIS_ELEMENTS, AS_ELEMENTS, 1, MAX_ELEMENTS)},
+     SITUATION | IN(CODE), LIST(ELEMENTS)},
     {"work", "N|balanced",
      "Extra multiply-adds for each element of vector add; balanced makes the kernel as long as the "
      "upload. Default: 0; for timeline, balanced.",
-     SITUATION | IN(CODE), AXIS(AXIS_WORK, AS_WORK, 0, MAX_WORK), .needs = MEMSTRAT_USES_WORK},
+     SITUATION | IN(CODE), LIST(WORK), .needs = MEMSTRAT_USES_WORK},
     {"passes", "N", "How often the kernel goes over the data for each transfer. Default: 1.",
-     SITUATION | IN(CODE), AXIS(AXIS_PASSES, AS_COUNT, 1, MAX_PASSES)},
+     SITUATION | IN(CODE), LIST(PASSES)},
     {"touch", "P%",
      "The share of its inputs that vector add reads, in scattered blocks. Default: 100%.",
-     SITUATION | IN(CODE), AXIS(AXIS_TOUCH, AS_PERCENT, 1, WHOLE_SHARE),
-     .needs = MEMSTRAT_USES_TOUCH},
-    {"steps", "N", "Kernel steps in a run of the solver. Default: 100.", SITUATION,
-     VALUE(request.overrides.steps, AS_COUNT, 1, MAX_STEPS), .needs = NEEDS_HOST_STEP},
-    {"host-every", "N", "The host changes the solver's data after every N steps. Default: 25.",
-     SITUATION, VALUE(request.overrides.host_every, AS_COUNT, 1, MAX_STEPS),
+     SITUATION | IN(CODE), LIST(TOUCH), .needs = MEMSTRAT_USES_TOUCH},
+    {"steps", "N", "Kernel steps in a run of the solver. Default: 100.", SITUATION, FIELD(STEPS),
      .needs = NEEDS_HOST_STEP},
+    {"host-every", "N", "The host changes the solver's data after every N steps. Default: 25.",
+     SITUATION, FIELD(HOST_EVERY), .needs = NEEDS_HOST_STEP},
     {"host-share", "P%", "The share of that data which the host changes. Default: 1%.", SITUATION,
-     VALUE(request.overrides.host_share, AS_PERCENT, 1, WHOLE_SHARE), .needs = NEEDS_HOST_STEP},
+     FIELD(HOST_SHARE), .needs = NEEDS_HOST_STEP},
     {"in-flight", "N",
      "Treat runs as frames, keep this many going at once, and report frames a second and latency.",
-     SITUATION, VALUE(request.overrides.in_flight, AS_COUNT, 1, MEMSTRAT_MAX_IN_FLIGHT)},
+     SITUATION, FIELD(IN_FLIGHT)},
 
     {"strategy", "A,B",
      "Use only these, or all. Default: all; for timeline, explicit-pinned,streams.",
@@ -78,9 +76,9 @@ const Option option_table[] = {
     {"chunks", "N",
      "How many parts the streams strategies cut the arrays into; equal ones unless --chunk-sizes "
      "says otherwise. Default: tuned.",
-     MEASURING | IN(CODE), AXIS(AXIS_CHUNKS, AS_COUNT, 1, MAX_CHUNKS)},
+     MEASURING | IN(CODE), LIST(CHUNKS)},
     {"streams", "N", "How many CUDA streams the chunks take turns on. Default: tuned.",
-     MEASURING | IN(CODE), AXIS(AXIS_STREAMS, AS_COUNT, 1, MAX_STREAMS)},
+     MEASURING | IN(CODE), LIST(STREAMS)},
     {"schedule", "NAME",
      "round-robin gives each chunk one stream; per-engine has one stream each for uploads, kernels "
      "and downloads; two-way has one kernel copy in both directions. Default: tuned.",
@@ -104,13 +102,13 @@ const Option option_table[] = {
     {"gpu-share", "P%", "The share of the elements that hybrid gives the GPU. Default: tuned.",
      MEASURING, TUNING(gpu_share, AS_PERCENT, 1, WHOLE_SHARE)},
     {"block", "N", "Threads in a block of the kernel. Default: the launcher's choice.", MEASURING,
-     AXIS(AXIS_BLOCK, AS_COUNT, 1, MAX_BLOCK), .needs = MEMSTRAT_USES_BLOCK},
+     LIST(BLOCK), .needs = MEMSTRAT_USES_BLOCK},
     {"threads", "N",
      "Host threads for cpu, hybrid and streams-staged, which takes no more than 32. Default: "
      "tuned, up to the allowed cores.",
      MEASURING | IN(CODE), TUNING(threads, AS_COUNT, 1, MAX_THREADS)},
     {"device-memory", "SIZE", "The most GPU memory that a strategy may take.", SITUATION,
-     VALUE(request.settings.device_memory, AS_BYTES, 1, MAX_ELEMENTS)},
+     FIELD(DEVICE_MEMORY)},
     {"device", "N,M|all",
      "The GPUs to measure, one after another. Default: 0; under srun or mpirun, the rank's place "
      "on its host.",
@@ -122,18 +120,17 @@ const Option option_table[] = {
 
     {"repeats", "N",
      "Timed runs of each strategy. Default: until its time is known to 1%, or --budget is spent.",
-     MEASURING, VALUE(request.sampling.repeats, AS_COUNT, 1, MAX_REPEATS)},
+     MEASURING, FIELD(REPEATS)},
     {"budget", "TIME",
      "How long to go on timing each strategy in each case. Nine runs are made however long they "
      "take. Default: 0.5s.",
      MEASURING, VALUE(budget_us, AS_SECONDS, 1000, 3600000000)},
     {"rounds", "N",
      "How often each strategy is set up afresh; its runs are spread over these rounds. Default: 3.",
-     MEASURING, VALUE(request.sampling.rounds, AS_COUNT, 1, MAX_ROUNDS)},
+     MEASURING, FIELD(ROUNDS)},
     {"warmup", "N", "Untimed runs at the start of each round. Default: 1.", MEASURING,
-     VALUE(request.sampling.warmup, AS_COUNT, 0, MAX_REPEATS)},
-    {"seed", "N", "Picks the input values. Default: 0.", MEASURING,
-     VALUE(request.seed, AS_COUNT, 0, UINT32_MAX)},
+     FIELD(WARMUP)},
+    {"seed", "N", "Picks the input values. Default: 0.", MEASURING, FIELD(SEED)},
     {"resume", NULL, "Keep the cases that the --json file already has, and measure the rest.",
      IN(SWEEP), INTO(TAKES_NOTHING, resume)},
 

@@ -14,31 +14,32 @@ typedef struct {
 } Parser;
 
 static bool store(Options *options, const Option *option, const char *value, Error *error) {
-    void *slot = (char *)options + option->offset;
+    void *slot = (char *)options + option_offset(option);
+    ValueRule rule = option_rule(option);
     switch (option->takes) {
     case TAKES_VALUE:
-        return parse_value(value, option->rule, slot, error);
+        return parse_value(value, rule, slot, error);
     case TAKES_LIST:
+        *(List *)slot = (List){0};
         if (options->command == SWEEP) {
-            return parse_list(value, option->rule, slot, error);
+            return parse_list(value, rule, slot, error);
         }
         ((List *)slot)->count = 1;
-        if (strpbrk(value, ",") && parse_list(value, option->rule, &(List){0}, &(Error){0}) &&
+        if (strpbrk(value, ",") && parse_list(value, rule, &(List){0}, &(Error){0}) &&
             strspn(strchr(value, ',') + 1, "0123456789") != 3) {
             return FAIL(error, ERROR_USAGE, "only sweep takes a list; write decimals with a point");
         }
-        return !strstr(value, "..")
-                   ? parse_value(value, option->rule, ((List *)slot)->values, error)
-                   : FAIL(error, ERROR_USAGE, "only sweep takes a range");
+        return !strstr(value, "..") ? parse_value(value, rule, ((List *)slot)->values, error)
+                                    : FAIL(error, ERROR_USAGE, "only sweep takes a range");
     case TAKES_DEVICES:
         options->devices.count = 0;
         options->all_devices = strcasecmp(value, "all") == 0;
         return options->all_devices ||
                ((!strstr(value, "..") ||
                  FAIL(error, ERROR_USAGE, "give all, or numbers with commas between")) &&
-                parse_list(value, option->rule, slot, error));
+                parse_list(value, rule, slot, error));
     case TAKES_NAME: {
-        size_t index = name_require(value, option->names, option->rule.maximum, "name", "", error);
+        size_t index = name_require(value, option->names, rule.maximum, "name", "", error);
         *(unsigned *)slot = (unsigned)index;
         return index != NAME_NOT_FOUND;
     }
@@ -62,7 +63,7 @@ static bool take_value(Parser *parser, const Option *option, const char *value, 
     }
     value = value ? value : *parser->next++;
     Label joined;
-    if (option->rule.quantity == AS_BYTES && parser->next < parser->end &&
+    if (option_rule(option).quantity == AS_BYTES && parser->next < parser->end &&
         is_byte_unit(*parser->next) && strlen(value) < sizeof joined.text / 2) {
         joined = label_of("%s %s", value, *parser->next++);
         value = joined.text;
@@ -163,8 +164,8 @@ static bool check_together(const Parser *parser, Error *error) {
     if (options->input_count < command->fewest_operands) {
         return FAIL(error, ERROR_USAGE, "%s needs %s", command->name, command->operands);
     }
-    if (options->sizes.count && options->request.axes[AXIS_ELEMENTS].count) {
-        return FAIL(error, ERROR_USAGE, "give --size or --elements, not both");
+    if (!request_check_length(&options->request, error)) {
+        return false;
     }
     if (options->together && !options->all_devices && options->devices.count == 0) {
         return FAIL(error, ERROR_USAGE, "--together needs --device with all, or a list");
@@ -220,6 +221,7 @@ bool parse_options(const memstrat_pipeline *pipeline, const memstrat_pipeline *c
                          .request = request_for(pipeline),
                          .runs = 1000,
                          .fail_above = SIZE_MAX};
+    options->request.prefix = "--";
     options->inputs = calloc((size_t)argc + 1, sizeof *options->inputs);
     Parser parser = {options, argv + (argc > 0), argv + argc, {0}};
     bool ok = (options->inputs || FAIL_NO_MEMORY(error)) && take_command(&parser, error);
@@ -244,21 +246,12 @@ void options_free(Options *options) {
     options->inputs = NULL;
 }
 
-bool resolve_sizes(Options *options, size_t element_bytes, size_t multiple, Error *error) {
-    List *elements = &options->request.axes[AXIS_ELEMENTS];
-    for (size_t i = 0; i < options->sizes.count; i++) {
-        size_t size = options->sizes.values[i];
-        if (size < element_bytes) {
-            return FAIL(error, ERROR_USAGE, "--size: %s is less than one element of %zu bytes",
-                        format_bytes(size).text, element_bytes);
-        }
-        size_t count = max_size(1, size / element_bytes / multiple) * multiple;
-        bool repeated = false;
-        for (size_t earlier = 0; earlier < elements->count; earlier++) {
-            repeated |= elements->values[earlier] == count;
-        }
-        elements->values[elements->count] = count;
-        elements->count += !repeated;
-    }
-    return true;
+Situation situation_for(const Options *options, Workload workload) {
+    const memstrat_pipeline *own = options->names_pipeline ? options->request.pipeline : NULL;
+    return (Situation){workload,
+                       options->runs,
+                       options->host_data != 0,
+                       options->request.settings.device_memory,
+                       own ? own->name : NULL,
+                       own ? own->source_hash : NULL};
 }

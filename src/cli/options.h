@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/values.h"
+#include "measure/request.h"
 
 typedef enum {
     RUN,
@@ -54,7 +54,6 @@ typedef struct {
     bool resume;
 
     Request request;
-    List sizes; // In bytes; what that is in elements depends on the pipeline.
     bool chosen[STRATEGY_COUNT];
     bool skipped[STRATEGY_COUNT];
     bool required[STRATEGY_COUNT];
@@ -91,13 +90,22 @@ typedef struct {
     const char *name;
     const char *placeholder;
     const char *help;
-    unsigned commands; // A bit for each Command.
-    Takes takes;       // A list is one value outside `sweep`.
-    size_t offset;     // In Options.
-    ValueRule rule;    // For a name, `maximum` is the number of names.
+    unsigned commands;  // A bit for each Command.
+    Takes takes;        // A list is one value outside `sweep`.
+    const Field *field; // If it fills in one of the request's, which has the next two.
+    size_t offset;      // In Options.
+    ValueRule rule;     // For a name, `maximum` is the number of names.
     const char *const *names;
     uint64_t needs; // MEMSTRAT_USES_*
 } Option;
+
+static inline size_t option_offset(const Option *option) {
+    return option->field ? offsetof(Options, request) + option->field->offset : option->offset;
+}
+
+static inline ValueRule option_rule(const Option *option) {
+    return option->field ? option->field->rule : option->rule;
+}
 
 static inline bool option_applies(const Option *option, Command command) {
     return (option->commands & 1U << command) != 0;
@@ -116,8 +124,8 @@ extern const Option option_table[OPTION_COUNT];
 bool parse_options(const memstrat_pipeline *pipeline, const memstrat_pipeline *const *builtins,
                    int argc, char **argv, Options *options, Error *error);
 void options_free(Options *options);
-// Turns --size into a multiple of `multiple` elements of `element_bytes`.
-bool resolve_sizes(Options *options, size_t element_bytes, size_t multiple, Error *error);
+// The question that `advise` or `code` asks of a record.
+Situation situation_for(const Options *options, Workload workload);
 
 // The help text, with the limits that the table sets.
 void describe_option(const Option *option, Text *out);

@@ -1,7 +1,7 @@
 // What goes to the person at the terminal: pages, messages and progress.
 #pragma once
 
-#include "measure/measure.h"
+#include "measure/request.h"
 #include "report/page.h"
 
 // Suited to standard output: its width, and colour only on a terminal without NO_COLOR.

@@ -84,7 +84,7 @@ static bool survives(const Error *cause, const char *who, Error *error) {
 }
 
 static bool times_the_link(const Measuring *measuring) {
-    return measuring->job.gpu && !measuring->request->company.party;
+    return measuring->job.gpu && !measuring->request->member.party;
 }
 
 static bool take_link_times(Measuring *measuring, Error *error) {
@@ -138,7 +138,7 @@ static bool take_turns(Measuring *measuring, bool tracing, Error *error) {
         sampler->moment =
             (((progress->case_index + 1) * MAX_ROUNDS + progress->round) * STRATEGY_COUNT + i)
             << 24;
-        party_meet(&measuring->request->company, sampler->moment);
+        party_meet(&measuring->request->member, sampler->moment);
         if (!(tracing ? sampler_take_trace : sampler_take_round)(sampler, &cause)) {
             sampler_give_up(sampler, &cause);
         }
@@ -205,7 +205,7 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
     announce(&measuring, NULL);
 
     Error groundwork = {0};
-    if (fits_the_host(job, request->company.host_bytes, &groundwork) && job->workload.balanced &&
+    if (fits_the_host(job, request->member.host_bytes, &groundwork) && job->workload.balanced &&
         !alone && balance_work(job, request->seed, &one->workload.work, &groundwork)) {
         job->workload = one->workload;
     }

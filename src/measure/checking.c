@@ -1,5 +1,6 @@
 #include "measure/checking.h"
 
+#include "host/process.h"
 #include "measure/matching.h"
 
 #include <stdatomic.h>
@@ -79,6 +80,9 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
     const Job *job = &reference->job;
     Check check = {reference, input_set, host, NO_MISMATCH};
     workers_run(workers_for_blocks(reference, host->count), check_share, &check);
+    if (process_is_closed()) { // Every run comes by here, so an exit waits for one at most.
+        return FAIL(error, ERROR_STOPPED, "the process is exiting");
+    }
     if (job_is_stopped(job) || check.first_bad_block == NO_MISMATCH) {
         return job_may_go_on(job, error);
     }

@@ -1,11 +1,12 @@
-// Measures several GPUs of one host: each alone, and then all at the same moment.
+#include "measure/devices.h"
+
 #include "analysis/metrics.h"
 #include "analysis/series.h"
 #include "analysis/summary.h"
+#include "gpu/device.h"
+#include "gpu/monitor.h"
 #include "host/numa.h"
 #include "host/system.h"
-#include "measure/party.h"
-#include "measure/request.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ typedef struct {
 static void *take_part(void *context) {
     Participant *participant = context;
     measure(&participant->request, &participant->record, participant->error);
-    party_leave(&participant->request.company);
+    party_leave(&participant->request.member);
     return NULL;
 }
 
@@ -83,11 +84,12 @@ static void invite(Participant *all, size_t index, Party *party, const Request *
     own->on_progress = index == 0 ? request->on_progress : NULL;
     own->on_case = NULL;
     own->earlier = NULL;
-    own->company = (Company){party, index, all[index].alone, .host_bytes = max_size(1, host_bytes)};
+    own->member =
+        (PartyMember){party, index, all[index].alone, .host_bytes = max_size(1, host_bytes)};
     for (size_t other = 0; other < party->devices.count; other++) {
         bool shares = node_of(&all[other]) == node_of(&all[index]);
-        own->company.sharer += shares && other < index;
-        own->company.sharers += shares;
+        own->member.sharer += shares && other < index;
+        own->member.sharers += shares;
     }
 }
 
@@ -114,7 +116,7 @@ static void measure_together(const Request *request, const List *devices, Record
         all[i].started = code == 0;
         if (code != 0) {
             error_set(all[i].error, ERROR_FAILED, "could not start a thread: %s", strerror(code));
-            party_leave(&all[i].request.company);
+            party_leave(&all[i].request.member);
         }
     }
     for (size_t i = 0; i < count; i++) {
@@ -152,4 +154,33 @@ void measure_devices(const Request *request, const List *devices, bool together,
     if (together) {
         measure_together(&each, devices, records, errors);
     }
+}
+
+bool count_devices(size_t *count, Error *error) {
+    return gpu_count(count, error);
+}
+
+bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulated, Error *error) {
+    *simulated = gpu_is_simulated;
+    if (!gpu_count(count, error)) {
+        return false;
+    }
+    *devices = arena_allocate(memory, *count, sizeof(Device));
+    if (!*devices) {
+        return FAIL_NO_MEMORY(error);
+    }
+    for (size_t i = 0; i < *count; i++) {
+        Gpu gpu;
+        if (!gpu_describe(i, memory, &gpu, error)) {
+            return false;
+        }
+        Monitor monitor;
+        monitor_open(&monitor, &gpu.facts);
+        monitor_look(&monitor);
+        (*devices)[i] = gpu.facts;
+        (*devices)[i].pcie = monitor.pcie;
+        (*devices)[i].mig = monitor.mig;
+        monitor_close(&monitor);
+    }
+    return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "measure/measure.h"
+#include "measure/request.h"
 
 enum { LINK_SAMPLES_A_ROUND = 11 };
 

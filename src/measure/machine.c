@@ -1,7 +1,7 @@
 #include "measure/machine.h"
 
+#include "host/process.h"
 #include "host/system.h"
-#include "measure/request.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,12 +58,13 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
         }
         machine->job.gpu = &machine->gpu;
         record->device = machine->gpu.facts;
-        const Company *company = &request->company;
+        const PartyMember *member = &request->member;
         numa_binding_begin(&machine->binding,
                            (NumaWish){"", numa_node_of("", record->device.pci_bus_id),
-                                      !request->no_bind, company->sharer, company->sharers});
+                                      !request->no_bind, member->sharer, member->sharers});
         monitor_open(&machine->monitor, &record->device);
     }
+    process_close_at_exit();
     machine->job.threads = crew_survey();
     machine->job.insists_on_threads = true;
     record->host = describe_host(machine, request->rank, &record->memory);
@@ -73,8 +74,8 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
 bool machine_start(Machine *machine, const Request *request, Record *record, Error *error) {
     machine->device_is_open = job_open_device(&machine->job, error);
     return machine->device_is_open &&
-           (!request->company.party || !machine->job.gpu ||
-            probe_neighbours(&machine->job, &request->company, record, error));
+           (!request->member.party || !machine->job.gpu ||
+            probe_neighbours(&machine->job, &request->member, record, error));
 }
 
 void machine_close(Machine *machine) {
@@ -135,34 +136,5 @@ bool default_sizes(const Machine *machine, const Request *request, List *sizes, 
         largest /= 2;
     }
     *sizes = list_of_one(elements_in(machine, largest));
-    return true;
-}
-
-bool count_devices(size_t *count, Error *error) {
-    return gpu_count(count, error);
-}
-
-bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulated, Error *error) {
-    *simulated = gpu_is_simulated;
-    if (!gpu_count(count, error)) {
-        return false;
-    }
-    *devices = arena_allocate(memory, *count, sizeof(Device));
-    if (!*devices) {
-        return FAIL_NO_MEMORY(error);
-    }
-    for (size_t i = 0; i < *count; i++) {
-        Gpu gpu;
-        if (!gpu_describe(i, memory, &gpu, error)) {
-            return false;
-        }
-        Monitor monitor;
-        monitor_open(&monitor, &gpu.facts);
-        monitor_look(&monitor);
-        (*devices)[i] = gpu.facts;
-        (*devices)[i].pcie = monitor.pcie;
-        (*devices)[i].mig = monitor.mig;
-        monitor_close(&monitor);
-    }
     return true;
 }

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "measure/case.h"
 #include "measure/pace.h"
-#include "measure/request.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,7 +89,7 @@ static void measure_grid(const Request *request, Machine *machine, Record *recor
         Progress progress = {record->case_count, count, one,
                              .seconds_left = pace_seconds_left(&pace)};
         int64_t start = clock_now();
-        bool ok = measure_case(request, machine, progress, find_case(request->company.alone, one),
+        bool ok = measure_case(request, machine, progress, find_case(request->member.alone, one),
                                &record->memory, one, error);
         pace_add(&pace, index, seconds_since(start));
         machine_note_conditions(machine, request->earlier, record);
@@ -133,13 +132,13 @@ static void start_record(const Request *request, Record *record) {
 
 bool measure(const Request *request, Record *record, Error *error) {
     start_record(request, record);
-    if (!request_check(request, error)) {
+    Request sized = *request;
+    if (!request_fit_sizes(&sized, error) || !request_check(&sized, error)) {
         return false;
     }
     Machine machine;
-    Request sized = *request;
     List *sizes = &sized.axes[AXIS_ELEMENTS];
-    bool ready = machine_open(&machine, request, record, error) &&
+    bool ready = machine_open(&machine, &sized, record, error) &&
                  (sizes->count || default_sizes(&machine, request, sizes, error));
     if (!ready && error->kind != ERROR_USAGE && !record->memory.failed) {
         error->kind = ERROR_UNAVAILABLE; // Whatever CUDA's complaint, the GPU cannot be used.

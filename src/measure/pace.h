@@ -1,7 +1,7 @@
 // Guesses how long the rest of a sweep will take, and orders it so that the guess is good early.
 #pragma once
 
-#include "measure/measure.h"
+#include "measure/request.h"
 
 typedef struct {
     const List *sizes;

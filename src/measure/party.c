@@ -8,12 +8,12 @@
 #define SPINNING_S 0.2
 #define GONE UINT64_MAX
 
-void party_meet(const Company *company, uint64_t moment) {
-    Party *party = company->party;
-    if (!party || party->reached[company->member] == GONE) {
+void party_meet(const PartyMember *member, uint64_t moment) {
+    Party *party = member->party;
+    if (!party || party->reached[member->index] == GONE) {
         return;
     }
-    party->reached[company->member] = moment;
+    party->reached[member->index] = moment;
     Waiting waiting = {0};
     for (size_t other = 0; other < party->devices.count; other++) {
         while (party->reached[other] < moment && !(party->stop && *party->stop)) {
@@ -24,6 +24,6 @@ void party_meet(const Company *company, uint64_t moment) {
     }
 }
 
-void party_leave(const Company *company) {
-    company->party->reached[company->member] = GONE;
+void party_leave(const PartyMember *member) {
+    member->party->reached[member->index] = GONE;
 }

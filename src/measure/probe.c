@@ -97,28 +97,28 @@ bool probe_link(const Job *job, Monitor *monitor, LinkRates *rates, Error *error
 }
 
 // Members that are not in the pair go straight on to wait at a later meeting.
-static bool time_in_pair(const Probe *probe, const Company *company, size_t a, size_t b,
+static bool time_in_pair(const Probe *probe, const PartyMember *member, size_t a, size_t b,
                          double *median_s, Error *error) {
     double seconds[PAIR_COPIES] = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < PAIR_COPIES; i++) {
         uint64_t moment = 2 * ((a * MAX_LIST + b) * PAIR_COPIES + i) + 1;
-        party_meet(company, moment);
+        party_meet(member, moment);
         ok = time_copy(probe, UPLOAD, &seconds[i], error);
-        party_meet(company, moment + 1);
+        party_meet(member, moment + 1);
     }
     *median_s = median_of(seconds, PAIR_COPIES);
     return ok;
 }
 
-bool probe_neighbours(const Job *job, const Company *company, Record *record, Error *error) {
-    const List *devices = &company->party->devices;
-    size_t own = company->member;
+bool probe_neighbours(const Job *job, const PartyMember *member, Record *record, Error *error) {
+    const List *devices = &member->party->devices;
+    size_t own = member->index;
     double seconds[MAX_LIST] = {0};
     Probe probe;
     bool ok = probe_open(&probe, job, error);
     for (size_t other = 0; ok && other < devices->count; other++) {
-        ok = time_in_pair(&probe, company, min_size(own, other), max_size(own, other),
+        ok = time_in_pair(&probe, member, min_size(own, other), max_size(own, other),
                           &seconds[other], error);
     }
     record->neighbours = arena_allocate(&record->memory, devices->count, sizeof(Neighbour));

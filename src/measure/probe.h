@@ -3,7 +3,7 @@
 
 #include "engine/job.h"
 #include "gpu/monitor.h"
-#include "measure/measure.h"
+#include "measure/request.h"
 
 typedef struct {
     double upload_bytes_per_s;
@@ -13,4 +13,4 @@ typedef struct {
 
 bool probe_link(const Job *job, Monitor *monitor, LinkRates *rates, Error *error);
 // Has each pair of the party's GPUs copy at once, and records how much that slows this one.
-bool probe_neighbours(const Job *job, const Company *company, Record *record, Error *error);
+bool probe_neighbours(const Job *job, const PartyMember *member, Record *record, Error *error);

@@ -15,11 +15,41 @@ static void flag_all(bool named[STRATEGY_COUNT]) {
 Request request_for(const memstrat_pipeline *pipeline) {
     Request request = {
         .pipeline = pipeline,
+        .prefix = "",
         .sampling = {.warmup = 1, .rounds = 3, .budget_s = 0.5},
         .rank = NAN,
     };
     flag_all(request.strategies);
     return request;
+}
+
+static void *slot_of(Request *request, const Field *field) {
+    return (char *)request + field->offset;
+}
+
+bool request_set(Request *request, FieldId id, size_t value, Error *error) {
+    const Field *field = &request_fields[id];
+    if (value == 0) {
+        return true;
+    }
+    if (value > field->rule.maximum) {
+        return FAIL(error, ERROR_USAGE, "%s%s is above the limit of %zu", request->prefix,
+                    field->name, field->rule.maximum);
+    }
+    if (field->is_list) {
+        return list_add(slot_of(request, field), value, error);
+    }
+    *(size_t *)slot_of(request, field) = value;
+    return true;
+}
+
+bool request_parse(Request *request, FieldId id, const char *text, Error *error) {
+    const Field *field = &request_fields[id];
+    void *slot = slot_of(request, field);
+    Error why = {0};
+    bool ok = field->is_list ? parse_list(text, field->rule, slot, &why)
+                             : parse_value(text, field->rule, slot, &why);
+    return ok || FAIL(error, ERROR_USAGE, "%s%s: %s", request->prefix, field->name, why.text);
 }
 
 bool flag_strategies(const char *list, bool named[STRATEGY_COUNT], Error *error) {
@@ -38,6 +68,36 @@ bool flag_strategies(const char *list, bool named[STRATEGY_COUNT], Error *error)
         list += length + strspn(list + length, ", ");
     } while (*list);
     return true;
+}
+
+bool request_check_length(const Request *request, Error *error) {
+    return request->sizes.count == 0 || request->axes[AXIS_ELEMENTS].count == 0 ||
+           FAIL(error, ERROR_USAGE, "give %ssize or %selements, not both", request->prefix,
+                request->prefix);
+}
+
+bool request_resolve_sizes(Request *request, size_t element_bytes, size_t multiple, Error *error) {
+    if (!request_check_length(request, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < request->sizes.count; i++) {
+        size_t size = request->sizes.values[i];
+        if (size < element_bytes) {
+            return FAIL(error, ERROR_USAGE, "%ssize: %s is less than one element of %zu bytes",
+                        request->prefix, format_bytes(size).text, element_bytes);
+        }
+        size_t count = max_size(1, size / element_bytes / multiple) * multiple;
+        if (!list_add(&request->axes[AXIS_ELEMENTS], count, error)) {
+            return false;
+        }
+    }
+    request->sizes.count = 0;
+    return true;
+}
+
+bool request_fit_sizes(Request *request, Error *error) {
+    return request_resolve_sizes(request, request_element_bytes(request),
+                                 shape_of(request->pipeline).multiple, error);
 }
 
 size_t request_case_count(const Request *request) {
@@ -83,13 +143,13 @@ bool request_check(const Request *request, Error *error) {
     }
     if (cases * strategies * request->sampling.repeats > MAX_SAMPLES) {
         return FAIL(error, ERROR_USAGE,
-                    "--repeats: the grid would take %zu samples; the limit is %d",
+                    "%srepeats: the grid would take %zu samples; the limit is %d", request->prefix,
                     cases * strategies * request->sampling.repeats, MAX_SAMPLES);
     }
     if (request->settings.tuning.schedule == PER_ENGINE &&
         asks_for_other_than(&request->axes[AXIS_STREAMS], ENGINE_STREAMS)) {
-        return FAIL(error, ERROR_USAGE, "--streams: the per-engine schedule always has %d streams",
-                    ENGINE_STREAMS);
+        return FAIL(error, ERROR_USAGE, "%sstreams: the per-engine schedule always has %d streams",
+                    request->prefix, ENGINE_STREAMS);
     }
     const Tuning *tuning = &request->settings.tuning;
     if (tuning->schedule == TWO_WAY &&
@@ -97,7 +157,8 @@ bool request_check(const Request *request, Error *error) {
          tuning->direct > DIRECT_NONE)) {
         return FAIL(
             error, ERROR_USAGE,
-            "--schedule two-way always has 1 stream, and moves everything by its own copy kernel");
+            "%sschedule two-way always has 1 stream, and moves everything by its own copy kernel",
+            request->prefix);
     }
     Shape shape = shape_of(request->pipeline);
     for (size_t i = 0; i < request->axes[AXIS_ELEMENTS].count; i++) {
@@ -114,14 +175,13 @@ static void stir(uint64_t *hash, size_t value) {
 }
 
 uint64_t request_fingerprint(const Request *request) {
-    const Overrides *overrides = &request->overrides;
     const Sampling *sampling = &request->sampling;
     const size_t numbers[] = {
-        overrides->steps,      overrides->host_every,
-        overrides->host_share, overrides->in_flight,
-        sampling->repeats,     sampling->warmup,
-        sampling->rounds,      (size_t)(sampling->budget_s * 1e6),
-        request->seed,         request->settings.device_memory,
+        request->steps,      request->host_every,
+        request->host_share, request->in_flight,
+        sampling->repeats,   sampling->warmup,
+        sampling->rounds,    (size_t)(sampling->budget_s * 1e6),
+        request->seed,       request->settings.device_memory,
         request->no_bind,
     };
     uint64_t hash = 0;
@@ -143,20 +203,11 @@ uint64_t request_fingerprint(const Request *request) {
     return hash;
 }
 
-void workload_override(Workload *workload, const Overrides *overrides) {
-    workload->steps = overrides->steps ? overrides->steps : workload->steps;
-    workload->host_every = overrides->host_every ? overrides->host_every : workload->host_every;
-    workload->host_share = overrides->host_share
-                               ? (double)overrides->host_share / (double)WHOLE_SHARE
-                               : workload->host_share;
-    workload->in_flight = overrides->in_flight ? overrides->in_flight : workload->in_flight;
-}
-
 size_t request_element_bytes(const Request *request) {
     return workload_of(request->pipeline, 1).element_bytes;
 }
 
-void workload_set(Workload *workload, Axis axis, size_t value) {
+static void workload_set(Workload *workload, Axis axis, size_t value) {
     if (axis == AXIS_ELEMENTS) {
         workload->elements = value;
     } else if (axis == AXIS_WORK) {
@@ -169,24 +220,37 @@ void workload_set(Workload *workload, Axis axis, size_t value) {
     }
 }
 
+// 0 for an axis that the request leaves open.
+static size_t axis_value(const Request *request, Axis axis, size_t index) {
+    for (Axis faster = axis + 1; faster < AXIS_COUNT; faster++) {
+        index /= max_size(1, request->axes[faster].count);
+    }
+    const List *list = &request->axes[axis];
+    return list->count ? list->values[index % list->count] : 0;
+}
+
+Workload request_workload(const Request *request, size_t index, Workload workload) {
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        if (request->axes[axis].count > 0) {
+            workload_set(&workload, axis, axis_value(request, axis, index));
+        }
+    }
+    workload.steps = request->steps ? request->steps : workload.steps;
+    workload.host_every = request->host_every ? request->host_every : workload.host_every;
+    workload.host_share = request->host_share ? (double)request->host_share / (double)WHOLE_SHARE
+                                              : workload.host_share;
+    workload.in_flight = request->in_flight ? request->in_flight : workload.in_flight;
+    return workload;
+}
+
 Case request_case(const Request *request, size_t index) {
     Case one = {
-        .workload = workload_of(request->pipeline, 0),
+        .workload = request_workload(request, index, workload_of(request->pipeline, 0)),
         .settings = request->settings,
         .link = link_times_unmeasured(),
     };
-    workload_override(&one.workload, &request->overrides);
-    size_t value[AXIS_COUNT] = {0};
-    for (size_t axis = AXIS_COUNT; axis-- > 0;) {
-        const List *list = &request->axes[axis];
-        if (list->count > 0) {
-            value[axis] = list->values[index % list->count];
-            index /= list->count;
-            workload_set(&one.workload, (Axis)axis, value[axis]);
-        }
-    }
-    one.settings.tuning.chunks = value[AXIS_CHUNKS];
-    one.settings.tuning.streams = value[AXIS_STREAMS];
-    one.settings.block = value[AXIS_BLOCK];
+    one.settings.tuning.chunks = axis_value(request, AXIS_CHUNKS, index);
+    one.settings.tuning.streams = axis_value(request, AXIS_STREAMS, index);
+    one.settings.block = axis_value(request, AXIS_BLOCK, index);
     return one;
 }

@@ -33,14 +33,14 @@ static void keep_checksum(Sampler *sampler, const Runner *runner) {
 
 // GPUs that are measured together start each run at once, and none checks while another still runs.
 static bool checked_run(Sampler *sampler, Runner *runner, double *seconds, Error *error) {
-    const Company *company = &sampler->request->company;
+    const PartyMember *member = &sampler->request->member;
     if (!runner_prepare(runner, error)) {
         return false;
     }
-    party_meet(company, ++sampler->moment);
-    party_meet(company, ++sampler->moment); // One that had gone to sleep is now awake.
+    party_meet(member, ++sampler->moment);
+    party_meet(member, ++sampler->moment); // One that had gone to sleep is now awake.
     bool ok = runner_time(runner, seconds, error);
-    party_meet(company, ++sampler->moment);
+    party_meet(member, ++sampler->moment);
     if (!ok || !runner_verify(runner, sampler->reference, error)) {
         return false;
     }
@@ -142,7 +142,7 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
 static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error *error) {
     if (!job_may_go_on(&sampler->job, error) ||
         !runner_check(&sampler->job, &sampler->choice, sampler->tuned,
-                      sampler->request->company.host_bytes, error)) {
+                      sampler->request->member.host_bytes, error)) {
         return false;
     }
     Job one = frame_job(&sampler->job);
@@ -197,7 +197,7 @@ bool sampler_take_round(Sampler *sampler, Error *error) {
     }
     Runner runner;
     bool started = false;
-    bool thorough = first && !sampler->request->company.party;
+    bool thorough = first && !sampler->request->member.party;
     size_t taken = 0;
     if (start_runner(sampler, &runner, &started, error) &&
         (!thorough || check_without_discarding(sampler, &runner, error)) &&

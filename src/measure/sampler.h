@@ -1,7 +1,7 @@
 // Gathers one strategy's result for one case, a round at a time. Each round sets it up afresh.
 #pragma once
 
-#include "measure/measure.h"
+#include "measure/request.h"
 #include "measure/runner.h"
 
 typedef struct {

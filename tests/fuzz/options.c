@@ -9,11 +9,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_ranges(const Options *options) {
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
-        const List *list = (const void *)((const char *)options + option->offset);
+        const List *list = (const void *)((const char *)options + option_offset(option));
         for (size_t i = 0; option->takes == TAKES_LIST && i < list->count; i++) {
             size_t value = list->values[i];
-            bool balanced = option->rule.quantity == AS_WORK && value == WORK_BALANCED;
-            if (!balanced && (value < option->rule.minimum || value > option->rule.maximum)) {
+            bool balanced = option_rule(option).quantity == AS_WORK && value == WORK_BALANCED;
+            if (!balanced &&
+                (value < option_rule(option).minimum || value > option_rule(option).maximum)) {
                 abort();
             }
         }
@@ -35,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (error.kind != ERROR_USAGE || !error.text[0]) {
             abort();
         }
-    } else if (!options.help && !options.version && resolve_sizes(&options, 12, 1, &error) &&
+    } else if (!options.help && !options.version &&
+               request_resolve_sizes(&options.request, 12, 1, &error) &&
                request_check(&options.request, &error)) {
         check_ranges(&options);
         request_case(&options.request, request_case_count(&options.request) - 1);

@@ -41,8 +41,75 @@ def test_several_lengths_make_a_sweep():
 def test_a_wrong_kernel_is_a_result_and_a_bad_option_an_exception():
     forgetful = ADD.replace("c = a + b", "if (a > 0.5f) c = b")
     assert not memstrat.compare(forgetful, 1000, strategies="streams", repeats=1).ok
-    with pytest.raises(memstrat.UsageError, match="--size"):
+    with pytest.raises(memstrat.UsageError, match="^size: 'lots'"):
         memstrat.compare(ADD, size="lots")
+
+
+@pytest.mark.parametrize(
+    ("given", "cases"),
+    [
+        ({"size": "4KiB..64KiB"}, [(1024, 1), (4096, 1), (16384, 1)]),
+        ({"size": ["1KiB", 1025, "2K..8K:2"]}, [(256, 1), (512, 1), (1024, 1), (2048, 1)]),
+        ({"size": [512, "4KiB"]}, [(128, 1), (1024, 1)]),
+        ({"elements": "1e3", "passes": range(1, 3)}, [(1000, 1), (1000, 2)]),
+        ({"elements": 1e3, "passes": "2,3"}, [(1000, 2), (1000, 3)]),
+        ({"passes": [2, 2]}, [(1024 * 4**i, 2) for i in range(6)]),
+    ],
+)
+def test_numbers_are_taken_as_the_command_takes_them(given, cases):
+    rows = memstrat.compare(ADD, strategies="Explicit", repeats=1, **given).rows
+    assert [(row["elements"], row["passes"]) for row in rows] == cases
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"repeats": 0}, "repeats: '0' is out of range: it must be from 1 to 10000"),
+        ({"repeats": [1, 2]}, "repeats takes one number"),
+        ({"elements": range(1, 51), "repeats": 10000}, "repeats: the grid would take"),
+        ({"elements": range(1, 66)}, "elements: a list may have at most 64"),
+        ({"elements": 9, "size": 64}, "give size or elements, not both"),
+        ({"size": 3}, "size: 3 B is less than one element"),
+        ({"passes": []}, "passes is empty"),
+        ({"device": -1}, "device: '-1' is negative"),
+        ({"strategies": ["stream"]}, "strategies: unknown strategy 'stream'"),
+    ],
+)
+def test_errors_name_the_arguments(given, words):
+    with pytest.raises(memstrat.UsageError, match=f"^{words}"):
+        memstrat.compare(ADD, **given)
+
+
+# Left alone, this would measure for hours.
+ENDLESS = f"""
+import memstrat, os, signal, threading, time
+def endless():
+    memstrat.compare('{ADD}', size="16MiB", passes=20, repeats=10000)
+"""
+
+
+def run_script(script):
+    command = [sys.executable, "-c", ENDLESS + script]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    return ended.returncode, ended.stdout, ended.stderr
+
+
+@pytest.mark.parametrize("delay", [0.05, 3])
+def test_python_exits_cleanly_while_a_daemon_thread_compares(delay):
+    script = f"threading.Thread(target=endless, daemon=True).start(); time.sleep({delay})"
+    assert run_script(script) == (0, "", "")
+
+
+def test_ctrl_c_stops_a_comparison():
+    script = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    endless()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert run_script(script) == (0, "stopped\n", "")
 
 
 def test_records_open_however_they_were_saved(tmp_path):

@@ -2,12 +2,15 @@
 #include "memstrat/memstrat.h"
 
 #include "base/common.h"
+#include "host/process.h"
 #include "sim/sim.h"
 #include "support/text_checks.h"
 
 #include <criterion/redirect.h>
 #include <locale.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 // Three bytes in and a double out. The "GPU" is off by `*user`.
@@ -147,9 +150,46 @@ Test(api, bad_options_and_a_missing_gpu_are_named) {
     options.strategies = "stream";
     assert_measures(&pipeline, &options, MEMSTRAT_EXIT_USAGE, "did you mean 'streams'");
     options.streams = 1000;
-    assert_measures(&pipeline, &options, MEMSTRAT_EXIT_USAGE, "streams is above the limit");
+    assert_measures(&pipeline, &options, MEMSTRAT_EXIT_USAGE,
+                    "memstrat_options.streams is above the limit of 64");
     sim_configure((SimConfig){.device = "none"});
     assert_measures(&pipeline, &small, MEMSTRAT_EXIT_NO_GPU, "no CUDA device");
+}
+
+static atomic_size_t launches;
+
+static int counted_launch(const memstrat_range *range, struct CUstream_st *stream) {
+    launches++;
+    return launch(range, stream);
+}
+
+static void *measure_at_length(void *results) {
+    memstrat_pipeline pipeline = averaging(&no_error);
+    pipeline.launch = counted_launch;
+    memstrat_options options = small;
+    options.repeats = 10000;
+    memstrat_measure(&pipeline, &options, results);
+    return NULL;
+}
+
+Test(api, an_exit_stops_a_measurement_and_waits_for_it, .timeout = 120) {
+    memstrat_results *results = NULL;
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, measure_at_length, &results), 0);
+    while (launches < 100) {
+        sched_yield();
+    }
+    process_close();
+    size_t at_exit = launches;
+    pthread_join(thread, NULL);
+    assert_contains(memstrat_results_error(results), "the process is exiting");
+    memstrat_results_free(results);
+
+    cr_assert_eq(pthread_create(&thread, NULL, measure_at_length, &results), 0);
+    pthread_join(thread, NULL);
+    assert_contains(memstrat_results_error(results), "the process is exiting");
+    memstrat_results_free(results);
+    cr_assert_eq(launches, at_exit);
 }
 
 Test(api, a_struct_from_a_later_header_works_until_it_uses_what_is_new) {

@@ -88,7 +88,7 @@ Test(crosscheck, every_pipeline_with_passes_frames_and_no_host_function) {
             &request,
             (Tuning){.chunks = 5, .streams = 2, .slot = 64 * KIB, .gpu_share = WHOLE_SHARE / 3});
         request.axes[AXIS_PASSES] = list_of_one(i % 3 == 0 ? 3 : 1);
-        request.overrides.in_flight = i % 3 == 1 ? 2 : 0;
+        request.in_flight = i % 3 == 1 ? 2 : 0;
         request.sampling.repeats = i % 3 == 1 ? 1 : 2;
         assert_all_agree(&request, pipeline.name);
     }

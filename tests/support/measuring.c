@@ -58,10 +58,9 @@ static bool may_be_skipped(const Request *request, const Device *device, const R
                        (info->reads_on_demand || device->concurrent_managed_access) &&
                        (info->memory == MANAGED_MEMORY || device->pageable_memory_access);
     return (info->migrates && !can_migrate) || (info->processor != ON_GPU && !pipeline->expect) ||
-           (info->cuts && pipeline->host_step) ||
-           (info->pins_in_place &&
-            (!device->registers_host_memory || request->overrides.in_flight ||
-             strstr(result->reason, "could not pin"))) ||
+           (info->cuts && pipeline->host_step && info != &strategy_list[STRATEGY_STREAMS_STAGED]) ||
+           (info->pins_in_place && (!device->registers_host_memory || request->in_flight ||
+                                    strstr(result->reason, "could not pin"))) ||
            strstr(result->reason, "--device-memory") != NULL;
 }
 

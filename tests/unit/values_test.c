@@ -1,4 +1,5 @@
-#include "cli/values.h"
+#include "measure/values.h"
+#include "model/workload.h"
 #include "support/text_checks.h"
 
 static ValueRule rule(Quantity quantity) {
@@ -66,15 +67,16 @@ Test(values, bad_ones_name_their_fault) {
 }
 
 Test(values, lists_and_ranges) {
-    List list;
+    List list = {0};
     Error error = {0};
     cr_assert(parse_list("4KiB..1GiB", rule(AS_BYTES), &list, &error));
     cr_assert(list.count == 10 && list.values[1] == 16 * KIB && list.values[9] == GIB);
+    list = (List){0};
     cr_assert(parse_list("1..10:2, 8,100", rule(AS_COUNT), &list, &error));
     cr_assert_arr_eq(list.values, ((size_t[]){1, 2, 4, 8, 10, 100, 0}), 7 * sizeof(size_t));
     static const char *const bad[] = {
         "1,5G", "100,000", "1K,", ",1K", "4K..1K", "1..4:1", "1..", "1...5K", "1..1T:2,3..1T:2"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        cr_assert_not(parse_list(bad[i], rule(AS_BYTES), &list, &(Error){0}), "%s", bad[i]);
+        cr_assert_not(parse_list(bad[i], rule(AS_BYTES), &(List){0}, &(Error){0}), "%s", bad[i]);
     }
 }

@@ -1,7 +1,20 @@
-// Option values as people type them. No locale is consulted, and nothing is rounded unasked.
+// Numbers and lists as people type them. No locale is consulted, and nothing is rounded unasked.
 #pragma once
 
-#include "measure/measure.h"
+#include "base/error.h"
+
+enum { MAX_LIST = 64 };
+#define WORK_BALANCED SIZE_MAX
+
+// An empty list stands for the default.
+typedef struct {
+    size_t values[MAX_LIST];
+    size_t count;
+} List;
+
+static inline List list_of_one(size_t value) {
+    return (List){.values = {value}, .count = 1};
+}
 
 typedef enum {
     AS_COUNT,    // 1000, 1_000, 1e3, 2^10
@@ -18,10 +31,12 @@ typedef struct {
     size_t maximum;
 } ValueRule;
 
-// An error says what is wrong with the value; the caller names the option.
+// An error says what is wrong with the value; the caller says whose it is.
 bool parse_value(const char *text, ValueRule rule, size_t *value, Error *error);
-// Values and ranges with commas between. A..B goes in steps of 4x, and A..B:N in steps of Nx.
+// Adds values and ranges with commas between. A..B goes in steps of 4x, and A..B:N in steps of Nx.
 bool parse_list(const char *text, ValueRule rule, List *list, Error *error);
+// Adds the value unless the list has it.
+bool list_add(List *list, size_t value, Error *error);
 
 // For `--size 64 MiB`, which the shell splits in two.
 bool is_byte_unit(const char *text);

@@ -1,4 +1,4 @@
-#include "cli/values.h"
+#include "measure/values.h"
 
 #include "base/format.h"
 #include "base/names.h"
@@ -218,7 +218,7 @@ bool parse_value(const char *text, ValueRule rule, size_t *value, Error *error) 
     return parse_part(text, strlen(text), rule, value, error);
 }
 
-static bool append(List *list, size_t value, Error *error) {
+bool list_add(List *list, size_t value, Error *error) {
     for (size_t i = 0; i < list->count; i++) {
         if (list->values[i] == value) {
             return true;
@@ -247,11 +247,11 @@ static bool append_range(const char *start, const char *dots, const char *end, V
         return FAIL(error, ERROR_USAGE, "a range goes from a number above 0 up to a larger one");
     }
     for (Wide value = from; value < to; value *= step) {
-        if (!append(list, (size_t)value, error)) {
+        if (!list_add(list, (size_t)value, error)) {
             return false;
         }
     }
-    return append(list, to, error);
+    return list_add(list, to, error);
 }
 
 // 1,5G may be one and a half, and 100,000 a hundred thousand.
@@ -266,7 +266,6 @@ static bool may_be_one_number(const char *item, const char *comma) {
 }
 
 bool parse_list(const char *text, ValueRule rule, List *list, Error *error) {
-    *list = (List){0};
     for (const char *item = text, *end = NULL; !end || *end; item = end + 1) {
         end = item + strcspn(item, ",");
         const char *dots = strstr(item, "..");
@@ -280,7 +279,7 @@ bool parse_list(const char *text, ValueRule rule, List *list, Error *error) {
         bool ok = dots && dots < end
                       ? append_range(item, dots, end, rule, list, error)
                       : parse_part(item, (size_t)(end - item), rule, &value, error) &&
-                            append(list, value, error);
+                            list_add(list, value, error);
         if (!ok) {
             return false;
         }
