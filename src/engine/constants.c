@@ -1,5 +1,6 @@
 #include "engine/constants.h"
 
+#include "engine/stager.h"
 #include "gpu/copies.h"
 
 #include <stdlib.h>
@@ -8,10 +9,10 @@
 // Comparing this much takes less time than the shortest upload and its wait.
 #define WORTH_KEEPING (256 * KIB)
 
-bool constants_create(Constants *constants, const Shape *shape, Error *error) {
-    size_t bytes = whole_bytes(shape, ROLE_CONSTANT);
+bool constants_create(Constants *constants, const Job *job, Error *error) {
+    size_t bytes = whole_bytes(job->shape, ROLE_CONSTANT);
     bool keeps = bytes > 0 && bytes <= WORTH_KEEPING;
-    *constants = (Constants){.kept = keeps ? malloc(bytes) : NULL};
+    *constants = (Constants){job->gpu, .kept = keeps ? malloc(bytes) : NULL};
     return (!keeps || constants->kept || FAIL_NO_MEMORY(error)) &&
            (bytes == 0 || device_allocate(&constants->device, bytes, error));
 }
@@ -63,7 +64,9 @@ static bool upload(Constants *constants, const Execution *execution, cudaStream_
     constants_forget(constants);
     Arrays device = arrays_whole(host, ROLE_CONSTANT, constants->device.data);
     Copies copies = arrays_copies(&device, keeps ? &kept : host, ROLE_CONSTANT);
-    bool ok = copy_each(&copies, cudaMemcpyHostToDevice, 0, stream, error) &&
+    bool ok = (execution->partly_pinned & ROLE_CONSTANT
+                   ? stage_once(constants->gpu, &copies, cudaMemcpyHostToDevice, stream, error)
+                   : copy_each(&copies, cudaMemcpyHostToDevice, 0, stream, error)) &&
               CUDA_OK(error, cudaStreamSynchronize(stream));
     constants->is_kept = ok && keeps;
     return ok;

@@ -5,6 +5,7 @@
 #include "gpu/memory.h"
 
 typedef struct {
+    const Gpu *gpu;
     Buffer device;
     char *kept; // What was uploaded, if that is small; else NULL.
     bool is_kept;
@@ -12,7 +13,7 @@ typedef struct {
     ConstantsKey key;
 } Constants;
 
-bool constants_create(Constants *constants, const Shape *shape, Error *error);
+bool constants_create(Constants *constants, const Job *job, Error *error);
 // Accepts a zeroed struct.
 void constants_destroy(Constants *constants, Error *error);
 // Uploads them and waits, unless they are known to be there already.

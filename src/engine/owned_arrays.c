@@ -36,3 +36,12 @@ void arrays_free(OwnedArrays *owned, Error *error) {
     }
     *owned = (OwnedArrays){0};
 }
+
+bool arrays_poison_outputs(const OwnedArrays *owned, int poison, Error *error) {
+    const Shape *shape = owned->arrays.shape;
+    bool ok = true;
+    for (size_t i = shape->inputs; ok && i < shape->count; i++) {
+        ok = device_fill(&owned->buffers[i], poison, error);
+    }
+    return ok;
+}

@@ -19,3 +19,5 @@ bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error)
 bool arrays_allocate(OwnedArrays *owned, const Job *job, Role roles, Allocate allocate,
                      Error *error);
 void arrays_free(OwnedArrays *owned, Error *error);
+// For arrays in device memory.
+bool arrays_poison_outputs(const OwnedArrays *owned, int poison, Error *error);

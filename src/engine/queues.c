@@ -53,7 +53,7 @@ bool queues_create(Queues *queues, const Job *job, size_t count, size_t kernel_s
             return FAIL_NO_MEMORY(error);
         }
     }
-    return (!own_constants || constants_create(&queues->constants, job->shape, error)) &&
+    return (!own_constants || constants_create(&queues->constants, job, error)) &&
            (partial_bytes(queues) == 0 || create_partials(queues, error));
 }
 
@@ -191,18 +191,28 @@ bool queues_finish(const Queues *queues, const Arrays *host, Error *error) {
     return ok;
 }
 
-bool queue_run_in_place(Queues *queues, const Arrays *host, const Arrays *on_gpu, Error *error) {
+bool queue_with_host_turns(Queues *queues, const Arrays *host, const Arrays *on_gpu, MoveShare move,
+                           void *context, Error *error) {
     const Job *job = queues->job;
     bool ok = queue_open(queues, 0, error);
     for (size_t done = 0, next = 0; ok && done < workload_launches(&job->workload); done = next) {
         if (done > 0) {
-            if (!queues_wait(queues, error)) {
+            Arrays here = job_host_share(job, host);
+            Arrays there = job_host_share(job, on_gpu);
+            if ((move && !move(context, &here, &there, false, error)) ||
+                !queues_wait(queues, error)) {
                 return false;
             }
             job_host_step(job, host, done);
+            ok = !move || move(context, &there, &here, true, error);
         }
         next = job_next_pause(job, done);
-        ok = queue_steps(queues, 0, on_gpu, done, next, error);
+        ok = ok && queue_steps(queues, 0, on_gpu, done, next, error);
     }
-    return ok && queue_close(queues, 0, error) && queues_finish(queues, host, error);
+    return ok;
+}
+
+bool queue_run_in_place(Queues *queues, const Arrays *host, const Arrays *on_gpu, Error *error) {
+    return queue_with_host_turns(queues, host, on_gpu, NULL, NULL, error) &&
+           queue_close(queues, 0, error) && queues_finish(queues, host, error);
 }

@@ -51,5 +51,12 @@ void queues_combine(const Queues *queues, const Arrays *host);
 // Waits, then combines.
 bool queues_finish(const Queues *queues, const Arrays *host, Error *error);
 
+// Brings the in-place arrays of the share that the host works on from one side to the other.
+typedef bool (*MoveShare)(void *context, const Arrays *to, const Arrays *from, bool to_gpu,
+                          Error *error);
+// Opens stream 0 and queues all the launches there, with the host's turns between them. `move` is
+// NULL for memory that both sides reach.
+bool queue_with_host_turns(Queues *queues, const Arrays *host, const Arrays *on_gpu, MoveShare move,
+                           void *context, Error *error);
 // A whole execution on stream 0, for memory that both the kernel and the host can reach.
 bool queue_run_in_place(Queues *queues, const Arrays *host, const Arrays *on_gpu, Error *error);

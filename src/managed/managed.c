@@ -19,33 +19,22 @@ static bool bring_up(Instance *self, const Arrays *data, cudaStream_t stream, Er
     return ok;
 }
 
-// Only the share that the host works on comes down and goes up again.
-static bool give_the_host_a_turn(Instance *self, const Arrays *data, size_t done, Error *error) {
-    const Job *job = &self->job;
-    cudaStream_t stream = self->queues.streams[0];
-    Arrays share = job_host_share(job, data);
-    if (!prefetch_arrays(job, &share, ROLE_IN_PLACE, false, stream, error) ||
-        !queues_wait(&self->queues, error)) {
-        return false;
-    }
-    job_host_step(job, data, done);
-    return prefetch_arrays(job, &share, ROLE_IN_PLACE, true, stream, error);
+static bool move_share(void *context, const Arrays *to, const Arrays *from, bool to_gpu,
+                       Error *error) {
+    (void)from; // Unified memory has one address on both sides.
+    const Instance *self = context;
+    return prefetch_arrays(&self->job, to, ROLE_IN_PLACE, to_gpu, self->queues.streams[0], error);
 }
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Job *job = &self->job;
     const Arrays *data = &execution->host;
     cudaStream_t stream = self->queues.streams[0];
-    bool ok =
-        unified_advise(self, data, error) && phase_begin(&self->phases, UPLOAD, stream, error) &&
-        bring_up(self, data, stream, error) && phase_begin(&self->phases, KERNEL, stream, error) &&
-        queue_open(&self->queues, 0, error);
-    for (size_t done = 0, next = 0; ok && done < workload_launches(&job->workload); done = next) {
-        next = job_next_pause(job, done);
-        ok = (done == 0 || give_the_host_a_turn(self, data, done, error)) &&
-             queue_steps(&self->queues, 0, data, done, next, error);
-    }
-    return ok && phase_begin(&self->phases, DOWNLOAD, stream, error) &&
+    return unified_advise(self, data, error) && phase_begin(&self->phases, UPLOAD, stream, error) &&
+           bring_up(self, data, stream, error) &&
+           phase_begin(&self->phases, KERNEL, stream, error) &&
+           queue_with_host_turns(&self->queues, data, data, move_share, self, error) &&
+           phase_begin(&self->phases, DOWNLOAD, stream, error) &&
            prefetch_arrays(job, data, DOWNLOADED, false, stream, error) &&
            queue_close(&self->queues, 0, error) &&
            phase_begin(&self->phases, PHASES_END, stream, error) &&

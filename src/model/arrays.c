@@ -117,6 +117,14 @@ Copies copies_joined(const Copies *copies) {
     return joined;
 }
 
+size_t copies_bytes(const Copies *copies) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < copies->count; i++) {
+        bytes += copies->bytes[i];
+    }
+    return bytes;
+}
+
 void copies_by_memcpy(const Copies *copies) {
     for (size_t i = 0; i < copies->count; i++) {
         memcpy(copies->to[i], copies->from[i], copies->bytes[i]);

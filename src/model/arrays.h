@@ -41,4 +41,5 @@ typedef struct {
 Copies arrays_copies(const Arrays *to, const Arrays *from, Role roles);
 // Between two packed places, joins the copies that only padding separates.
 Copies copies_joined(const Copies *copies);
+size_t copies_bytes(const Copies *copies);
 void copies_by_memcpy(const Copies *copies);

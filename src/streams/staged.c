@@ -1,265 +1,183 @@
-// streams-staged: the data stays in malloc memory, and host threads feed a small pinned ring.
+// streams-staged: the data stays in malloc memory, and host threads pass it through a small ring of
+// pinned slots. engine/conveyor.c moves the chunks; this file says what each one is.
 //
-// One core copies at a fraction of the link's rate, and the link likes large copies. So all threads
-// fill each slot together, a piece at a time, and whoever ends its last piece sends it. Pieces are
-// taken from one counter and wait only for earlier ones, so any number of threads gets through.
-#include "gpu/handles.h"
-#include "host/copy.h"
-#include "host/waiting.h"
+// Large slots suit the link. On a crowded host they would all be held up by threads that have lost
+// their cores, so there the same ring is cut into many small ones. A few threads use small ones
+// too, and so few that they stay in the caches.
+#include "engine/conveyor.h"
 #include "streams/route.h"
 #include "streams/staged_layout.h"
+#include "streams/staged_whole.h"
 #include "streams/streams.h"
 
-#include <stdatomic.h>
-#include <string.h>
-
-// Small pieces keep the threads of a long job evenly busy. Otherwise one each is faster.
-#define SMALL_PIECE (128 * KIB)
-
-// The counts run on from one chunk of the slot to its next.
 typedef struct {
-    atomic_size_t filled_pieces;
-    atomic_size_t returned_chunks;
-    atomic_size_t emptied_pieces;
-    cudaEvent_t returned;
-} Slot;
+    size_t elements;
+    size_t bytes;
+    size_t count;
+} Slots;
 
 typedef struct {
     Buffer pinned;
     char *mapped;
     Buffer device;
-    size_t slot_elements;
-    Slot slots[MOST_SLOTS];
-    Error errors[MOST_FEEDERS];
-    // Of the execution under way:
-    const Arrays *data;
-    StagedCuts cuts;
-    size_t slot_count;
-    size_t pieces; // Of each chunk.
-    atomic_size_t next_piece;
-    atomic_size_t sent_chunks;
-    atomic_bool failed;
+    Slots large;
+    Slots small; // None if the large ones are small already, or hold the whole job.
+    bool crowded;
+    Conveyor conveyor;
 } Staged;
 
+// A part of an execution, in slots of one size.
 typedef struct {
-    size_t index;
-    Slot *slot;
-    size_t lap; // How many chunks the slot has held before.
-    size_t stream;
+    Instance *self;
     Arrays data;
-    Arrays pinned;
-} Chunk;
+    Slots slots;
+    StagedCuts cuts;
+} Pass;
 
-static bool check(const Job *job, Error *error) {
-    return job_can_be_cut(job, error) && route_check(job, error);
+static Staged *state_of(const Instance *self) {
+    return self->state;
 }
 
-static bool expect_chunks(Instance *self, Error *error) {
-    const Staged *state = self->state;
-    StagedCuts cuts = staged_cuts(&self->job, state->slot_elements, self->job.workload.elements);
-    size_t streams = self->tuning.streams;
+static bool expect_chunks(Instance *self, Slots slots, Error *error) {
+    StagedCuts cuts = staged_cuts(&self->job, slots.elements, self->job.workload.elements);
     bool ok = true;
-    for (size_t i = 0; ok && i < cuts.chunks; i++) {
-        ok = queue_expect(&self->queues, i % streams, staged_chunk(&cuts, i).count, error);
+    for (size_t i = 0; ok && self->job.pipeline->open_range && i < cuts.chunks; i++) {
+        ok = queue_expect(&self->queues, i % self->tuning.streams, staged_chunk(&cuts, i).count,
+                          error);
     }
     return ok;
+}
+
+static Slots small_slots(const Instance *self, Slots large) {
+    size_t elements = staged_slot_elements(&self->job, SMALL_SLOT);
+    size_t bytes = packed_bytes(self->job.shape, elements);
+    bool gains = 2 * bytes <= large.bytes && self->tuning.chunks > large.count;
+    return (Slots){elements, bytes,
+                   gains ? min_size(MOST_SLOTS, large.count * large.bytes / bytes) : 0};
 }
 
 static bool create(Instance *self, Error *error) {
     const Job *job = &self->job;
     const Tuning *tuning = &self->tuning;
-    Staged *state = self->state;
-    size_t slots = staged_pinned_slots(tuning);
+    Staged *state = state_of(self);
     size_t device_bytes = staged_device_bytes(tuning);
-    state->slot_elements = staged_slot_elements(job, tuning->slot);
-    bool ok =
-        pinned_allocate(&state->pinned, slots * tuning->slot, job->gpu, job->threads, error) &&
-        mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
-        (device_bytes == 0 || device_allocate(&state->device, device_bytes, error)) &&
-        queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
-        expect_chunks(self, error);
-    for (size_t i = 0; ok && i < slots; i++) {
-        ok = event_create(&state->slots[i].returned, cudaEventDisableTiming, error);
+    if (staged_takes_whole(job)) {
+        return whole_create(self, error);
     }
+    state->large =
+        (Slots){staged_slot_elements(job, tuning->slot), tuning->slot, staged_pinned_slots(tuning)};
+    state->small = small_slots(self, state->large);
     workers_prepare(tuning->threads);
-    return ok;
+    return pinned_allocate(&state->pinned, state->large.count * tuning->slot, job->gpu,
+                           job->threads, error) &&
+           mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
+           (device_bytes == 0 || device_allocate(&state->device, device_bytes, error)) &&
+           queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
+           expect_chunks(self, state->large, error) &&
+           (state->small.count == 0 || expect_chunks(self, state->small, error)) &&
+           conveyor_create(&state->conveyor, job->gpu,
+                           max_size(state->large.count, state->small.count), error);
 }
 
-static char *slot_in(const Instance *self, char *ring, size_t slot) {
-    return ring ? ring + slot * self->tuning.slot : NULL;
+static Arrays data_of(const Pass *pass, size_t chunk) {
+    Share share = staged_chunk(&pass->cuts, chunk);
+    return arrays_part(&pass->data, share.first, share.count);
 }
 
-static Chunk chunk_at(const Instance *self, size_t index) {
-    Staged *state = self->state;
-    size_t slot = index % state->slot_count;
-    Share share = staged_chunk(&state->cuts, index);
-    Arrays data = arrays_part(state->data, share.first, share.count);
-    return (Chunk){.index = index,
-                   .slot = &state->slots[slot],
-                   .lap = index / state->slot_count,
-                   .stream = index % self->tuning.streams,
-                   .data = data,
-                   .pinned = arrays_packed(&data, slot_in(self, state->pinned.data, slot))};
+static Arrays in_slot(const Pass *pass, const Arrays *data, char *ring, size_t slot) {
+    return arrays_packed(data, ring + slot * pass->slots.bytes);
 }
 
-// False if another thread has failed.
-static bool wait_for(const Staged *state, const atomic_size_t *count, size_t least) {
-    for (Waiting waiting = {0}; *count < least && !state->failed;) {
-        wait_a_moment(&waiting, 1e-3);
-    }
-    return !state->failed;
+static Copies loads(void *context, size_t chunk, size_t slot) {
+    const Pass *pass = context;
+    Arrays data = data_of(pass, chunk);
+    Arrays pinned = in_slot(pass, &data, state_of(pass->self)->pinned.data, slot);
+    return arrays_copies(&pinned, &data, UPLOADED);
 }
 
-// Without one, waiting for its stream is enough, and spares a short job an event.
-static bool has_follower(const Instance *self, const Chunk *chunk) {
-    const Staged *state = self->state;
-    return chunk->index + self->tuning.streams < state->cuts.chunks &&
-           state->slot_count > self->tuning.streams;
+static Copies unloads(void *context, size_t chunk, size_t slot) {
+    const Pass *pass = context;
+    Arrays data = data_of(pass, chunk);
+    Arrays pinned = in_slot(pass, &data, state_of(pass->self)->pinned.data, slot);
+    return arrays_copies(&data, &pinned, DOWNLOADED);
 }
 
 // Each stream owns a slot on the device, so stream order alone keeps those safe. The arrays lie
 // side by side in a slot, so one copy takes all the inputs and one all the outputs.
-static bool send_chunk(Instance *self, const Chunk *chunk, Error *error) {
-    const Staged *state = self->state;
-    char *slot = slot_in(self, state->mapped, chunk->index % state->slot_count);
-    Arrays mapped = slot ? arrays_packed(&chunk->data, slot) : chunk->pinned;
-    Route route = route_of(&self->tuning, &chunk->pinned, &mapped,
-                           slot_in(self, state->device.data, chunk->stream), chunk->data.count);
+static bool send(void *context, size_t chunk, size_t slot, cudaStream_t *stream, Error *error) {
+    const Pass *pass = context;
+    Instance *self = pass->self;
+    const Staged *state = state_of(self);
+    size_t index = chunk % self->tuning.streams;
+    Arrays data = data_of(pass, chunk);
+    Arrays pinned = in_slot(pass, &data, state->pinned.data, slot);
+    Arrays mapped = state->mapped ? in_slot(pass, &data, state->mapped, slot) : pinned;
+    char *device = state->device.data ? state->device.data + index * self->tuning.slot : NULL;
+    Route route = route_of(&self->tuning, &pinned, &mapped, device, data.count);
     route.uploads = copies_joined(&route.uploads);
     route.downloads = copies_joined(&route.downloads);
-    cudaStream_t stream = self->queues.streams[chunk->stream];
-    return route_upload(&self->job, &self->tuning, &route, false, stream, error) &&
-           queue_kernel(&self->queues, chunk->stream, &route.seen, error) &&
-           route_download(&self->job, &self->tuning, &route, stream, error) &&
-           (!has_follower(self, chunk) ||
-            CUDA_OK(error, cudaEventRecord(chunk->slot->returned, stream)));
+    *stream = self->queues.streams[index];
+    return route_upload(&self->job, &self->tuning, &route, false, *stream, error) &&
+           queue_kernel(&self->queues, index, &route.seen, error) &&
+           route_download(&self->job, &self->tuning, &route, *stream, error);
 }
 
-static void copy_piece(const Copies *copies, size_t piece, size_t pieces, bool past_cache) {
-    for (size_t i = 0; i < copies->count; i++) {
-        Share share = share_of(copies->bytes[i], 256, piece, pieces);
-        char *to = (char *)copies->to[i] + share.first;
-        const char *from = (const char *)copies->from[i] + share.first;
-        if (past_cache) {
-            copy_past_cache(to, from, share.count);
-        } else {
-            memcpy(to, from, share.count);
-        }
-    }
-}
-
-static bool fill_piece(Instance *self, size_t index, size_t piece, Error *error) {
-    Staged *state = self->state;
-    Chunk chunk = chunk_at(self, index);
-    if (!wait_for(state, &chunk.slot->emptied_pieces, chunk.lap * state->pieces)) {
-        return false;
-    }
-    Copies inputs = arrays_copies(&chunk.pinned, &chunk.data, UPLOADED);
-    // The GPU is slow to read what is still in a core's cache. Only chunks that have to queue for
-    // the link leave it by themselves.
-    copy_piece(&inputs, piece, state->pieces, index == 0 || job_bytes(&self->job) <= SHORT_JOB);
-    if (++chunk.slot->filled_pieces < (chunk.lap + 1) * state->pieces) {
-        return true;
-    }
-    if (!wait_for(state, &state->sent_chunks, index) || !send_chunk(self, &chunk, error)) {
-        return false;
-    }
-    state->sent_chunks++;
-    return true;
-}
-
-static bool await_chunk(Instance *self, const Chunk *chunk, Error *error) {
-    const Staged *state = self->state;
-    return wait_for(state, &state->sent_chunks, chunk->index + 1) &&
-           (has_follower(self, chunk)
-                ? CUDA_OK(error, cudaEventSynchronize(chunk->slot->returned))
-                : CUDA_OK(error, cudaStreamSynchronize(self->queues.streams[chunk->stream])));
-}
-
-// Only the thread with the first piece asks CUDA.
-static bool empty_piece(Instance *self, size_t index, size_t piece, Error *error) {
-    const Staged *state = self->state;
-    Chunk chunk = chunk_at(self, index);
-    if (piece == 0) {
-        if (!await_chunk(self, &chunk, error)) {
-            return false;
-        }
-        chunk.slot->returned_chunks++;
-    }
-    if (!wait_for(state, &chunk.slot->returned_chunks, chunk.lap + 1)) {
-        return false;
-    }
-    Copies results = arrays_copies(&chunk.data, &chunk.pinned, DOWNLOADED);
-    // A long job's results would only push the ring out of the cache.
-    copy_piece(&results, piece, state->pieces, job_bytes(&self->job) > LONG_JOB);
-    chunk.slot->emptied_pieces++;
-    return true;
-}
-
-// Turn n fills chunk n, and then empties the slot that chunk n + 1 needs.
-static void feed(void *context, size_t feeder, size_t feeders) {
-    (void)feeders;
-    Instance *self = context;
-    Staged *state = self->state;
-    Error *error = &state->errors[feeder];
-    size_t ahead = state->slot_count - 1;
-    int previous = 0;
-    error_clear(error);
-    bool ok = gpu_enter(self->job.gpu, &previous, error); // The current device is the thread's.
-    while (ok) {
-        size_t taken = state->next_piece++;
-        size_t turn = taken / (2 * state->pieces);
-        size_t piece = taken % (2 * state->pieces);
-        if (turn >= state->cuts.chunks + ahead) {
-            break;
-        }
-        if (piece < state->pieces) {
-            ok = turn >= state->cuts.chunks || fill_piece(self, turn, piece, error);
-        } else {
-            ok = turn < ahead || empty_piece(self, turn - ahead, piece - state->pieces, error);
-        }
-    }
-    if (!ok) {
-        state->failed = true;
-    }
-    gpu_leave(previous, error);
-}
-
-static void begin(Instance *self, const Execution *execution) {
+// Passes the elements from `*done` on, or the first of them if the host turns out to be crowded.
+static bool make_pass(Instance *self, const Execution *execution, size_t *done, Error *error) {
     const Job *job = &self->job;
-    Staged *state = self->state;
-    size_t threads = self->tuning.threads;
+    Staged *state = state_of(self);
+    size_t threads = job_threads_now(job, self->tuning.threads);
+    bool few = threads <= FEW_FEEDERS && threads < self->tuning.threads;
+    bool small = state->small.count > 0 && (state->crowded || few);
+    Pass pass = {self, arrays_part(&execution->host, *done, execution->host.count - *done),
+                 small ? state->small : state->large};
+    pass.cuts = staged_cuts(job, pass.slots.elements, pass.data.count);
+    Copies outputs = arrays_copies(&pass.data, &pass.data, ROLE_OUT);
+    size_t bytes = shape_bytes(job->shape, CUT, execution->host.count);
     // On such a device the host must not touch managed memory while any kernel runs.
     bool in_turn =
         (execution->kinds & 1U << MANAGED_MEMORY) && !job->gpu->facts.concurrent_managed_access;
-    state->data = &execution->host;
-    state->cuts = staged_cuts(job, state->slot_elements, execution->host.count);
-    state->slot_count =
-        in_turn ? 1 : min_size(staged_pinned_slots(&self->tuning), state->cuts.chunks);
-    size_t bytes = shape_bytes(job->shape, CUT, staged_chunk(&state->cuts, 0).count);
-    state->pieces = job_bytes(job) > LONG_JOB ? max_size(threads, bytes / SMALL_PIECE) : threads;
-    state->next_piece = state->sent_chunks = 0;
-    state->failed = false;
-    for (Slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
-        slot->filled_pieces = slot->returned_chunks = slot->emptied_pieces = 0;
+    Haul haul = {
+        .loads = loads,
+        .unloads = unloads,
+        .send = send,
+        .context = &pass,
+        .chunks = pass.cuts.chunks,
+        .slots = in_turn ? 1 : min_size(pass.slots.count, few ? 2 * threads + 2 : MOST_SLOTS),
+        .threads = threads,
+        .least_pieces = small ? 1 : threads,
+        .piece_bytes = small || bytes > LONG_JOB ? SMALL_PIECE : LARGEST_PIECE,
+        // The GPU is slow to read what is still in a core's cache. Only chunks that have to queue
+        // for the link leave it by themselves.
+        .loads_past_cache = bytes <= SHORT_JOB ? SIZE_MAX : 1,
+        // A long job's results would only push the ring out of the cache.
+        .unloads_past_cache = bytes > LONG_JOB,
+        .cuda_only_on_caller = job->pipeline->launches_from_caller,
+        // A change in the middle would bring counts that the pipeline's hook has not seen.
+        .stops_when_crowded = !small && state->small.count > 0 && !job->pipeline->open_range,
+        .outputs = execution->kinds & 1U << MANAGED_MEMORY ? NULL : &outputs,
+    };
+    if (!conveyor_run(&state->conveyor, &haul, error)) {
+        return false;
     }
+    Share last = staged_chunk(&pass.cuts, conveyor_chunks_done(&state->conveyor) - 1);
+    *done += last.first + last.count;
+    state->crowded = conveyor_was_crowded(&state->conveyor);
+    return true;
 }
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
-    const Staged *state = self->state;
-    const Tuning *tuning = &self->tuning;
-    for (size_t s = 0; s < tuning->streams; s++) {
-        if (!queue_open(&self->queues, s, error)) {
-            return false;
-        }
+    if (staged_takes_whole(&self->job)) {
+        return whole_execute(self, execution, error);
     }
-    begin(self, execution);
-    workers_run(tuning->threads, feed, self);
     bool ok = true;
-    for (size_t feeder = 0; feeder < tuning->threads; feeder++) {
-        ok &= error_pass_on(error, &state->errors[feeder]);
+    for (size_t s = 0; ok && s < self->tuning.streams; s++) {
+        ok = queue_open(&self->queues, s, error);
     }
-    for (size_t s = 0; ok && s < tuning->streams; s++) {
+    for (size_t done = 0; ok && done < execution->host.count;) {
+        ok = make_pass(self, execution, &done, error);
+    }
+    for (size_t s = 0; ok && s < self->tuning.streams; s++) {
         ok = queue_close(&self->queues, s, error);
     }
     return ok && (!(self->job.shape->roles & ROLE_REDUCTION) ||
@@ -268,24 +186,31 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
 
 static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {
     (void)host;
-    return device_fill(&((const Staged *)self->state)->device, poison, error);
+    return staged_takes_whole(&self->job)
+               ? arrays_poison_outputs(&((const Whole *)self->state)->device, poison, error)
+               : device_fill(&state_of(self)->device, poison, error);
 }
 
 static void destroy(Instance *self, Error *error) {
-    Staged *state = self->state;
-    for (size_t i = 0; i < MOST_SLOTS; i++) {
-        event_destroy(state->slots[i].returned, error);
+    if (staged_takes_whole(&self->job)) {
+        whole_destroy(self, error);
+        return;
     }
+    Staged *state = state_of(self);
+    conveyor_destroy(&state->conveyor, error);
     buffer_free(&state->device, error);
     buffer_free(&state->pinned, error);
 }
 
 const Strategy streams_staged_strategy = {
     .id = STRATEGY_STREAMS_STAGED,
-    .state_size = sizeof(Staged),
+    .state_size = sizeof(union {
+        Staged cut;
+        Whole whole;
+    }),
     .allocate = allocate_malloc,
     .takes_any_memory = true,
-    .check = check,
+    .check = route_check,
     .fit = staged_fit,
     .needs = staged_needs,
     .propose = staged_propose,

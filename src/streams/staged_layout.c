@@ -1,5 +1,6 @@
 #include "streams/staged_layout.h"
 
+#include "engine/stager.h"
 #include "streams/route.h"
 
 // In bytes of all the arrays. A slot holds up to SLOT_A_FEEDER for each thread that fills it.
@@ -12,6 +13,10 @@
 #define MOST_STAGED_CHUNKS ((size_t)1 << 22)
 // Elements too large for a slot get fewer slots rather than a ring beyond this.
 #define LARGEST_RING (512 * MIB)
+
+bool staged_takes_whole(const Job *job) {
+    return job->shape->uncut || job_next_pause(job, 0) < workload_launches(&job->workload);
+}
 
 StagedCuts staged_cuts(const Job *job, size_t slot_elements, size_t elements) {
     size_t full = (elements - 1) / slot_elements;
@@ -48,6 +53,10 @@ size_t staged_device_bytes(const Tuning *tuning) {
 }
 
 Needs staged_needs(const Job *job, const Tuning *tuning) {
+    if (staged_takes_whole(job)) {
+        return (Needs){job_bytes(job) + queues_device_bytes(job, 1),
+                       stager_bytes_for(job_bytes(job))};
+    }
     return (Needs){staged_device_bytes(tuning) + queues_device_bytes(job, tuning->streams),
                    staged_pinned_slots(tuning) * tuning->slot};
 }
@@ -82,11 +91,18 @@ static Tuning laid_out(const Job *job, Tuning tuning) {
 // Where device memory is short, slots shrink to SMALLEST_SLOT, then streams go, then slots shrink.
 Tuning staged_fit(const Job *job, Tuning tuning) {
     const Tuning *asked = &job->settings.tuning;
+    tuning.threads = tuning.threads ? min_size(tuning.threads, MOST_FEEDERS) : usual_feeders(job);
+    if (staged_takes_whole(job)) {
+        return (Tuning){.copies = BY_ENGINE,
+                        .direct = DIRECT_NONE,
+                        .chunks = 1,
+                        .streams = 1,
+                        .threads = tuning.threads};
+    }
     if (asked->copies && !asked->direct) {
         tuning.direct = tuning.direct == DIRECT_ALL ? DIRECT_NONE : tuning.direct;
     }
     tuning = route_fit(job, tuning);
-    tuning.threads = tuning.threads ? min_size(tuning.threads, MOST_FEEDERS) : usual_feeders(job);
     tuning.streams = tuning.copies == BY_ENGINE ? STREAMS_FOR_ENGINES : STREAMS_FOR_KERNELS;
     tuning.slot = tuning.slot ? tuning.slot : usual_slot(job);
     for (;;) {
@@ -135,7 +151,9 @@ static void propose_longer(const Job *job, Shortlist *list, Tuning by_kernel) {
 void staged_propose(const Job *job, Shortlist *list) {
     bool once = workload_launches(&job->workload) == 1;
     Tuning by_kernel = {.copies = BY_KERNEL, .direct = once ? DIRECT_ALL : DIRECT_NONE};
-    if (job_bytes(job) <= SHORT_JOB) {
+    if (staged_takes_whole(job)) {
+        shortlist_add(list, job, (Tuning){0});
+    } else if (job_bytes(job) <= SHORT_JOB) {
         propose_short(job, list, by_kernel, once ? DIRECT_OUTPUTS : DIRECT_NONE);
     } else {
         propose_longer(job, list, by_kernel);

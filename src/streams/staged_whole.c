@@ -1,0 +1,40 @@
+#include "streams/staged_whole.h"
+
+bool whole_create(Instance *self, Error *error) {
+    const Job *job = &self->job;
+    Whole *state = self->state;
+    return arrays_allocate(&state->device, job, CUT, allocate_device, error) &&
+           stager_create(&state->stager, job->gpu, self->tuning.threads, job_bytes(job), error) &&
+           queues_create(&self->queues, job, 1, 1, true, error) &&
+           queue_expect(&self->queues, 0, job->workload.elements, error);
+}
+
+static bool copy(Instance *self, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
+                 Error *error) {
+    Copies copies = arrays_copies(to, from, roles);
+    return stager_copy(&((Whole *)self->state)->stager, &copies,
+                       to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                       self->queues.streams[0], job_threads_now(&self->job, self->tuning.threads),
+                       error);
+}
+
+static bool move_share(void *self, const Arrays *to, const Arrays *from, bool to_gpu,
+                       Error *error) {
+    return copy(self, to, from, ROLE_IN_PLACE, to_gpu, error);
+}
+
+bool whole_execute(Instance *self, const Execution *execution, Error *error) {
+    const Arrays *host = &execution->host;
+    Arrays device = arrays_taking(*host, &((const Whole *)self->state)->device.arrays, CUT);
+    return copy(self, &device, host, UPLOADED, true, error) &&
+           queue_with_host_turns(&self->queues, host, &device, move_share, self, error) &&
+           queue_close(&self->queues, 0, error) &&
+           copy(self, host, &device, DOWNLOADED, false, error) &&
+           queues_finish(&self->queues, host, error);
+}
+
+void whole_destroy(Instance *self, Error *error) {
+    Whole *state = self->state;
+    stager_destroy(&state->stager, error);
+    arrays_free(&state->device, error);
+}

@@ -1,0 +1,16 @@
+// streams-staged for a kernel that needs all its data on the GPU at once. Nothing overlaps the
+// kernel, but the copies around it run at the speed of the link.
+#pragma once
+
+#include "engine/stager.h"
+#include "engine/strategy.h"
+
+// The instance's state.
+typedef struct {
+    OwnedArrays device;
+    Stager stager;
+} Whole;
+
+bool whole_create(Instance *self, Error *error);
+bool whole_execute(Instance *self, const Execution *execution, Error *error);
+void whole_destroy(Instance *self, Error *error);
