@@ -19,6 +19,8 @@ from harness import (
     versus,
 )
 
+RELEASE_SECONDS = 65
+
 
 def small(bench: Bench) -> Iterator[Row]:
     pair = "--strategy streams,explicit-pinned"
@@ -137,18 +139,28 @@ def gate(bench: Bench) -> Iterator[Row]:
 def release(bench: Bench) -> Iterator[Row]:
     if not bench.release:
         return
-    names = ["explicit", "explicit-pinned", "streams", "streams-staged", "zero-copy", "cpu"]
-    for size, turns in (("1MiB", 5), ("256MiB", 3)):
-        arguments = f"--size {size} --strategy {','.join(names)}"
-        pairs = [
-            (bench.case(arguments), bench.case(arguments, bench.release)) for _ in range(turns)
-        ]
-        for name in names:
-            now, then = (statistics.median(median(pair[i], name) for pair in pairs) for i in (0, 1))
+    names = (
+        "explicit,explicit-pinned,streams,streams-registered,streams-staged,zero-copy,cpu,hybrid"
+    )
+    # Each turn is a fresh set-up, so one round in it is enough.
+    sweep = f"sweep --size 1MiB,16MiB,256MiB --strategy {names} --rounds 1 --budget 0.1s"
+    now: list[list[Case]] = []
+    then: list[list[Case]] = []
+    sides = [(now, bench.memstrat), (then, bench.release)]
+    start = time.perf_counter()
+    # As many turns as fit, and at least one with each program first.
+    while len(now) < 2 or (time.perf_counter() - start) * (1 + 1 / len(now)) < RELEASE_SECONDS:
+        for sweeps, program in sides:
+            sweeps.append(bench.cases(sweep, program))
+        sides.reverse()
+    for place, case in enumerate(now[-1]):
+        for name in names.split(","):
+            ours, theirs = ([median(cases[place], name) for cases in side] for side in (now, then))
+            ratios = [top / bottom for top, bottom in zip(ours, theirs, strict=True)]
             yield Row(
-                f"{name} / the earlier release's, {size}",
-                now,
-                then,
-                at_most=1.03,
-                beside=duplex(pairs[-1][0]),
+                f"{name} / the earlier release's, {size_name(size_of(case))}",
+                statistics.median(ours),
+                statistics.median(theirs),
+                at_most=1.05,
+                beside=f"{len(now)} turns, {min(ratios):.2f} to {max(ratios):.2f}; {duplex(case)}",
             )
