@@ -28,6 +28,6 @@ foreach(module ${modules})
     configure_file(${module} ${module} COPYONLY)
 endforeach()
 add_test(NAME python COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
-         ${PROJECT_SOURCE_DIR}/tests/python)
+         ${PROJECT_SOURCE_DIR}/tests/python ${PROJECT_SOURCE_DIR}/tests/release_1_1)
 set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
                      ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)

@@ -29,6 +29,15 @@ build_examples() {
     grep -qE 'failed: .*(driver|device)' output
 }
 
+# It would hang after a fork, and clash with PyTorch's own.
+check_no_openmp() {
+    readelf --wide --dynamic --syms "$@" >symbols
+    if grep -E 'libg?omp|UND (GOMP|omp)_' symbols; then
+        echo "one of these needs OpenMP: $*"
+        exit 1
+    fi
+}
+
 cp -r "$root/examples" .
 check_length() {
     (($(wc -l <"$1") <= $2)) || { echo "$1 has more than $2 lines"; exit 1; }
@@ -46,6 +55,7 @@ expect_status 0 man --warnings -l prefix/share/man/man1/memstrat.1
 grep -q -- --fail-above output
 bash -n prefix/share/bash-completion/completions/memstrat
 [[ ! -e prefix/bin/memstrat-sim ]]
+check_no_openmp prefix/bin/memstrat prefix/lib*/libmemstrat*.{so,a}
 printf '#include <memstrat/memstrat.h>\nint main(void) { return !*memstrat_version(); }\n' >user.c
 read -ra flags < <(PKG_CONFIG_PATH=$(echo prefix/lib*/pkgconfig) pkg-config --cflags --libs memstrat)
 cc -std=c99 -pedantic -Werror user.c "${flags[@]}" -o user
@@ -59,6 +69,16 @@ nvcc runtime_user.o prefix/lib*/libmemstrat-runtime.a -Wno-deprecated-gpu-target
 cc -std=c11 "$root/tests/release_1_0/client.c" -Lprefix/lib -lmemstrat -o client
 LD_LIBRARY_PATH=prefix/lib ./client
 expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/format-1*.json
+
+echo "a client of release 1.1"
+cc -std=c11 "$root"/tests/release_1_1/{client,no_gpu}.c -Lprefix/lib -lmemstrat -o client
+expect_status 0 env CUDA_VISIBLE_DEVICES= LD_LIBRARY_PATH=prefix/lib ./client
+expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/release-1.1-*.json
+# A program that was linked with that release asks for each function by its version.
+for library in libmemstrat libmemstrat-runtime; do
+    nm --dynamic --defined-only --format=just-symbols "prefix/lib/$library.so.1" >symbols
+    expect_status 1 grep -vxFf symbols "$root/tests/release_1_1/$library.symbols"
+done
 
 echo "the standalone programs, as the installed memstrat prints them"
 for program in examples/standalone/*.cu; do
@@ -91,6 +111,7 @@ python3 -m venv venv
 expect_status 0 env CUDAARCHS=80 venv/bin/pip wheel -w wheels "git+file://$outside/repository"
 expect_status 0 venv/bin/pip install --no-index --find-links wheels memstrat
 expect_status 0 venv/bin/memstrat report "$root/tests/fixtures/format-1.json"
+check_no_openmp venv/lib/*/site-packages/memstrat/*.so*
 cat >user.py <<'END'
 import pathlib, memstrat
 try:

@@ -36,6 +36,16 @@ Test(files, the_format_1_fixtures_open_whole) {
     }
 }
 
+// These are from release 1.1, and never change either.
+Test(files, the_records_of_release_1_1_open_whole) {
+    static const char *const names[] = {"run", "frames", "solver", "timeline", "stand-in"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        shell(0, "cp \"$SOURCE/tests/fixtures/release-1.1-%s.json\" old.json", names[i]);
+        shell(0, "memstrat report old.json --json new.json --html new.html");
+        cr_assert(is_kept(json_at("old.json", ""), json_at("new.json", "")), "%s", names[i]);
+    }
+}
+
 Test(files, every_record_in_the_docs_opens) {
     shell(0, "for f in \"$SOURCE\"/docs/records/*.json; do memstrat report \"$f\" --html - || "
              "exit; done");
