@@ -1,3 +1,7 @@
+# Without the instruction, each fmaf of a kernel is a call into libm, which is most of the tests' time.
+include(CheckSourceRuns)
+check_source_runs(C "int main(void) { return !__builtin_cpu_supports(\"fma\"); }" SIM_HOST_HAS_FMA)
+
 # Adds CUDA files to a target, rewritten as C++ for the stand-in.
 function(memstrat_simulate target)
     foreach(source ${ARGN})
@@ -9,7 +13,8 @@ function(memstrat_simulate target)
         target_sources(${target} PRIVATE ${rewritten})
     endforeach()
     target_compile_features(${target} PRIVATE cxx_std_17)
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wno-unknown-pragmas>)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wno-unknown-pragmas
+                           $<$<BOOL:${SIM_HOST_HAS_FMA}>:-mfma>>)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
