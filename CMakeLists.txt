@@ -15,6 +15,7 @@ option(MEMSTRAT_TESTS "Build the tests, which need Criterion" OFF)
 option(MEMSTRAT_PYTHON "Build the Python package on the stand-in, for its tests" OFF)
 option(MEMSTRAT_WERROR "Treat warnings as errors" OFF)
 option(MEMSTRAT_SANITIZE "Build host code with AddressSanitizer and UBSan" OFF)
+option(MEMSTRAT_THREAD_SANITIZE "Build host code with ThreadSanitizer, for the threads suite" OFF)
 option(MEMSTRAT_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(GNUInstallDirs)

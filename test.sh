@@ -8,4 +8,4 @@ choose_toolchain
 find_criterion
 cmake_args+=(-DMEMSTRAT_TESTS=ON)
 build_targets all
-exec ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
+exec ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

@@ -38,7 +38,7 @@ function(memstrat_suite name)
     endif()
     add_executable(test-${name} ${sources})
     target_link_libraries(test-${name} PRIVATE ${suite_USES})
-    # One at a time: each test's threads take all the cores, and one test reads free GPU memory.
+    # A suite's tests take turns, as one reads free GPU memory. ctest runs the suites side by side.
     add_test(NAME ${name} COMMAND test-${name} --jobs 1)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
 endfunction()
@@ -47,15 +47,28 @@ memstrat_suite(unit FILES unit/*.c USES test_records memstrat_cli memstrat_real 
 memstrat_suite(strategies-sim USES test_strategies test_running test_kernels_sim memstrat_sim)
 memstrat_suite(strategies-gpu
                USES test_strategies test_running test_kernels_gpu memstrat_real memstrat_kernels)
-set_tests_properties(strategies-gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, no GPU")
+set_tests_properties(strategies-gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, no GPU" RUN_SERIAL ON)
 
 memstrat_suite(runtime FILES runtime/*.c USES test_running test_kernels_sim memstrat_api memstrat_sim)
-target_link_options(test-runtime PRIVATE
+target_link_options(test-runtime PRIVATE LINKER:--wrap=system_available_memory
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
+
+memstrat_suite(threads FILES threads/*.c USES test_running test_kernels_sim memstrat_api memstrat_sim)
+if(MEMSTRAT_THREAD_SANITIZE)
+    # Criterion passes a test whose process fails after its end, so a report must stop it at once.
+    # A report from a forked child shows only in the output.
+    set_tests_properties(threads PROPERTIES FAIL_REGULAR_EXPRESSION ThreadSanitizer
+                         ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:die_after_fork=0)
+endif()
+
+# The client includes the headers beside it, and not today's.
+add_executable(test-release-1.1 release_1_1/client.c release_1_1/stand_in.c)
+target_link_libraries(test-release-1.1 PRIVATE memstrat_api memstrat_sim)
+add_test(NAME release-1.1 COMMAND test-release-1.1)
 
 memstrat_suite(cli FILES cli/*.c USES test_records)
 # The stand-in heeds this variable, but has other GPUs than the machine.
-set_tests_properties(strategies-sim runtime cli PROPERTIES
+set_tests_properties(strategies-sim runtime threads release-1.1 cli PROPERTIES
                      ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
 add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtime
                  memstrat_runtime_static manuals)
@@ -73,7 +86,7 @@ foreach(program ${programs})
 endforeach()
 
 # Links all of a layer against only the layers that it declares.
-if(NOT MEMSTRAT_SANITIZE)
+if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
     foreach(layer base model host record analysis report gpu engine strategies plans measure)
         add_library(layer-${layer} MODULE $<TARGET_OBJECTS:memstrat_${layer}>)
         target_link_libraries(layer-${layer} PRIVATE memstrat_${layer})
