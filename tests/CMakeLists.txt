@@ -55,8 +55,8 @@ target_link_options(test-runtime PRIVATE LINKER:--wrap=system_available_memory
 
 memstrat_suite(threads FILES threads/*.c USES test_running test_kernels_sim memstrat_api memstrat_sim)
 if(MEMSTRAT_THREAD_SANITIZE)
-    # Criterion passes a test whose process fails after its end, so a report must stop it at once.
-    # A report from a forked child shows only in the output.
+    target_sources(test-threads PRIVATE support/arena_address.c)
+    # Any report fails the suite, whichever process makes it. Forked children may start threads.
     set_tests_properties(threads PROPERTIES FAIL_REGULAR_EXPRESSION ThreadSanitizer
                          ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:die_after_fork=0)
 endif()
