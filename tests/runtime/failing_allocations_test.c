@@ -132,7 +132,14 @@ Test(failing_allocations, in_every_strategy) {
 
 Test(failing_allocations, in_tracing_and_writing_json) {
     watch_jansson_too();
-    char *argv[] = {"memstrat", "timeline", SMALL, "--json=/dev/null", "--trace=/dev/null", NULL};
+    char *argv[] = {"memstrat",         "timeline",          SMALL, "--work=1",
+                    "--json=/dev/null", "--trace=/dev/null", NULL};
+    cr_assert_eq(fail_each_allocation(argv), 12);
+}
+
+// Apart from the JSON, as each of its thousands of allocations would repeat the long kernels.
+Test(failing_allocations, in_balancing_work) {
+    char *argv[] = {"memstrat", "timeline", SMALL, NULL};
     cr_assert_eq(fail_each_allocation(argv), 12);
 }
 
