@@ -108,6 +108,7 @@ def cpu_time_of_a_call(add: Add, vectors: Vectors, period: float, calls: int = 4
 def cpu_time_after_a_call(add: Add, vectors: Vectors, span: float) -> float:
     vectors.change()
     add(vectors.a, vectors.b, vectors.c)
+    time.sleep(0.005)  # A running thread's time is booked late, so the call's own would count.
     start = time.process_time()
     time.sleep(span)
     used = time.process_time() - start

@@ -12,8 +12,6 @@
 // A piece takes tens of microseconds, so one that takes this long has lost its core.
 enum { STALL_NS = 1000000 };
 enum { STALLS_OF_A_CROWD = 3 };
-// A worker offers its core to others after this long, which is less than a time slice.
-enum { TURN_NS = 1000000 };
 // The caller polls the GPU for this long, and then leaves the waiting to CUDA.
 enum { POLLING_NS = 1000000 };
 enum { CALLER_SPIN_NS = 200000 };
@@ -263,17 +261,12 @@ static bool make_pages(Conveyor *conveyor) {
 }
 
 // Loading comes before unloading, as it keeps the link busy.
-static bool help(void *context) {
+static void help(void *context) {
     Conveyor *conveyor = context;
-    int64_t start = clock_now();
     while (!conveyor->failed &&
            (send_next(conveyor, false) || copy_piece(conveyor, LOADING) || make_pages(conveyor) ||
             copy_piece(conveyor, UNLOADING) || receive_next(conveyor, false, false))) {
-        if (clock_now() - start > TURN_NS) {
-            return true;
-        }
     }
-    return false;
 }
 
 static void await_progress(Conveyor *conveyor, unsigned seen, Spin *spin) {

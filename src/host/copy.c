@@ -7,19 +7,42 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LINE = 64 };
+enum { LINE = 64, PAGE = 4096, PAGES_AT_ONCE = 4, AHEAD = 8 * LINE };
+
+// The CPU fetches ahead only within a page, so reading several in turn keeps more lines under way.
+#define STREAM_WITH(store_line)                                                                    \
+    size_t at = 0;                                                                                 \
+    for (; bytes - at >= PAGES_AT_ONCE * (size_t)PAGE; at += PAGES_AT_ONCE * (size_t)PAGE) {       \
+        for (size_t offset = at; offset < at + PAGE; offset += 2 * (size_t)LINE) {                 \
+            for (size_t page = 0, k = offset; page < PAGES_AT_ONCE; page++, k += PAGE) {           \
+                __builtin_prefetch(from + k + AHEAD);                                              \
+                __builtin_prefetch(from + k + AHEAD + LINE);                                       \
+                store_line(to + k, from + k);                                                      \
+                store_line(to + k + LINE, from + k + LINE);                                        \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+    for (; at < bytes; at += LINE) {                                                               \
+        store_line(to + at, from + at);                                                            \
+    }
+
+__attribute__((target("avx512f"))) static inline void line_avx512(char *to, const char *from) {
+    _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
+}
+
+__attribute__((target("avx"))) static inline void line_avx(char *to, const char *from) {
+    _mm256_stream_si256((void *)to, _mm256_loadu_si256((const void *)from));
+    _mm256_stream_si256((void *)(to + LINE / 2),
+                        _mm256_loadu_si256((const void *)(from + LINE / 2)));
+}
 
 __attribute__((target("avx512f"))) static void stream_avx512(char *to, const char *from,
                                                              size_t bytes) {
-    for (size_t at = 0; at < bytes; at += sizeof(__m512i)) {
-        _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
-    }
+    STREAM_WITH(line_avx512)
 }
 
 __attribute__((target("avx"))) static void stream_avx(char *to, const char *from, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += sizeof(__m256i)) {
-        _mm256_stream_si256((void *)(to + at), _mm256_loadu_si256((const void *)(from + at)));
-    }
+    STREAM_WITH(line_avx)
 }
 
 void copy_past_cache(void *destination, const void *source, size_t bytes) {

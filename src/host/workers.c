@@ -67,14 +67,14 @@ static void set_claim(Worker *self, unsigned claim) {
     }
 }
 
-// True if the worker should come back to the offer without an announcement.
-static bool serve(Worker *self, struct Assignment assignment, unsigned offer) {
+// An offer of help stays open, for the next announcement.
+static void serve(Worker *self, struct Assignment assignment, unsigned offer) {
     Task *task = assignment.task;
     wake_some(task);
     if (task->help) {
-        bool more = task->help(task->context);
+        task->help(task->context);
         set_claim(self, offer - 2);
-        return more;
+        return;
     }
     int64_t start = clock_now();
     task->work(task->context, assignment.part, task->parts);
@@ -82,7 +82,6 @@ static bool serve(Worker *self, struct Assignment assignment, unsigned offer) {
         do_parts_left_open(task);
     }
     set_claim(self, offer);
-    return false;
 }
 
 static void await_bell(Crew *crew, size_t index, unsigned seen, Spin *spin) {
@@ -113,11 +112,7 @@ static void *run_worker(void *worker) {
         last_offer = offer;
         if (self->claim == open && atomic_compare_exchange_strong(&self->claim, &open, offer - 1)) {
             spin = (Spin){0};
-            if (serve(self, crew->assignments[index], offer)) {
-                // If others want the core, they get it now, while no piece would wait for it.
-                sched_yield();
-                continue;
-            }
+            serve(self, crew->assignments[index], offer);
         }
         await_bell(crew, index, bell, &spin);
     }

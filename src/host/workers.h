@@ -8,8 +8,8 @@
 #include "host/crew.h"
 
 typedef void (*Work)(void *context, size_t part, size_t parts);
-// Does what can be done without waiting, for a bounded time. True if it stopped for the time.
-typedef bool (*Help)(void *context);
+// Does what can be done without waiting.
+typedef void (*Help)(void *context);
 
 // Its members are private. It must stay where it is from its start to task_finish.
 typedef struct Task {

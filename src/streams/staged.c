@@ -2,8 +2,7 @@
 // pinned slots. engine/conveyor.c moves the chunks; this file says what each one is.
 //
 // Large slots suit the link. On a crowded host they would all be held up by threads that have lost
-// their cores, so there the same ring is cut into many small ones. A few threads use small ones
-// too, and so few that they stay in the caches.
+// their cores, so there the same ring is cut into many small ones.
 #include "engine/conveyor.h"
 #include "streams/route.h"
 #include "streams/staged_layout.h"
@@ -49,11 +48,13 @@ static bool expect_chunks(Instance *self, Slots slots, Error *error) {
 }
 
 static Slots small_slots(const Instance *self, Slots large) {
-    size_t elements = staged_slot_elements(&self->job, SMALL_SLOT);
+    size_t ring = large.count * large.bytes;
+    size_t elements =
+        staged_slot_elements(&self->job, max_size(SMALLEST_CUT_SLOT, ring / MOST_SLOTS));
     size_t bytes = packed_bytes(self->job.shape, elements);
-    bool gains = 2 * bytes <= large.bytes && self->tuning.chunks > large.count;
-    return (Slots){elements, bytes,
-                   gains ? min_size(MOST_SLOTS, large.count * large.bytes / bytes) : 0};
+    size_t count = min_size(MOST_SLOTS, ring / bytes);
+    bool gains = count > large.count && self->tuning.chunks > large.count;
+    return (Slots){elements, bytes, gains ? count : 0};
 }
 
 static bool create(Instance *self, Error *error) {
@@ -127,8 +128,7 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
     const Job *job = &self->job;
     Staged *state = state_of(self);
     size_t threads = job_threads_now(job, self->tuning.threads);
-    bool few = threads <= FEW_FEEDERS && threads < self->tuning.threads;
-    bool small = state->small.count > 0 && (state->crowded || few);
+    bool small = state->small.count > 0 && state->crowded && threads > 1;
     Pass pass = {self, arrays_part(&execution->host, *done, execution->host.count - *done),
                  small ? state->small : state->large};
     pass.cuts = staged_cuts(job, pass.slots.elements, pass.data.count);
@@ -143,18 +143,20 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
         .send = send,
         .context = &pass,
         .chunks = pass.cuts.chunks,
-        .slots = in_turn ? 1 : min_size(pass.slots.count, few ? 2 * threads + 2 : MOST_SLOTS),
+        .slots = in_turn ? 1 : pass.slots.count,
         .threads = threads,
         .least_pieces = small ? 1 : threads,
-        .piece_bytes = small || bytes > LONG_JOB ? SMALL_PIECE : LARGEST_PIECE,
+        .piece_bytes =
+            (small || bytes > LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE : LARGEST_PIECE,
         // The GPU is slow to read what is still in a core's cache. Only chunks that have to queue
-        // for the link leave it by themselves.
-        .loads_past_cache = bytes <= SHORT_JOB ? SIZE_MAX : 1,
+        // for the link leave it by themselves, and with few threads none has to.
+        .loads_past_cache = bytes <= SHORT_JOB || threads <= FEW_FEEDERS ? SIZE_MAX : 1,
         // A long job's results would only push the ring out of the cache.
         .unloads_past_cache = bytes > LONG_JOB,
         .cuda_only_on_caller = job->pipeline->launches_from_caller,
         // A change in the middle would bring counts that the pipeline's hook has not seen.
-        .stops_when_crowded = !small && state->small.count > 0 && !job->pipeline->open_range,
+        .stops_when_crowded =
+            !small && state->small.count > 0 && threads > 1 && !job->pipeline->open_range,
         .outputs = execution->kinds & 1U << MANAGED_MEMORY ? NULL : &outputs,
     };
     if (!conveyor_run(&state->conveyor, &haul, error)) {

@@ -5,6 +5,7 @@
 
 // In bytes of all the arrays. A slot holds up to SLOT_A_FEEDER for each thread that fills it.
 #define SLOT_A_FEEDER (704 * KIB)
+#define WORTH_SENDING (8 * MIB)
 #define WORTH_A_FEEDER (96 * KIB)
 #define SMALLEST_SLOT (192 * KIB)
 #define WORTH_TAPERING MIB
@@ -76,7 +77,8 @@ static size_t slot_up_to(const Job *job, size_t most) {
 }
 
 static size_t usual_slot(const Job *job) {
-    return slot_up_to(job, min_size(usual_feeders(job), DEFAULT_FEEDERS) * SLOT_A_FEEDER);
+    return slot_up_to(job, max_size(min_size(usual_feeders(job), DEFAULT_FEEDERS) * SLOT_A_FEEDER,
+                                    job_bytes(job) > SHORT_JOB ? WORTH_SENDING : 0));
 }
 
 static Tuning laid_out(const Job *job, Tuning tuning) {

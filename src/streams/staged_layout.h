@@ -15,7 +15,7 @@ enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MOST_FEEDERS = 32 };
 #define SHORT_JOB (16 * MIB)
 #define LONG_JOB (256 * MIB)
 
-#define SMALL_SLOT (2 * MIB)
+#define SMALLEST_CUT_SLOT (512 * KIB)
 #define SMALL_PIECE (128 * KIB)
 #define LARGEST_PIECE (512 * KIB)
 
