@@ -4,8 +4,7 @@
 #include "engine/host_work.h"
 #include "engine/reduction.h"
 #include "engine/trials.h"
-
-#define SLOW_RUN_S 2e-3
+#include "model/thresholds.h"
 
 static bool is_small(const Job *job) {
     return threads_for_bytes(job->threads, job_bytes(job)) == 1;
@@ -30,8 +29,8 @@ static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *second
     Shortlist list = shortlist_of(&cpu_strategy, &trials->job);
     Choice best = list.choices[list.count - 1];
     bool ok = trials_estimate(trials, &best, seconds, error) &&
-              (list.count == 1 || *seconds > SLOW_RUN_S ||
-               race(&list, trials_time, trials, budget_s, &best, seconds, error));
+              (list.count == 1 || *seconds > WAKING_SHOWS_S ||
+               trials_pick(trials, &list, budget_s, &best, seconds, error));
     *tuning = best.tuning;
     return ok;
 }

@@ -1,14 +1,14 @@
 // Times strategies on scratch arrays, so that planning never writes to the caller's data.
 #pragma once
 
+#include "engine/choice.h"
 #include "engine/filling.h"
-#include "engine/race.h"
 
 // It points into itself, so it cannot be copied.
 struct Trials {
     Job job; // The real one, or a leading part of a very large one.
     OwnedArrays scratch;
-    Execution buffers;
+    Execution execution;
     Filling filling;
     double allocation_s;
     bool warm;
@@ -19,11 +19,18 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
                  Error *error);
 void trials_close(Trials *trials, Error *error);
 
-// A Trial, whose context is a Trials.
-bool trials_time(void *trials, const Choice *choice, double *seconds, Error *error);
+// For the log. It marks a time from the stand-in as simulated.
+Label trials_seconds_label(double seconds);
+
+// The time of one run.
+bool trials_time(Trials *trials, const Choice *choice, double *seconds, Error *error);
 // The same for a choice that may be very slow: it gets ever more elements until its pace is plain.
 bool trials_estimate(Trials *trials, const Choice *choice, double *seconds, Error *error);
 
+// The first choice wins unless another is clearly faster. One that is unavailable drops out, and
+// `*seconds` is infinite if all do.
+bool trials_pick(Trials *trials, const Shortlist *list, double budget_s, Choice *winner,
+                 double *seconds, Error *error);
 // The strategy's best tuning for the trials' job, and its time.
 bool trials_tune(Trials *trials, const Strategy *strategy, double budget_s, Tuning *tuning,
                  double *seconds, Error *error);

@@ -1,6 +1,7 @@
 // Linked only with the real runtime; the stand-in in tests/sim/ has its own definition.
-#include "gpu/device.h"
+#include "gpu/clock.h"
 
+#include "base/clock.h"
 #include "base/symbol.h"
 
 #include <cuda.h>
@@ -36,4 +37,12 @@ bool gpu_same_allocation(const void *first, const void *last) {
                CUDA_SUCCESS &&
            ask_driver(&ids[1], CU_POINTER_ATTRIBUTE_BUFFER_ID, (CUdeviceptr)last) == CUDA_SUCCESS &&
            ids[0] == ids[1];
+}
+
+int64_t gpu_clock_now(void) {
+    return clock_now();
+}
+
+void gpu_clock_count_host_work(double bytes) {
+    (void)bytes;
 }

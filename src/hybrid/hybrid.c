@@ -54,7 +54,7 @@ static void add_share(Shortlist *list, const Job *job, double share) {
 }
 
 // Each side's pace alone gives a first share. The two slow each other in host memory, so its
-// neighbours race it, and so does leaving all to the faster side.
+// neighbours are tried too, and so is leaving all to the faster side.
 static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *seconds, Error *error) {
     const Job *job = &trials->job;
     Shortlist list = {.strategy = &hybrid_strategy};
@@ -77,8 +77,8 @@ static bool tune(Trials *trials, double budget_s, Tuning *tuning, double *second
     }
     add_share(&list, job, gpu_s < cpu_s ? 1 : 0);
     *seconds = INFINITY;
-    bool ok = list.count == 0 ||
-              race(&list, trials_time, trials, budget_s - gpu_s, &best, seconds, error);
+    bool ok =
+        list.count == 0 || trials_pick(trials, &list, budget_s - gpu_s, &best, seconds, error);
     *tuning = gpu_s < *seconds ? gpu_alone.tuning : best.tuning;
     *seconds = fmin(*seconds, gpu_s);
     return ok;

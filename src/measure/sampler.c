@@ -148,7 +148,8 @@ static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error 
     Job one = frame_job(&sampler->job);
     if (!sampler->tuned && sampler->info->options) {
         int64_t start = clock_now();
-        if (!choose_tuning(sampler->choice.strategy, &one, &(Wishes){0}, &sampler->choice, error)) {
+        if (!choose_tuning(sampler->choice.strategy, &one, &(IntendedUse){0}, &sampler->choice,
+                           error)) {
             return false;
         }
         sampler->result->tuning_s = seconds_since(start);

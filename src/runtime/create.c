@@ -99,24 +99,22 @@ static bool read_tuning(Job *job, const char *line, const TuningTarget *target, 
                     info->name);
     }
     job->settings.tuning = tuning_overlaid(saved, &job->settings.tuning);
-    chosen->strategy = strategy_table[id];
-    chosen->tuning = strategy_fit(chosen->strategy, job, saved);
-    return strategy_check(chosen->strategy, job, &chosen->tuning, error);
+    return choose_saved(strategy_table[id], job, saved, chosen, error);
 }
 
-static bool find_wishes(const memstrat_plan *plan, const memstrat_plan_options *options,
-                        const Arrays *bound, Wishes *wishes, Error *error) {
-    *wishes = (Wishes){MALLOC_MEMORY, options->runs, options->quick != 0, options->may_pin && bound,
-                       bound};
+static bool find_use(const memstrat_plan *plan, const memstrat_plan_options *options,
+                     const Arrays *bound, IntendedUse *use, Error *error) {
+    *use = (IntendedUse){MALLOC_MEMORY, options->runs, options->quick != 0,
+                         options->may_pin && bound, bound};
     Execution execution;
     if (bound &&
         !(arrays_check(bound, error) && execution_classify(&plan->job, bound, &execution, error))) {
         return false;
     }
     if (options->memory != MEMSTRAT_ANY_MEMORY) {
-        wishes->memory = (MemoryKind)(options->memory - MEMSTRAT_MALLOC_MEMORY);
+        use->memory = (MemoryKind)(options->memory - MEMSTRAT_MALLOC_MEMORY);
     } else if (bound) {
-        wishes->memory = execution_memory(&execution);
+        use->memory = execution_memory(&execution);
     }
     return true;
 }
@@ -124,9 +122,9 @@ static bool find_wishes(const memstrat_plan *plan, const memstrat_plan_options *
 static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *options,
                             StrategyId id, const Arrays *bound, const TuningTarget *target,
                             Error *error) {
-    Wishes wishes;
+    IntendedUse use;
     Choice chosen = {0};
-    if (!find_wishes(plan, options, bound, &wishes, error) ||
+    if (!find_use(plan, options, bound, &use, error) ||
         (plan->job.gpu && !gpu_free_memory(plan->job.gpu, &plan->job.free_device_bytes, error)) ||
         !job_open_device(&plan->job, error)) {
         return false;
@@ -137,9 +135,9 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     if (options->tuning) {
         ok = read_tuning(&job, options->tuning, target, id, &chosen, error);
     } else if (id == STRATEGY_COUNT) {
-        ok = choose_strategy(&job, &wishes, &chosen, error);
+        ok = choose_strategy(&job, &use, &chosen, &(double){0}, error);
     } else {
-        ok = choose_tuning(strategy_table[id], &job, &wishes, &chosen, error);
+        ok = choose_tuning(strategy_table[id], &job, &use, &chosen, error);
     }
     if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
         (bound && !frames_bind(&plan->frames, bound, error))) {

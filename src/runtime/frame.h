@@ -2,7 +2,7 @@
 // GPU must be current.
 #pragma once
 
-#include "engine/race.h"
+#include "engine/choice.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "streams/proposals.h"
 
+#include "model/thresholds.h"
 #include "streams/cuts.h"
 #include "streams/route.h"
 
@@ -7,11 +8,6 @@
 
 // One slot for each engine, and one more to absorb a late download.
 enum { ENGINE_SLOTS = ENGINE_STREAMS + 1, TEXTBOOK_STREAMS = 4 };
-
-// In bytes of all the arrays. Copy engines are slow on data that is still in the CPU's caches.
-#define ONE_CHUNK_IS_ENOUGH (384 * KIB)
-#define SMALL_JOB (16 * MIB)
-#define ENGINES_WIN (128 * MIB)
 
 size_t ring_slots(const Tuning *tuning) {
     if (tuning->schedule == ROUND_ROBIN) {
@@ -77,7 +73,7 @@ Tuning streams_fit(const Job *job, Tuning tuning) {
 static void add(Shortlist *list, const Job *job, Schedule schedule, CopyRoute copies, Direct direct,
                 size_t chunks) {
     bool graph = job->binds && job->pipeline->replayable && copies == BY_KERNEL &&
-                 job_bytes(job) <= SMALL_JOB;
+                 job_bytes(job) <= STREAMS_SMALL_JOB;
     shortlist_add(
         list, job,
         (Tuning){schedule, EQUAL_SIZES, copies, graph ? GRAPH_ON : GRAPH_OFF, direct, chunks, 2});
@@ -85,7 +81,8 @@ static void add(Shortlist *list, const Job *job, Schedule schedule, CopyRoute co
 
 static void add_engines(Shortlist *list, const Job *job, double more_chunks, size_t piece,
                         Direct direct) {
-    double chunks = more_chunks * (5 + sqrt((double)job_bytes(job) / (4.0 * MIB)));
+    double chunks = more_chunks * (STREAMS_TAPER_CHUNKS +
+                                   sqrt((double)job_bytes(job) / (double)STREAMS_CHUNK_UNIT));
     shortlist_add(list, job,
                   (Tuning){PER_ENGINE, TAPERED_SIZES, BY_ENGINE, GRAPH_OFF, direct,
                            (size_t)fmin(chunks, MAX_CHUNKS), .download_piece = piece});
@@ -96,7 +93,7 @@ static void propose_small(const Job *job, Shortlist *list, Direct direct) {
     add(list, job, ROUND_ROBIN, BY_KERNEL, DIRECT_NONE, 1);
     shortlist_add(list, job, (Tuning){.copies = BY_KERNEL, .direct = direct});
     shortlist_add(list, job, (Tuning){0});
-    if (job_bytes(job) > ONE_CHUNK_IS_ENOUGH) {
+    if (job_bytes(job) > STREAMS_ONE_CHUNK) {
         add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 3);
         add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 4);
         add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 2);
@@ -111,15 +108,15 @@ void streams_propose(const Job *job, Shortlist *list) {
     Direct direct = workload_launches(&job->workload) == 1 ? DIRECT_OUTPUTS : DIRECT_NONE;
     if (asked->chunks && (asked->streams || asked->schedule)) { // The textbook form.
         shortlist_add(list, job, (Tuning){0});
-    } else if (job->workload.in_flight > 1 && bytes > SMALL_JOB) {
+    } else if (job->workload.in_flight > 1 && bytes > STREAMS_SMALL_JOB) {
         // Frames overlap each other, and need no chunks.
         shortlist_add(list, job, (Tuning){.download_piece = 4 * MIB});
         shortlist_add(list, job, (Tuning){0});
         shortlist_add(list, job, (Tuning){.download_piece = 2 * MIB});
         shortlist_add(list, job, (Tuning){.download_piece = MIB});
-    } else if (bytes <= SMALL_JOB) {
+    } else if (bytes <= STREAMS_SMALL_JOB) {
         propose_small(job, list, direct);
-    } else if (bytes <= ENGINES_WIN) {
+    } else if (bytes <= STREAMS_ENGINES_WIN) {
         add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 4);
         add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, 8);
         add(list, job, ROUND_ROBIN, BY_KERNEL, direct, 8);
@@ -132,7 +129,8 @@ void streams_propose(const Job *job, Shortlist *list) {
             add_engines(list, job, 1, 0, DIRECT_NONE);
         }
         add_engines(list, job, 1, PACED_PIECE, DIRECT_NONE);
-        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE, (size_t)sqrt((double)bytes / (double)MIB));
+        add(list, job, TWO_WAY, BY_KERNEL, DIRECT_NONE,
+            (size_t)sqrt((double)bytes / (double)STREAMS_TWO_WAY_UNIT));
         add_engines(list, job, 1, 0, direct);
         add_engines(list, job, 1, 256 * KIB, DIRECT_NONE);
         add_engines(list, job, 2, 0, DIRECT_NONE);

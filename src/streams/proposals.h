@@ -1,7 +1,7 @@
 // The tunings of `streams`: which are legal, what they need, and which are worth a trial.
 #pragma once
 
-#include "engine/race.h"
+#include "engine/choice.h"
 
 size_t ring_slots(const Tuning *tuning);
 size_t ring_kernel_streams(const Tuning *tuning);

@@ -1,7 +1,7 @@
 // How streams-staged cuts a job, what its ring needs, and which tunings are worth a trial.
 #pragma once
 
-#include "engine/race.h"
+#include "engine/choice.h"
 
 // More streams than this make the copy engines share the link among chunks, which delays them all.
 // Kernels that cross the link need more, to cover each other's launches.

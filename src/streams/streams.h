@@ -1,7 +1,7 @@
 // The strategies that overlap copies and kernels on streams.
 #pragma once
 
-#include "engine/race.h"
+#include "engine/choice.h"
 
 extern const Strategy streams_strategy;
 extern const Strategy streams_registered_strategy;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // For the made-up clock.
-enum { LATENCY_NS = 2000, LINK_BYTES_A_NS = 16, THREADS_A_NS = 8, MULTIPLY_ADDS_A_NS = 32 };
+enum { LATENCY_NS = 2000, THREADS_A_NS = 8, MULTIPLY_ADDS_A_NS = 32 };
 
 static void *refuse(const char *what) {
     sim.sticky[sim.running_on] =
@@ -56,8 +56,8 @@ uint64_t code_execute(const Op *op) {
         CopyTask *task = (CopyTask *)op->staged;
         task->down_words = sim.config.plant == PLANT_MISSING_DOWNLOAD ? 0 : task->down_words;
         size_t up = reach_segments(task->up, task->up_words, true);
-        duration_ns =
-            max_size(up, reach_segments(task->down, task->down_words, false)) / LINK_BYTES_A_NS;
+        duration_ns = max_size(up, reach_segments(task->down, task->down_words, false)) /
+                      sim.config.link_rate;
     } else {
         for (void **word = (void **)op->staged;
              word < (void **)op->staged + op->size / sizeof *word; word++) {

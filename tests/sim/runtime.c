@@ -70,6 +70,8 @@ static void configure(SimConfig config) {
     choose_visible(min_size(MOST_GPUS, max_size(1, config.gpus)));
     config.memory = config.memory ? config.memory : 8 * GIB;
     config.pinned = config.pinned ? config.pinned : SIZE_MAX;
+    config.link_rate = config.link_rate ? config.link_rate : 16;
+    config.host_rate = config.host_rate ? config.host_rate : 8;
     sim.config = config;
     sim.device = NULL;
     for (size_t i = 0; i < COUNT_OF(device_kinds); i++) {

@@ -39,10 +39,17 @@ typedef struct {
     bool launch_blocking;
     Plant plant;
     size_t planted_stream; // From 0, in order of creation among those that exist.
+    // Rates of the made-up clock, in bytes a nanosecond.
+    size_t link_rate;     // 0 for 16.
+    size_t host_rate;     // Of one host thread, in trials; 0 for 8.
+    size_t pageable_rate; // Of the driver's own staging of malloc memory; 0 for no delay.
 } SimConfig;
 
 // Replaces the configuration from the environment, and resets the counters and any sticky error.
 void sim_configure(SimConfig config);
+
+// Moves the made-up clock on, for a test's host function that is to seem costly.
+void sim_spend_ns(uint64_t duration_ns);
 
 typedef struct {
     size_t calls;

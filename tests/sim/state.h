@@ -130,7 +130,7 @@ typedef struct {
     size_t streams_made;
     uint64_t random;
     size_t kernels_unsynchronised;
-    uint64_t host_ns; // A made-up clock, so that events and traces have something to show.
+    uint64_t host_ns; // A made-up clock, for events, traces and trials.
     uint64_t engine_ns[LANE_COUNT];
     uint64_t migration_ns; // When the next page moves.
     ActivityLog *log;

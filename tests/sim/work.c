@@ -4,7 +4,7 @@
 #include <string.h>
 
 // For the made-up clock.
-enum { LATENCY_NS = 2000, LINK_BYTES_A_NS = 16, ELEMENTS_A_NS = 32, STEPS_A_NS = 64 };
+enum { LATENCY_NS = 2000, ELEMENTS_A_NS = 32, STEPS_A_NS = 64 };
 
 static char *contents(const Block *block, const void *address) {
     return block->bytes + ((const char *)address - block->address);
@@ -38,11 +38,11 @@ uint64_t op_execute(const Op *op) {
     switch (op->kind) {
     case OP_COPY:
         execute_copy(op);
-        return LATENCY_NS + op->size / LINK_BYTES_A_NS;
+        return LATENCY_NS + op->size / sim.config.link_rate;
     case OP_PREFETCH:
     case OP_DISCARD:
         managed_execute(op);
-        return LATENCY_NS + (op->kind == OP_PREFETCH ? op->size / LINK_BYTES_A_NS : 0);
+        return LATENCY_NS + (op->kind == OP_PREFETCH ? op->size / sim.config.link_rate : 0);
     case OP_SET:
         memset(contents(block_holding(op->to, op->size), op->to), op->value, op->size);
         return LATENCY_NS;
@@ -54,7 +54,10 @@ uint64_t op_execute(const Op *op) {
         if (op->kind == OP_CODE) {
             duration_ns = code_execute(op);
         } else {
+            size_t before = sim.counters.mapped_read + sim.counters.mapped_written;
             op->kernel(&op->range);
+            duration_ns += (sim.counters.mapped_read + sim.counters.mapped_written - before) /
+                           sim.config.link_rate;
         }
         managed_after_kernel();
         return duration_ns + sim.migration_ns - start_ns;
@@ -92,6 +95,7 @@ static cudaError_t queue_copy(void *to, const void *from, size_t bytes, enum cud
     // A pageable upload returns once its data is staged, and may arrive much later.
     if (queue && !pinned) {
         queue_drain(queue);
+        sim.host_ns += sim.config.pageable_rate ? bytes / sim.config.pageable_rate : 0;
         op.staged = up ? memcpy(sim_allocate(bytes), from, bytes) : NULL;
         op.from = up ? NULL : from;
     }

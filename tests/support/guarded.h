@@ -1,7 +1,7 @@
 // A caller's buffers for the public plan API, with guard bytes around them.
 #pragma once
 
-#include "engine/race.h"
+#include "engine/choice.h"
 #include "measure/checking.h"
 #include "model/tuning_line.h"
 #include "runtime/catalogue.h"

@@ -1,4 +1,4 @@
-// Where chunks are cut, and how a tuning is chosen, with made-up trials.
+// Where chunks are cut, and which tunings are proposed.
 #include "runtime/catalogue.h"
 #include "streams/cuts.h"
 #include "streams/proposals.h"
@@ -75,39 +75,14 @@ Test(tuning, proposals_keep_what_was_asked_and_fit_the_memory) {
     }
 }
 
-typedef struct {
-    double seconds[4]; // By the number of chunks, from 1; 0 for one that cannot run.
-    size_t trials[4];
-    size_t disturbed; // The one whose first trial meets a busy machine.
-} Script;
-
-static bool scripted(void *context, const Choice *choice, double *seconds, Error *error) {
-    Script *script = context;
-    size_t index = choice->tuning.chunks - 1;
-    *seconds = script->seconds[index] *
-               (script->trials[index]++ == 0 && script->disturbed == index + 1 ? 1.1 : 1);
-    return *seconds > 0 || FAIL(error, *seconds == 0 ? ERROR_UNAVAILABLE : ERROR_FAILED, "made up");
-}
-
-static size_t winner_of(Script *script, double budget_s) {
-    Shortlist list = {
-        {{.tuning.chunks = 1}, {.tuning.chunks = 2}, {.tuning.chunks = 3}, {.tuning.chunks = 4}},
-        4};
-    Choice winner;
-    double seconds = 0;
-    return race(&list, scripted, script, budget_s, &winner, &seconds, &(Error){0})
-               ? winner.tuning.chunks
-               : 0;
-}
-
-Test(tuning, the_race_picks_the_fastest_and_spends_little_on_the_slow) {
-    Script plain = {{3, 2, 1, 1.05}};
-    cr_assert(winner_of(&plain, 1e3) == 3 && plain.trials[0] == 1 && plain.trials[3] > 1);
-    cr_assert_eq(winner_of(&(Script){{1, 1.04, 0.98, 2}, .disturbed = 3}, 1e3), 3,
-                 "one busy moment decides nothing");
-    cr_assert_eq(winner_of(&(Script){{1, 0.999, 1, 1}}, 1e3), 1, "the best guess wins a near tie");
-    cr_assert_eq(winner_of(&(Script){{0, 0, 5, 0}}, 1e3), 3, "those without room drop out");
-    cr_assert_eq(winner_of(&(Script){{1, -1, 1, 1}}, 1e3), 0, "a failure ends the race");
-    Script slow = {{9, 1, 1, 1}};
-    cr_assert(winner_of(&slow, 1) == 1 && slow.trials[1] == 0, "the budget holds");
+Test(tuning, only_a_small_job_may_be_tried_with_fewer_threads) {
+    Shape shape = shape_of(&vector_add_pipeline);
+    for (size_t elements = MIB; elements <= 2 * MIB; elements *= 2) {
+        Job job = {&vector_add_pipeline, &shape, workload_of(&vector_add_pipeline, elements),
+                   .threads = 16};
+        Shortlist list = {.strategy = strategy_table[STRATEGY_CPU]};
+        shortlist_add(&list, &job, (Tuning){0});
+        shortlist_add(&list, &job, (Tuning){.threads = 8});
+        cr_assert_eq(list.count, elements == MIB ? 2 : 1);
+    }
 }
