@@ -76,10 +76,9 @@ Test(tuning, proposals_keep_what_was_asked_and_fit_the_memory) {
 }
 
 Test(tuning, only_a_small_job_may_be_tried_with_fewer_threads) {
-    Shape shape = shape_of(&vector_add_pipeline);
     for (size_t elements = MIB; elements <= 2 * MIB; elements *= 2) {
-        Job job = {&vector_add_pipeline, &shape, workload_of(&vector_add_pipeline, elements),
-                   .threads = 16};
+        Job job = job_of(elements);
+        job.threads = 16;
         Shortlist list = {.strategy = strategy_table[STRATEGY_CPU]};
         shortlist_add(&list, &job, (Tuning){0});
         shortlist_add(&list, &job, (Tuning){.threads = 8});
