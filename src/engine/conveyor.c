@@ -5,12 +5,12 @@
 #include "host/futex.h"
 #include "host/pages.h"
 #include "host/shares.h"
+#include "model/thresholds.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// A piece takes tens of microseconds, so one that takes this long has lost its core.
-enum { STALL_NS = 1000000 };
+// A piece takes tens of microseconds. One stall may be an accident, or a hypervisor's doing.
 enum { STALLS_OF_A_CROWD = 3 };
 // The caller polls the GPU for this long, and then leaves the waiting to CUDA.
 enum { POLLING_NS = 1000000 };
@@ -200,6 +200,7 @@ static bool receive_next(Conveyor *conveyor, bool is_caller, bool waits) {
     return code == cudaSuccess;
 }
 
+// Slots are always loaded past the cache, as the GPU is slow to read what a core still holds.
 static void copy_share(const Copies *copies, size_t piece, size_t pieces, bool past_cache) {
     for (size_t i = 0; i < copies->count; i++) {
         Share share = share_of(copies->bytes[i], 256, piece, pieces);
@@ -227,10 +228,10 @@ static bool copy_piece(Conveyor *conveyor, State wanted) {
     bool loading = conveyor->states[index] == LOADING; // It may have moved on before the claim.
     int64_t start = clock_now();
     copy_share(&slot->copies, slot->pieces - (size_t)left, slot->pieces,
-               loading ? conveyor->chunk_in[index] < haul->loads_past_cache
-                       : haul->unloads_past_cache);
+               loading || haul->unloads_past_cache);
     if (clock_now() - start > STALL_NS) {
         conveyor->stalls++;
+        crew_note_crowding();
     }
     if (--slot->unfinished > 0) {
         return true;
@@ -260,12 +261,18 @@ static bool make_pages(Conveyor *conveyor) {
     return true;
 }
 
-// Loading comes before unloading, as it keeps the link busy.
+// Loading comes first, as it keeps the link busy. A few threads cannot do that anyway, and do
+// better to take results while they are still in the shared cache.
+static bool copy_most_urgent(Conveyor *conveyor, bool is_caller) {
+    return (conveyor->haul.threads <= FEW_FEEDERS && copy_piece(conveyor, UNLOADING)) ||
+           copy_piece(conveyor, LOADING) || (!is_caller && make_pages(conveyor)) ||
+           copy_piece(conveyor, UNLOADING);
+}
+
 static void help(void *context) {
     Conveyor *conveyor = context;
-    while (!conveyor->failed &&
-           (send_next(conveyor, false) || copy_piece(conveyor, LOADING) || make_pages(conveyor) ||
-            copy_piece(conveyor, UNLOADING) || receive_next(conveyor, false, false))) {
+    while (!conveyor->failed && (send_next(conveyor, false) || copy_most_urgent(conveyor, false) ||
+                                 receive_next(conveyor, false, false))) {
     }
 }
 
@@ -296,7 +303,7 @@ static void lead(Conveyor *conveyor) {
             return;
         }
         if (send_next(conveyor, true) || receive_next(conveyor, true, false) ||
-            copy_piece(conveyor, LOADING) || copy_piece(conveyor, UNLOADING)) {
+            copy_most_urgent(conveyor, true)) {
             spin = (Spin){0};
         } else {
             await_progress(conveyor, seen, &spin);

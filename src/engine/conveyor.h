@@ -25,7 +25,6 @@ typedef struct {
     size_t threads;
     size_t least_pieces; // Of each copying, which is otherwise cut into `piece_bytes`.
     size_t piece_bytes;
-    size_t loads_past_cache; // How many of the leading chunks; see copy_past_cache.
     bool unloads_past_cache;
     bool cuda_only_on_caller;
     bool stops_when_crowded; // It then ends after the chunks that it has begun.

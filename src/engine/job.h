@@ -20,6 +20,7 @@ typedef struct {
     const Gpu *gpu;    // NULL when there is only the CPU.
     size_t threads;
     bool insists_on_threads;  // Else executions use fewer if the host has come to allow fewer.
+    bool is_benchmark;        // Whose inputs are written by all its threads.
     size_t free_device_bytes; // As the strategy is set up.
     const volatile sig_atomic_t *stop; // May be NULL. Long work looks at it between its parts.
 } Job;

@@ -1,13 +1,9 @@
 #include "engine/stager.h"
 
 #include "host/shares.h"
+#include "model/thresholds.h"
 
 #include <stdlib.h>
-
-#define LARGEST_CHUNK (2 * MIB)
-#define SMALLEST_CHUNK (256 * KIB)
-#define PIECE (128 * KIB)
-enum { CHUNKS_TO_OVERLAP = 8 };
 
 typedef struct {
     const Stager *stager;
@@ -18,8 +14,9 @@ typedef struct {
 } Staging;
 
 static size_t chunk_bytes_for(size_t bytes) {
-    size_t even = max_size(SMALLEST_CHUNK, round_up(bytes / CHUNKS_TO_OVERLAP, PIECE));
-    return min_size(min_size(LARGEST_CHUNK, even), round_up(bytes, 4 * KIB));
+    size_t even =
+        max_size(COPY_SMALLEST_CHUNK, round_up(bytes / COPY_CHUNKS_TO_OVERLAP, SMALL_PIECE));
+    return min_size(min_size(COPY_LARGEST_CHUNK, even), round_up(bytes, 4 * KIB));
 }
 
 static size_t slots_for(size_t bytes) {
@@ -90,9 +87,8 @@ bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
         .context = &staging,
         .slots = stager->conveyor.slot_count,
         .threads = threads_for_bytes(threads, bytes),
-        .piece_bytes = PIECE,
-        .loads_past_cache = SIZE_MAX,
-        .unloads_past_cache = bytes > 64 * MIB,
+        .piece_bytes = SMALL_PIECE,
+        .unloads_past_cache = bytes > STAGED_SHORT_JOB / 2,
         .cuda_only_on_caller = stream == cudaStreamPerThread,
         .leaves_in_flight = up,
         .outputs = up ? NULL : copies,

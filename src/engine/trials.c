@@ -59,7 +59,11 @@ static bool time_once(Trials *trials, Instance *instance, size_t count, double *
     part.host.count = part.host.total = part.mapped.count = part.mapped.total = count;
     // An in-place kernel might not survive its own output.
     if (job_bytes(job) <= CACHES_MATTER || (job->shape->roles & ROLE_IN_PLACE)) {
-        fill_arrays(job, &part.host, &trials->filling);
+        Job writer = *job;
+        if (!job->is_benchmark && job_bytes(job) <= WRITTEN_BY_ONE_THREAD) {
+            writer.threads = 1;
+        }
+        fill_arrays(&writer, &part.host, &trials->filling);
     }
     int64_t start = gpu_clock_now();
     gpu_clock_count_host_work(host_bytes_a_thread(instance, count));

@@ -12,6 +12,10 @@
 
 enum { AFFINITY_LASTS_NS = 1000000, QUOTA_LASTS_NS = 1000000000 };
 
+// A worker that spins among busy threads uses up its fair share, and is then not let in at once
+// when there is work.
+enum { CROWDED_SPIN_NS = 15000, CROWDING_LASTS_NS = 500000000, AWAKE_SPIN_NS = 10000000 };
+
 // Global, as all the plans of a process share its cores. process_lock guards the plain members.
 static struct {
     Crew *crews;
@@ -26,6 +30,7 @@ static _Thread_local struct {
     int64_t looked_ns;
     int node_from_1;
     bool is_worker;
+    bool keeps_awake;
 } own;
 
 static void read_quota(void) {
@@ -79,9 +84,27 @@ static void look(bool surveys) {
     process_unlock();
     own.threads = min_size(allowance.threads, (size_t)CPU_COUNT(&cores));
     own.looked_ns = clock_now();
-    if (own.crew && own.crew->spin_ns != allowance.spin_ns) {
-        own.crew->spin_ns = allowance.spin_ns;
+    int64_t spin_ns = own.keeps_awake && allowance.spin_ns > 0 ? AWAKE_SPIN_NS : allowance.spin_ns;
+    if (own.crew && !own.is_worker && own.crew->spin_ns != spin_ns) {
+        own.crew->spin_ns = spin_ns;
     }
+}
+
+void crew_keep_awake(bool awake) {
+    own.keeps_awake = awake;
+    look(false);
+}
+
+void crew_note_crowding(void) {
+    if (own.crew) {
+        own.crew->crowded_until_ns = clock_now() + CROWDING_LASTS_NS;
+    }
+}
+
+int64_t crew_spin_ns(const Crew *crew) {
+    int64_t usual = crew->spin_ns;
+    bool adapts = usual > CROWDED_SPIN_NS && usual < AWAKE_SPIN_NS;
+    return adapts && clock_now() < crew->crowded_until_ns ? CROWDED_SPIN_NS : usual;
 }
 
 Crew *crew_of_caller(void) {

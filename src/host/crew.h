@@ -30,6 +30,7 @@ typedef struct Crew {
     Worker workers[MOST_WORKERS];
     atomic_size_t size;
     _Atomic int64_t spin_ns;
+    _Atomic int64_t crowded_until_ns;
     cpu_set_t cores;
     int node;
     unsigned generation; // Of the process that made it.
@@ -44,6 +45,14 @@ size_t crew_survey(void);
 size_t crew_threads_allowed(void);
 // Tells that the calling thread now prefers this node's memory, or none if it is negative.
 void crew_note_node(int node);
+
+// Tells that the calling thread has just lost its core for a while.
+void crew_note_crowding(void);
+// For measuring: keeps the calling thread's workers awake between tasks. A GPU reads the caches of
+// a sleeping core at half the speed, so times would depend on when the workers dozed off.
+void crew_keep_awake(bool awake);
+// How long a thread that has nothing to do should stay on its core.
+int64_t crew_spin_ns(const Crew *crew);
 
 // The calling thread's; NULL if there is no memory for it.
 Crew *crew_of_caller(void);

@@ -19,8 +19,13 @@ static inline void futex_wake(atomic_uint *word, unsigned bits) {
     (void)syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
 }
 
+// A thread that stands still for this long has lost its core.
+enum { STALL_NS = 1000000 };
+
 typedef struct {
     int64_t since; // 0 at first.
+    int64_t latest;
+    bool stalled;
     unsigned turns;
 } Spin;
 
@@ -36,6 +41,8 @@ static inline bool spin_on(Spin *spin, int64_t limit_ns) {
         return true;
     }
     int64_t now = clock_now();
+    spin->stalled |= spin->since && now - spin->latest > STALL_NS;
+    spin->latest = now;
     spin->since = spin->since ? spin->since : now;
     return now - spin->since < limit_ns;
 }

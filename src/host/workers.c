@@ -85,15 +85,19 @@ static void serve(Worker *self, struct Assignment assignment, unsigned offer) {
 }
 
 static void await_bell(Crew *crew, size_t index, unsigned seen, Spin *spin) {
-    int64_t spin_ns = crew->spin_ns;
+    int64_t spin_ns = crew_spin_ns(crew);
     while (crew->bell == seen && spin_on(spin, spin_ns)) {
+    }
+    if (spin->stalled) {
+        crew_note_crowding();
     }
     if (crew->bell == seen) {
         crew_review_quota();
         crew->asleep[index] = true;
         futex_wait(&crew->bell, seen, bit_of(index));
         crew->asleep[index] = false;
-        spin->turns |= 15; // Unless it finds work, it sleeps again at once.
+        // Unless it finds work, it sleeps again at once.
+        *spin = (Spin){.since = 1, .latest = clock_now()};
     }
 }
 
@@ -187,7 +191,7 @@ static void await_closing(const Task *task, size_t index) {
     Worker *worker = &task->crew->workers[task->workers[index]];
     unsigned offer = task->crew->offers[task->workers[index]];
     for (Spin spin = {0}; worker->claim != offer && !(task->help && take_back(task, index));) {
-        if (!spin_on(&spin, task->crew->spin_ns)) {
+        if (!spin_on(&spin, crew_spin_ns(task->crew))) {
             worker->awaited = true;
             futex_wait(&worker->claim, offer - 1, FUTEX_BITSET_MATCH_ANY);
             worker->awaited = false;

@@ -66,7 +66,8 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
     }
     process_close_at_exit();
     machine->job.threads = crew_survey();
-    machine->job.insists_on_threads = true;
+    machine->job.is_benchmark = machine->job.insists_on_threads = true;
+    crew_keep_awake(!gpu_is_simulated);
     record->host = describe_host(machine, request->rank, &record->memory);
     return true;
 }
@@ -83,6 +84,7 @@ void machine_close(Machine *machine) {
         job_close_device(&machine->job);
     }
     monitor_close(&machine->monitor);
+    crew_keep_awake(false);
     numa_binding_end(&machine->binding);
 }
 

@@ -47,6 +47,8 @@
 #define LARGEST_TRIAL (768 * MIB)
 // Copies feel data that is still in the CPU's caches, so up to here each run gets fresh inputs.
 #define CACHES_MATTER (256 * MIB)
+// A program most often writes this little from one thread, and it then lies in that core's cache.
+#define WRITTEN_BY_ONE_THREAD (4 * MIB)
 // New streams are slow at first, so short runs are repeated for this long, or this often.
 #define TRIAL_S 3e-3
 #define MOST_TRIAL_RUNS ((size_t)15)
@@ -95,3 +97,52 @@
 #define STREAMS_TAPER_CHUNKS 5
 // Copy kernels start sooner than engines, so they can afford more chunks.
 #define STREAMS_TWO_WAY_UNIT MIB
+
+// Staging
+
+// A short job is over before its data has left the cores' own caches, and a long one does not fit
+// in the cache that they share.
+#define STAGED_SHORT_JOB (16 * MIB)
+#define STAGED_LONG_JOB (256 * MIB)
+// Up to here a second launch costs more than hiding the host's copies could save.
+#define STAGED_ONE_CHUNK (2 * MIB)
+// More streams than this make the copy engines share the link among chunks, which delays them all.
+// Kernels that cross the link need more, to cover each other's launches.
+enum { STREAMS_FOR_ENGINES = 3, STREAMS_FOR_KERNELS = 8 };
+// With more pinned slots than streams, the threads can work ahead of the GPU.
+enum { SLOTS_A_STREAM = 2 };
+// Feeders are the threads that copy. A few cannot fill the link, and beyond the default they gain
+// nothing.
+enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MOST_FEEDERS = 32 };
+// Less than this is copied before another thread could start on it.
+#define WORTH_A_FEEDER (96 * KIB)
+// What a core's own cache holds with ease; a slot has this much for each feeder,
+#define SLOT_A_FEEDER (704 * KIB)
+// but at least so much that the calls that send it cost little beside copying it.
+#define WORTH_SENDING (8 * MIB)
+// Below these, those calls take longer than the copy: where device memory is short, and where a
+// crowded host has the ring cut up.
+#define SMALLEST_SLOT (192 * KIB)
+#define SMALLEST_CUT_SLOT (512 * KIB)
+// A smaller last chunk is back too soon to be worth cutting in two.
+#define WORTH_TAPERING MIB
+// Rather than take for ever in a few kilobytes of device memory, the strategy is skipped.
+#define MOST_STAGED_CHUNKS ((size_t)1 << 22)
+// Elements too large for a slot get fewer slots rather than a ring beyond this.
+#define LARGEST_RING (512 * MIB)
+// Small pieces keep many threads evenly busy. The largest still takes far less than a time slice.
+#define SMALL_PIECE (128 * KIB)
+#define LARGEST_PIECE (512 * KIB)
+// A plain copy is cut so that the host's share overlaps the link's, in chunks long enough to hide
+// the copy engine's pause between them.
+#define COPY_CHUNKS_TO_OVERLAP 8
+#define COPY_SMALLEST_CHUNK (256 * KIB)
+#define COPY_LARGEST_CHUNK (2 * MIB)
+
+// Falling back from the CPU to the GPU
+
+// The CPU must take this many times the GPU's trial, so often in a row, before the plan changes,
+#define CPU_HAS_FALLEN_BEHIND 2
+#define SLOW_RUNS_IN_A_ROW 3
+// and it gets another try after this many runs, which makes a failed try cost little.
+#define RUNS_BEFORE_RETRYING 50

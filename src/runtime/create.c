@@ -132,14 +132,16 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     plan->device_is_open = true;
     Job job = frame_job(&plan->job);
     bool ok = false;
+    double gpu_element_s = 0;
     if (options->tuning) {
         ok = read_tuning(&job, options->tuning, target, id, &chosen, error);
     } else if (id == STRATEGY_COUNT) {
-        ok = choose_strategy(&job, &use, &chosen, &(double){0}, error);
+        ok = choose_strategy(&job, &use, &chosen, &gpu_element_s, error);
     } else {
         ok = choose_tuning(strategy_table[id], &job, &use, &chosen, error);
     }
     if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
+        !frames_allow_fallback(&plan->frames, gpu_element_s, error) ||
         (bound && !frames_bind(&plan->frames, bound, error))) {
         return false;
     }

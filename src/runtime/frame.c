@@ -1,5 +1,6 @@
 #include "runtime/frame.h"
 
+#include "gpu/clock.h"
 #include "runtime/catalogue.h"
 #include "runtime/planner.h"
 
@@ -29,6 +30,15 @@ bool frame_open(Frame *frame, const Job *job, const Choice *chosen, bool with_sp
     *frame = (Frame){.last = &frame->main};
     return instance_create(&frame->main, chosen->strategy, job, &chosen->tuning, error) &&
            (!with_spare || chosen->strategy->takes_any_memory || open_spare(frame, job, error));
+}
+
+bool frame_allow_fallback(Frame *frame, double gpu_element_s, Error *error) {
+    if (gpu_element_s == 0 || frame->main.tuning.threads <= 1) {
+        return true;
+    }
+    bool ok = frame->spare.strategy || open_spare(frame, &frame->main.job, error);
+    frame->fallback = (Fallback){gpu_element_s, frame->main.job.workload.elements};
+    return ok;
 }
 
 void frame_close(Frame *frame, Error *error) {
@@ -92,7 +102,7 @@ bool frame_bind(Frame *frame, const Arrays *host, Error *error) {
 bool frame_admit(const Frame *frame, const Arrays *host, uint64_t constants, Execution *execution,
                  Error *error) {
     // Asking CUDA would take longer than a small job takes on the CPU.
-    if (info_of(frame->main.strategy)->processor == ON_CPU &&
+    if (info_of(frame->main.strategy)->processor == ON_CPU && !frame->spare.strategy &&
         same_arrays(host, &frame->bound.host, EVERY_ROLE) && host->count > 0) {
         execution->host = *host;
         execution->kinds = frame->bound.kinds;
@@ -116,9 +126,26 @@ bool frame_admit(const Frame *frame, const Arrays *host, uint64_t constants, Exe
                 info_of(frame->main.strategy)->name, memory_names[execution_memory(execution)]);
 }
 
+// A plan on the CPU has not made its GPU current.
+static bool run_or_fall_back(Frame *frame, const Execution *execution, Error *error) {
+    bool on_gpu = fallback_is_on(&frame->fallback);
+    int previous = -1;
+    int64_t start = gpu_clock_now();
+    frame->last = on_gpu ? &frame->spare : &frame->main;
+    bool ok = gpu_enter(on_gpu ? frame->spare.job.gpu : NULL, &previous, error) &&
+              instance_execute(frame->last, execution, error);
+    gpu_leave(previous, error);
+    fallback_note(&frame->fallback, execution->host.count, gpu_seconds_since(start));
+    return ok && error->kind == ERROR_NONE;
+}
+
 bool frame_run(Frame *frame, const Execution *execution, Error *error) {
     if (execution->host.count == 0) {
         return true;
+    }
+    if (frame->fallback.gpu_element_s > 0 && frame->spare.strategy &&
+        suits(&frame->main, execution)) {
+        return run_or_fall_back(frame, execution, error);
     }
     frame->last = suits(&frame->main, execution) ? &frame->main : &frame->spare;
     return instance_execute(frame->last, execution, error);

@@ -3,17 +3,21 @@
 #pragma once
 
 #include "engine/choice.h"
+#include "runtime/fallback.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {
     Instance main;
-    Instance spare;  // For memory that `main` cannot take; it has no strategy if there is none.
-    Instance *last;  // The one that ran last.
-    Execution bound; // No shape while nothing is bound.
+    Instance spare;    // For memory that `main` cannot take; it has no strategy if there is none.
+    Instance *last;    // The one that ran last.
+    Execution bound;   // No shape while nothing is bound.
+    Fallback fallback; // To `spare`.
 } Frame;
 
 // After a failure too, call frame_close.
 bool frame_open(Frame *frame, const Job *job, const Choice *chosen, bool with_spare, Error *error);
+// Lets a strategy that computes on the CPU give way to the GPU, whose trial took this long.
+bool frame_allow_fallback(Frame *frame, double gpu_element_s, Error *error);
 void frame_close(Frame *frame, Error *error);
 
 // NULL unbinds.

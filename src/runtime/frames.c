@@ -45,6 +45,16 @@ bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with
     return ok;
 }
 
+bool frames_allow_fallback(Frames *frames, double gpu_element_s, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < frames->count; i++) {
+        // Frames that overlap each take that many times as long.
+        ok = frame_allow_fallback(&frames->flights[i].frame, gpu_element_s * (double)frames->count,
+                                  error);
+    }
+    return ok;
+}
+
 Instance *frames_instance(const Frames *frames, size_t index) {
     return &frames->flights[index % frames->count].frame.main;
 }

@@ -18,6 +18,7 @@ Job frame_job(const Job *job);
 // `job` comes from frame_job. After a failure too, call frames_close.
 bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with_spare,
                  Error *error);
+bool frames_allow_fallback(Frames *frames, double gpu_element_s, Error *error);
 void frames_close(Frames *frames, Error *error);
 // The chosen strategy's, in one of the frames.
 Instance *frames_instance(const Frames *frames, size_t index);

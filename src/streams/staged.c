@@ -146,14 +146,11 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
         .slots = in_turn ? 1 : pass.slots.count,
         .threads = threads,
         .least_pieces = small ? 1 : threads,
-        .piece_bytes =
-            (small || bytes > LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE : LARGEST_PIECE,
-        // The GPU is slow to read what is still in a core's cache. Only chunks that have to queue
-        // for the link leave it by themselves, and with few threads none has to.
-        .loads_past_cache = bytes <= SHORT_JOB || threads <= FEW_FEEDERS ? SIZE_MAX : 1,
-        // A long job's results would only push the ring out of the cache.
-        .unloads_past_cache = bytes > LONG_JOB,
-        .cuda_only_on_caller = job->pipeline->launches_from_caller,
+        .piece_bytes = (small || bytes > STAGED_LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE
+                                                                                   : LARGEST_PIECE,
+        .unloads_past_cache = bytes > STAGED_SHORT_JOB,
+        // A worker's first call of CUDA is slow enough to show in a short job.
+        .cuda_only_on_caller = job->pipeline->launches_from_caller || bytes <= STAGED_SHORT_JOB,
         // A change in the middle would bring counts that the pipeline's hook has not seen.
         .stops_when_crowded =
             !small && state->small.count > 0 && threads > 1 && !job->pipeline->open_range,

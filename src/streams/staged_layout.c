@@ -3,18 +3,6 @@
 #include "engine/stager.h"
 #include "streams/route.h"
 
-// In bytes of all the arrays. A slot holds up to SLOT_A_FEEDER for each thread that fills it.
-#define SLOT_A_FEEDER (704 * KIB)
-#define WORTH_SENDING (8 * MIB)
-#define WORTH_A_FEEDER (96 * KIB)
-#define SMALLEST_SLOT (192 * KIB)
-#define WORTH_TAPERING MIB
-#define ONE_CHUNK_IS_ENOUGH (4 * MIB)
-// Rather than take for ever in a few kilobytes of device memory, the strategy is skipped.
-#define MOST_STAGED_CHUNKS ((size_t)1 << 22)
-// Elements too large for a slot get fewer slots rather than a ring beyond this.
-#define LARGEST_RING (512 * MIB)
-
 bool staged_takes_whole(const Job *job) {
     return job->shape->uncut || job_next_pause(job, 0) < workload_launches(&job->workload);
 }
@@ -78,7 +66,7 @@ static size_t slot_up_to(const Job *job, size_t most) {
 
 static size_t usual_slot(const Job *job) {
     return slot_up_to(job, max_size(min_size(usual_feeders(job), DEFAULT_FEEDERS) * SLOT_A_FEEDER,
-                                    job_bytes(job) > SHORT_JOB ? WORTH_SENDING : 0));
+                                    job_bytes(job) > STAGED_SHORT_JOB ? WORTH_SENDING : 0));
 }
 
 static Tuning laid_out(const Job *job, Tuning tuning) {
@@ -123,9 +111,11 @@ Tuning staged_fit(const Job *job, Tuning tuning) {
 }
 
 static void propose_short(const Job *job, Shortlist *list, Tuning by_kernel, Direct outputs) {
-    if (job_bytes(job) > ONE_CHUNK_IS_ENOUGH) {
-        by_kernel.slot = slot_up_to(job, job_bytes(job) * 2 / 5);
-        shortlist_add(list, job, (Tuning){.direct = outputs, .slot = by_kernel.slot});
+    Tuning in_chunks = by_kernel;
+    in_chunks.slot = slot_up_to(job, job_bytes(job) * 2 / 5);
+    if (job_bytes(job) > STAGED_ONE_CHUNK) {
+        shortlist_add(list, job, in_chunks);
+        shortlist_add(list, job, (Tuning){.direct = outputs, .slot = in_chunks.slot});
     }
     shortlist_add(list, job, by_kernel);
     shortlist_add(list, job, (Tuning){.direct = outputs});
@@ -141,7 +131,7 @@ static void propose_longer(const Job *job, Shortlist *list, Tuning by_kernel) {
     if (STREAMS_FOR_ENGINES * slot > job_device_budget(job)) {
         shortlist_add(list, job, by_kernel);
     }
-    if (job_bytes(job) > LONG_JOB) {
+    if (job_bytes(job) > STAGED_LONG_JOB) {
         shortlist_add(list, job,
                       (Tuning){.download_piece = route_has_time_to_pace(job) ? PACED_PIECE : 0});
         slot = slot_up_to(job, slot * 2 / 3);
@@ -155,7 +145,7 @@ void staged_propose(const Job *job, Shortlist *list) {
     Tuning by_kernel = {.copies = BY_KERNEL, .direct = once ? DIRECT_ALL : DIRECT_NONE};
     if (staged_takes_whole(job)) {
         shortlist_add(list, job, (Tuning){0});
-    } else if (job_bytes(job) <= SHORT_JOB) {
+    } else if (job_bytes(job) <= STAGED_SHORT_JOB) {
         propose_short(job, list, by_kernel, once ? DIRECT_OUTPUTS : DIRECT_NONE);
     } else {
         propose_longer(job, list, by_kernel);
