@@ -16,6 +16,12 @@ enum { DEFAULT_BLOCK = 256, WARP = 32, BLOCKS_OF_A_SUM = 1024 };
 // A sum's order differs between strategies, so its floats need some room.
 #define SUM_TOLERANCE 1e-3
 
+static Slot scalar_slot(const Kernel *kernel, size_t index, const memstrat_range *range) {
+    const Scalar *scalars = range->arguments ? range->arguments : kernel->scalars;
+    return kernel->types[index].kind == FLOAT_VALUES ? (Slot){.real = scalars[index].real}
+                                                     : (Slot){.whole = scalars[index].whole};
+}
+
 static Slot slot_for(const Kernel *kernel, size_t index, const memstrat_range *range) {
     const Parameter *parameter = &kernel->declarations.parameters[index];
     long long each = !kernel->declarations.is_global;
@@ -38,7 +44,7 @@ static Slot slot_for(const Kernel *kernel, size_t index, const memstrat_range *r
         return (Slot){.whole = (long long)range->after + each * (long long)(range->count - 1),
                       .stride = -each};
     default:
-        return (Slot){.real = parameter->real, .whole = parameter->whole};
+        return scalar_slot(kernel, index, range);
     }
 }
 
@@ -83,15 +89,23 @@ static void fill(const memstrat_range *range) {
 
 static int open_device(int device, void *user) {
     Kernel *kernel = user;
-    return device < MOST_DEVICES ? module_load(&kernel->modules[device], kernel->source.data,
-                                               kernel->folder.data, device)
-                                 : cudaErrorInvalidDevice;
+    if (device >= MOST_DEVICES) {
+        return cudaErrorInvalidDevice;
+    }
+    int result = kernel->module_users[device] > 0
+                     ? cudaSuccess
+                     : module_load(&kernel->modules[device], kernel->source.data,
+                                   kernel->folder.data, device);
+    kernel->module_users[device] += result == cudaSuccess;
+    return result;
 }
 
 static void close_device(int device, void *user) {
     Kernel *kernel = user;
-    module_unload(kernel->modules[device]);
-    kernel->modules[device] = NULL;
+    if (--kernel->module_users[device] == 0) {
+        module_unload(kernel->modules[device]);
+        kernel->modules[device] = NULL;
+    }
 }
 
 static bool take_value(Kernel *kernel, size_t index, bool *has_count, Error *error) {
@@ -114,6 +128,10 @@ static bool take_value(Kernel *kernel, size_t index, bool *has_count, Error *err
     }
     kernel->gets[index] = GETS_SCALAR;
     if (parameter->declared) {
+        kernel->scalars[index] = type->kind == FLOAT_VALUES ? (Scalar){.real = parameter->real}
+                                                            : (Scalar){.whole = parameter->whole};
+        kernel->pipeline.arguments = kernel->scalars;
+        kernel->pipeline.argument_size = (index + 1) * sizeof(Scalar);
         return !integer || (double)parameter->whole == parameter->real || parameter->real > 9e18 ||
                FAIL(error, ERROR_USAGE, "%s is an integer, and cannot be %g", parameter->name,
                     parameter->real);
@@ -273,18 +291,20 @@ static bool build(Kernel *kernel, const char *path, const char *text, const char
 
 Kernel *kernel_open(const char *path, const char *text, const char *settings, Error *error) {
     Kernel *kernel = calloc(1, sizeof *kernel);
-    Text file = {0};
     Error why = {0};
     const char *slash = strrchr(path, '/');
     if (kernel) {
         text_add(&kernel->folder, "%.*s", slash ? (int)(slash - path) + (slash == path) : 1,
                  slash ? path : ".");
+        if (text) {
+            text_put(&kernel->text, text);
+        }
     }
     bool ok = (kernel || FAIL_NO_MEMORY(error)) &&
-              (text || read_text_file(path, &file, &why) ||
+              (text || read_text_file(path, &kernel->text, &why) ||
                FAIL(error, why.kind, "%.400s: %s", path, why.text)) &&
-              build(kernel, path, text ? text : text_string(&file), settings, error);
-    text_free(&file);
+              (!kernel->text.failed || FAIL_NO_MEMORY(error)) &&
+              build(kernel, path, text_string(&kernel->text), settings, error);
     if (!ok) {
         kernel_close(kernel);
     }
@@ -293,6 +313,7 @@ Kernel *kernel_open(const char *path, const char *text, const char *settings, Er
 
 void kernel_close(Kernel *kernel) {
     if (kernel) {
+        text_free(&kernel->text);
         text_free(&kernel->source);
         text_free(&kernel->folder);
         free(kernel);

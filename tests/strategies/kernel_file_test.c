@@ -83,6 +83,52 @@ Test(kernel_file, an_existing_global_kernel_on_rows) {
     }
 }
 
+static memstrat_plan *plan_in_one_piece(const Kernel *kernel, size_t count) {
+    memstrat_plan_options options = {
+        .struct_size = sizeof options, .elements = count, .strategy = "explicit", .quick = 1};
+    memstrat_plan *plan = NULL;
+    cr_assert_eq(memstrat_plan_create(&kernel->pipeline, &options, &plan), MEMSTRAT_SUCCESS, "%s",
+                 memstrat_last_error());
+    return plan;
+}
+
+static const char short_count[] =
+    "#pragma memstrat scalar a 2\n"
+    "__global__ void scale(const int *x, int *y, short n, int a) {\n"
+    "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) y[i] = a * x[i];\n}\n";
+
+Test(kernel_file, a_count_that_its_parameter_cannot_hold_is_a_failure) {
+    enum { MOST = 32767 };
+    static int x[MOST + 1] = {[MOST - 1] = 5};
+    static int y[MOST + 1];
+    Kernel *kernel = compiled(short_count, NULL);
+    memstrat_plan *plan = plan_in_one_piece(kernel, MOST + 1);
+    cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){x}, (void *[]){y}, MOST),
+                 MEMSTRAT_SUCCESS);
+    cr_assert_eq(y[MOST - 1], 10);
+    cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){x}, (void *[]){y}, MOST + 1),
+                 MEMSTRAT_CALL_FAILED);
+    memstrat_plan_destroy(plan);
+    kernel_close(kernel);
+}
+
+Test(kernel_file, plans_share_the_compiled_code_until_the_last_has_gone) {
+    Kernel *kernel = compiled(short_count, NULL);
+    memstrat_plan *first = plan_in_one_piece(kernel, 1);
+    const Module *module = kernel->modules[0];
+    memstrat_plan *second = plan_in_one_piece(kernel, 1);
+    cr_assert_eq(kernel->modules[0], module);
+    memstrat_plan_destroy(first);
+    int x = 7;
+    int y = 0;
+    cr_assert_eq(memstrat_plan_execute(second, (const void *[]){&x}, (void *[]){&y}, 1),
+                 MEMSTRAT_SUCCESS);
+    cr_assert_eq(y, 14);
+    memstrat_plan_destroy(second);
+    cr_assert_null(kernel->modules[0]);
+    kernel_close(kernel);
+}
+
 Test(kernel_file, inputs_are_finite_and_follow_the_seed) {
     Kernel *kernel = compiled("__device__ void element(const float &x, const double &y, const "
                               "short &k, float &z) { z = x * y + k; }",
