@@ -1,10 +1,15 @@
-// The module itself, its exceptions, and pinned memory.
+// The module itself, its exceptions, and its end.
 #include "core.h"
 
 #include "base/c_locale.h"
 #include "compiler/nvrtc.h"
+#include "host/process.h"
 
 static PyObject *raise_named(const char *name, const char *text) {
+    if (process_is_closed()) {
+        PyErr_SetNone(PyExc_SystemExit);
+        return NULL;
+    }
     PyObject *errors = PyImport_ImportModule("memstrat.errors");
     PyObject *type = errors ? PyObject_GetAttrString(errors, name) : NULL;
     PyObject *message =
@@ -23,22 +28,27 @@ PyObject *raise_error(const Error *error) {
     return raise_named(error->kind == ERROR_UNAVAILABLE ? "UnavailableError" : name, error->text);
 }
 
-PyObject *raise_code(memstrat_code code) {
-    const char *name = code == MEMSTRAT_BAD_ARGUMENT ? "UsageError" : "RunError";
-    return raise_named(code == MEMSTRAT_UNAVAILABLE ? "UnavailableError" : name,
-                       memstrat_last_error());
+bool code_ok(Error *error, memstrat_code code) {
+    ErrorKind kind = code == MEMSTRAT_BAD_ARGUMENT ? ERROR_USAGE : ERROR_FAILED;
+    return code == MEMSTRAT_SUCCESS ||
+           FAIL(error, code == MEMSTRAT_UNAVAILABLE ? ERROR_UNAVAILABLE : kind, "%s",
+                memstrat_last_error());
 }
 
 Kernel *compile_kernel(const char *path, const char *text, const char *scalars) {
     Error error = {0};
     PyThreadState *thread = PyEval_SaveThread();
-    locale_t before = enter_c_locale();
-    Kernel *kernel = kernel_open(path, text, scalars, &error);
-    if (kernel && !nvrtc_suits_the_driver(&error)) {
-        kernel_close(kernel);
-        kernel = NULL;
+    Kernel *kernel = NULL;
+    if (process_enter(&error)) {
+        locale_t before = enter_c_locale();
+        kernel = kernel_open(path, text, scalars, &error);
+        if (kernel && !nvrtc_suits_the_driver(&error)) {
+            kernel_close(kernel);
+            kernel = NULL;
+        }
+        leave_c_locale(before);
+        process_leave();
     }
-    leave_c_locale(before);
     PyEval_RestoreThread(thread);
     if (!kernel && error.kind == ERROR_USAGE) {
         raise_named("KernelError", error.text);
@@ -48,59 +58,35 @@ Kernel *compile_kernel(const char *path, const char *text, const char *scalars) 
     return kernel;
 }
 
-static PyObject *core_allocate(PyObject *module, PyObject *size) {
+static PyObject *core_close_process(PyObject *module, PyObject *nothing) {
     (void)module;
-    size_t bytes = PyLong_AsSize_t(size);
-    if (PyErr_Occurred()) {
-        return NULL;
-    }
+    (void)nothing;
     PyThreadState *thread = PyEval_SaveThread();
-    void *memory = memstrat_alloc(NULL, bytes);
-    PyEval_RestoreThread(thread);
-    return memory ? PyLong_FromVoidPtr(memory) : raise_code(MEMSTRAT_UNAVAILABLE);
-}
-
-static PyObject *core_free(PyObject *module, PyObject *address) {
-    (void)module;
-    void *memory = PyLong_AsVoidPtr(address);
-    if (PyErr_Occurred()) {
-        return NULL;
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_free(memory);
+    process_close();
     PyEval_RestoreThread(thread);
     Py_RETURN_NONE;
 }
 
-static PyObject *core_set_pinned(PyObject *module, PyObject *arguments) {
-    (void)module;
-    Py_buffer view;
-    int pinned = 0;
-    if (!PyArg_ParseTuple(arguments, "y*p", &view, &pinned)) {
-        return NULL;
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_code code =
-        pinned ? memstrat_pin(view.buf, (size_t)view.len) : memstrat_unpin(view.buf);
-    PyEval_RestoreThread(thread);
-    PyBuffer_Release(&view);
-    return code ? raise_code(code) : Py_NewRef(Py_None);
-}
-
 static PyMethodDef functions[] = {
-    {"create", core_create, METH_VARARGS},
-    {"arrays", core_arrays, METH_O},
+    {"compile", core_compile, METH_VARARGS},
+    {"describe", core_describe, METH_O},
+    {"open", core_open, METH_VARARGS},
     {"run", core_run, METH_VARARGS},
+    {"submit", core_submit, METH_VARARGS},
     {"wait", core_wait, METH_VARARGS},
+    {"bind", core_bind, METH_VARARGS},
+    {"unbind", core_unbind, METH_O},
+    {"finish", core_finish, METH_O},
     {"refresh", core_refresh, METH_O},
     {"state", core_state, METH_O},
-    {"destroy", core_destroy, METH_O},
+    {"close", core_close, METH_O},
     {"measure", core_measure, METH_VARARGS},
     {"render", core_render, METH_VARARGS},
     {"main", core_main, METH_O},
     {"allocate", core_allocate, METH_O},
-    {"free", core_free, METH_O},
-    {"set_pinned", core_set_pinned, METH_VARARGS},
+    {"pin", core_pin, METH_O},
+    {"unpin", core_unpin, METH_O},
+    {"close_process", core_close_process, METH_NOARGS},
     {NULL},
 };
 

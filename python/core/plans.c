@@ -1,39 +1,46 @@
-// Plans of compiled kernels. The Python side checks the arrays' types and lengths, and lets one
-// call at a time reach a plan.
-#include "core.h"
+// Plans of compiled kernels, as Python sees them. The Python side checks the arrays' types.
+#include "handle.h"
 
-#include "model/shape.h"
+#include "host/process.h"
 
-#define CAPSULE "memstrat.plan"
+#define HANDLE "memstrat.plan"
+#define OUTCOME "memstrat.outcome"
 
-typedef struct {
-    Kernel *kernel;
-    memstrat_plan *plan;
-    Shape shape;
-    size_t alignments[MAX_ARRAYS];
-} Handle;
+// As NumPy names them.
+static const char kinds[] = {[OPAQUE_VALUES] = 'V',
+                             [FLOAT_VALUES] = 'f',
+                             [SIGNED_VALUES] = 'i',
+                             [UNSIGNED_VALUES] = 'u',
+                             [BOOL_VALUES] = 'b'};
 
-static void close_handle(Handle *handle) {
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_plan_destroy(handle->plan);
-    kernel_close(handle->kernel);
-    *handle = (Handle){0};
-    PyEval_RestoreThread(thread);
-}
-
-static void free_capsule(PyObject *capsule) {
-    Handle *handle = PyCapsule_GetPointer(capsule, CAPSULE);
-    close_handle(handle);
-    free(handle);
-}
-
-static Handle *open_handle(PyObject *capsule) {
-    Handle *handle = PyCapsule_GetPointer(capsule, CAPSULE);
-    if (handle && !handle->plan) {
-        raise_error(&(Error){ERROR_USAGE, "the plan is closed"});
-        return NULL;
+// A thread that the exiting process turns away frees nothing, as work may still be running.
+static void free_handle(PyObject *capsule) {
+    Handle *handle = PyCapsule_GetPointer(capsule, HANDLE);
+    Turn turn;
+    if (turn_begin(&turn, handle)) {
+        handle_close(&turn);
     }
-    return handle;
+    if (turn_end(&turn)) {
+        kernel_close(handle->kernel);
+        free(handle);
+    }
+}
+
+static void free_outcome(PyObject *capsule) {
+    free(PyCapsule_GetPointer(capsule, OUTCOME));
+}
+
+static PyObject *conclude(Turn *turn) {
+    return turn_end(turn) ? Py_NewRef(Py_None) : raise_error(&turn->error);
+}
+
+static int to_handle(PyObject *capsule, void *handle) {
+    return (*(Handle **)handle = PyCapsule_GetPointer(capsule, HANDLE)) != NULL;
+}
+
+static int to_size(PyObject *number, void *size) {
+    *(size_t *)size = PyLong_AsSize_t(number);
+    return !PyErr_Occurred();
 }
 
 // A parameter's place among the inputs and then the outputs, or MAX_ARRAYS if it is no array.
@@ -45,64 +52,44 @@ static size_t place_of(const Handle *handle, size_t parameter) {
                : kernel->array[parameter] + (gets == GETS_OUTPUT ? handle->shape.inputs : 0);
 }
 
-static int to_size(PyObject *number, void *size) {
-    *(size_t *)size = PyLong_AsSize_t(number);
-    return !PyErr_Occurred();
-}
-
-PyObject *core_create(PyObject *module, PyObject *arguments) {
+PyObject *core_compile(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     const char *text = NULL;
     const char *scalars = NULL;
-    int pinned = 0;
-    memstrat_plan_options options = MEMSTRAT_PLAN_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "(yzs)szpp(O&O&O&O&O&)", &path, &text, &scalars,
-                          &options.strategy, &options.tuning, &pinned, &options.quick, to_size,
-                          &options.elements, to_size, &options.runs, to_size, &options.device,
-                          to_size, &options.threads, to_size, &options.in_flight)) {
+    Py_ssize_t length = 0;
+    if (!PyArg_ParseTuple(arguments, "(yz#s)", &path, &text, &length, &scalars)) {
         return NULL;
     }
-    options.memory = pinned ? MEMSTRAT_PINNED_MEMORY : MEMSTRAT_ANY_MEMORY;
-    Handle *handle = calloc(1, sizeof *handle);
-    if (!handle) {
-        return PyErr_NoMemory();
+    if (text && strlen(text) != (size_t)length) {
+        return raise_error(&(Error){ERROR_USAGE, "the kernel's text has a null character"});
     }
-    PyObject *capsule = PyCapsule_New(handle, CAPSULE, free_capsule);
-    if (!capsule) {
+    Kernel *kernel = compile_kernel(path, text, scalars);
+    if (!kernel) {
+        return NULL;
+    }
+    Handle *handle = malloc(sizeof *handle);
+    PyObject *capsule = handle ? PyCapsule_New(handle, HANDLE, free_handle) : PyErr_NoMemory();
+    if (!handle || !capsule) {
+        kernel_close(kernel);
         free(handle);
         return NULL;
     }
-    handle->kernel = compile_kernel(path, text, scalars);
-    if (!handle->kernel) {
-        Py_DECREF(capsule);
-        return NULL;
-    }
-    handle->shape = shape_of(&handle->kernel->pipeline);
-    for (size_t i = 0; i < handle->kernel->declarations.count; i++) {
-        size_t size = handle->kernel->types[i].size;
+    *handle = (Handle){.kernel = kernel,
+                       .shape = shape_of(&kernel->pipeline),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .generation = process_generation()};
+    for (size_t i = 0; i < kernel->declarations.count; i++) {
+        size_t size = kernel->types[i].size;
         if (place_of(handle, i) < MAX_ARRAYS) {
             handle->alignments[place_of(handle, i)] = min_size(16, size & -size);
         }
     }
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_code code = memstrat_plan_create(&handle->kernel->pipeline, &options, &handle->plan);
-    PyEval_RestoreThread(thread);
-    if (code) {
-        raise_code(code);
-        Py_CLEAR(capsule);
-    }
     return capsule;
 }
 
-PyObject *core_arrays(PyObject *module, PyObject *capsule) {
-    static const char kinds[] = {[OPAQUE_VALUES] = 'V',
-                                 [FLOAT_VALUES] = 'f',
-                                 [SIGNED_VALUES] = 'i',
-                                 [UNSIGNED_VALUES] = 'u'};
-    (void)module;
-    const Handle *handle = open_handle(capsule);
-    PyObject *list = handle ? PyList_New((Py_ssize_t)handle->shape.count) : NULL;
+static PyObject *describe_arrays(const Handle *handle) {
+    PyObject *list = PyList_New((Py_ssize_t)handle->shape.count);
     for (size_t i = 0; list && i < handle->kernel->declarations.count; i++) {
         if (place_of(handle, i) == MAX_ARRAYS) {
             continue;
@@ -121,8 +108,56 @@ PyObject *core_arrays(PyObject *module, PyObject *capsule) {
     return list;
 }
 
-// The caller's memoryviews keep the addresses valid.
-static bool find_addresses(const Handle *handle, PyObject *views, size_t count, void **addresses) {
+static PyObject *describe_scalars(const Kernel *kernel) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < kernel->declarations.count; i++) {
+        if (kernel->gets[i] != GETS_SCALAR) {
+            continue;
+        }
+        PyObject *item = Py_BuildValue(
+            "sCnn", kernel->declarations.parameters[i].name, kinds[kernel->types[i].kind],
+            (Py_ssize_t)kernel->types[i].size, (Py_ssize_t)(i * sizeof(Scalar)));
+        if (!item || PyList_Append(list, item) != 0) {
+            Py_CLEAR(list);
+        }
+        Py_XDECREF(item);
+    }
+    return list;
+}
+
+PyObject *core_describe(PyObject *module, PyObject *capsule) {
+    (void)module;
+    Handle *handle = NULL;
+    PyObject *arrays = to_handle(capsule, (void *)&handle) ? describe_arrays(handle) : NULL;
+    if (!arrays) {
+        return NULL;
+    }
+    const Kernel *kernel = handle->kernel;
+    return Py_BuildValue("ysNNy#", text_string(&kernel->text), kernel->hash.text, arrays,
+                         describe_scalars(kernel), (const char *)kernel->scalars,
+                         (Py_ssize_t)kernel->pipeline.argument_size);
+}
+
+PyObject *core_open(PyObject *module, PyObject *arguments) {
+    (void)module;
+    Handle *handle = NULL;
+    int pinned = 0;
+    memstrat_plan_options options = MEMSTRAT_PLAN_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "O&szpp(O&O&O&O&O&)", to_handle, &handle, &options.strategy,
+                          &options.tuning, &pinned, &options.quick, to_size, &options.elements,
+                          to_size, &options.runs, to_size, &options.device, to_size,
+                          &options.threads, to_size, &options.in_flight)) {
+        return NULL;
+    }
+    options.memory = pinned ? MEMSTRAT_PINNED_MEMORY : MEMSTRAT_ANY_MEMORY;
+    Turn turn;
+    if (turn_begin(&turn, handle)) {
+        handle_open(&turn, &options);
+    }
+    return conclude(&turn);
+}
+
+static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
     for (size_t i = 0; i < handle->shape.count; i++) {
         const Array *array = &handle->shape.arrays[i];
         PyObject *item = PyList_GetItem(views, (Py_ssize_t)i);
@@ -131,10 +166,11 @@ static bool find_addresses(const Handle *handle, PyObject *views, size_t count, 
                          item, &view, array->role & WRITTEN ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
             return false;
         }
-        addresses[i] = view.buf;
-        bool fits = (size_t)view.len == array_bytes(array, count);
+        held->addresses[i] = view.buf;
+        bool fits = (size_t)view.len == array_bytes(array, held->count);
         PyBuffer_Release(&view);
-        if (!fits || (count > 0 && (uintptr_t)addresses[i] % handle->alignments[i] != 0)) {
+        if (!fits ||
+            (held->count > 0 && (uintptr_t)held->addresses[i] % handle->alignments[i] != 0)) {
             Error error = {0};
             error_set(&error, ERROR_USAGE, "array %zu %s", i + 1,
                       fits ? "is not aligned as its type requires" : "has the wrong length");
@@ -142,75 +178,192 @@ static bool find_addresses(const Handle *handle, PyObject *views, size_t count, 
             return false;
         }
     }
+    held->views = Py_NewRef(views);
     return true;
+}
+
+// A tensor's view is of another object than the tensor, so both are kept.
+static bool find_constants(const Shape *shape, PyObject *objects, const Held *held,
+                           Constants *constants) {
+    if (!(shape->roles & ROLE_CONSTANT)) {
+        return true;
+    }
+    constants->kept = PyList_New(0);
+    bool ok = constants->kept != NULL;
+    for (size_t i = 0; ok && i < shape->inputs; i++) {
+        if (shape->arrays[i].role & ROLE_CONSTANT) {
+            PyObject *object = PyTuple_GetItem(objects, (Py_ssize_t)i);
+            constants->objects[i] = object;
+            constants->addresses[i] = held->addresses[i];
+            ok = object && PyList_Append(constants->kept, object) == 0 &&
+                 PyList_Append(constants->kept, PyList_GetItem(held->views, (Py_ssize_t)i)) == 0;
+        }
+    }
+    return ok;
+}
+
+// `arrays` is what Signature.check returns. Call release_call, also after a failure.
+static bool read_arrays(const Handle *handle, PyObject *arrays, Call *call) {
+    PyObject *objects = NULL;
+    PyObject *views = NULL;
+    int out_is_given = 0;
+    bool ok = PyArg_ParseTuple(arrays, "OOO&p", &objects, &views, to_size, &call->arrays.count,
+                               &out_is_given) &&
+              find_addresses(handle, views, &call->arrays) &&
+              find_constants(&handle->shape, objects, &call->arrays, &call->constants);
+    call->arrays.may_be_bound = out_is_given;
+    return ok;
+}
+
+static bool read_call(PyObject *arguments, Handle **handle, Call *call) {
+    PyObject *arrays = NULL;
+    const char *scalars = NULL;
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "O&Oz#", to_handle, handle, &arrays, &scalars, &size)) {
+        return false;
+    }
+    if (scalars && (size_t)size != (*handle)->kernel->pipeline.argument_size) {
+        PyErr_BadArgument();
+        return false;
+    }
+    call->arguments = scalars;
+    return read_arrays(*handle, arrays, call);
+}
+
+static void release_call(Call *call) {
+    Py_XDECREF(call->arrays.views);
+    Py_XDECREF(call->constants.kept);
 }
 
 PyObject *core_run(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *capsule = NULL;
-    PyObject *views = NULL;
-    size_t count = 0;
-    int waits = 0;
-    void *addresses[MAX_ARRAYS];
-    const Handle *handle =
-        PyArg_ParseTuple(arguments, "OOO&p", &capsule, &views, to_size, &count, &waits)
-            ? open_handle(capsule)
-            : NULL;
-    if (!handle || !find_addresses(handle, views, count, addresses)) {
+    Handle *handle = NULL;
+    Call call = {0};
+    PyObject *result = NULL;
+    if (read_call(arguments, &handle, &call)) {
+        Turn turn;
+        if (turn_begin(&turn, handle)) {
+            handle_execute(&turn, &call);
+        }
+        result = conclude(&turn);
+    }
+    release_call(&call);
+    return result;
+}
+
+static PyObject *submit(Handle *handle, Call *call) {
+    Error *outcome = calloc(1, sizeof *outcome);
+    PyObject *capsule = outcome ? PyCapsule_New(outcome, OUTCOME, free_outcome) : PyErr_NoMemory();
+    if (!capsule) {
+        free(outcome);
         return NULL;
     }
-    const void *const *inputs = (const void *const *)addresses;
-    void *const *outputs = addresses + handle->shape.inputs;
-    uint64_t ticket = 0;
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_code code = waits
-                             ? memstrat_plan_execute(handle->plan, inputs, outputs, count)
-                             : memstrat_plan_submit(handle->plan, inputs, outputs, count, &ticket);
-    PyEval_RestoreThread(thread);
-    return code ? raise_code(code) : PyLong_FromUnsignedLongLong(ticket);
+    Flight flight = {.outcome = outcome, .outcome_owner = Py_NewRef(capsule)};
+    Turn turn;
+    if (turn_begin(&turn, handle)) {
+        handle_submit(&turn, call, &flight);
+    }
+    bool ok = turn_end(&turn);
+    Py_XDECREF(flight.outcome_owner);
+    if (!ok) {
+        Py_DECREF(capsule);
+    }
+    return ok ? capsule : raise_error(&turn.error);
+}
+
+PyObject *core_submit(PyObject *module, PyObject *arguments) {
+    (void)module;
+    Handle *handle = NULL;
+    Call call = {0};
+    PyObject *outcome = read_call(arguments, &handle, &call) ? submit(handle, &call) : NULL;
+    release_call(&call);
+    return outcome;
 }
 
 PyObject *core_wait(PyObject *module, PyObject *arguments) {
     (void)module;
+    Handle *handle = NULL;
     PyObject *capsule = NULL;
-    unsigned long long ticket = 0;
-    const Handle *handle =
-        PyArg_ParseTuple(arguments, "OK", &capsule, &ticket) ? open_handle(capsule) : NULL;
-    if (!handle) {
+    const Error *outcome = PyArg_ParseTuple(arguments, "O&O", to_handle, &handle, &capsule)
+                               ? PyCapsule_GetPointer(capsule, OUTCOME)
+                               : NULL;
+    if (!outcome) {
         return NULL;
     }
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_code code = memstrat_plan_wait(handle->plan, ticket);
-    PyEval_RestoreThread(thread);
-    return code ? raise_code(code) : Py_NewRef(Py_None);
+    Turn turn;
+    if (turn_begin(&turn, handle)) {
+        handle_wait(&turn, outcome);
+    }
+    return conclude(&turn);
+}
+
+PyObject *core_bind(PyObject *module, PyObject *arguments) {
+    (void)module;
+    Handle *handle = NULL;
+    PyObject *arrays = NULL;
+    int plans_anew = 0;
+    Call call = {0};
+    PyObject *result = NULL;
+    if (PyArg_ParseTuple(arguments, "O&Op", to_handle, &handle, &arrays, &plans_anew) &&
+        read_arrays(handle, arrays, &call)) {
+        Turn turn;
+        if (turn_begin(&turn, handle)) {
+            handle_bind(&turn, &call.arrays, plans_anew);
+        }
+        result = conclude(&turn);
+    }
+    release_call(&call);
+    return result;
+}
+
+static PyObject *take_turn(PyObject *capsule, void (*operation)(Turn *turn)) {
+    Handle *handle = NULL;
+    if (!to_handle(capsule, (void *)&handle)) {
+        return NULL;
+    }
+    Turn turn;
+    if (turn_begin(&turn, handle)) {
+        operation(&turn);
+    }
+    return conclude(&turn);
+}
+
+PyObject *core_unbind(PyObject *module, PyObject *capsule) {
+    (void)module;
+    return take_turn(capsule, handle_unbind);
+}
+
+PyObject *core_finish(PyObject *module, PyObject *capsule) {
+    (void)module;
+    return take_turn(capsule, handle_finish);
 }
 
 PyObject *core_refresh(PyObject *module, PyObject *capsule) {
     (void)module;
-    const Handle *handle = open_handle(capsule);
-    if (!handle) {
-        return NULL;
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    memstrat_code code = memstrat_plan_refresh(handle->plan);
-    PyEval_RestoreThread(thread);
-    return code ? raise_code(code) : Py_NewRef(Py_None);
+    return take_turn(capsule, handle_refresh);
+}
+
+PyObject *core_close(PyObject *module, PyObject *capsule) {
+    (void)module;
+    return take_turn(capsule, handle_close);
 }
 
 PyObject *core_state(PyObject *module, PyObject *capsule) {
     (void)module;
-    const Handle *handle = open_handle(capsule);
-    return handle ? Py_BuildValue("ss", memstrat_plan_strategy(handle->plan),
-                                  memstrat_plan_tuning(handle->plan))
-                  : NULL;
-}
-
-PyObject *core_destroy(PyObject *module, PyObject *capsule) {
-    (void)module;
-    Handle *handle = PyCapsule_GetPointer(capsule, CAPSULE);
-    if (!handle) {
+    Handle *handle = NULL;
+    if (!to_handle(capsule, (void *)&handle)) {
         return NULL;
     }
-    close_handle(handle);
-    Py_RETURN_NONE;
+    Label strategy = {0};
+    Text tuning = {0}; // A copy, as another thread may plan anew once this turn is over.
+    Turn turn;
+    if (turn_begin(&turn, handle) && handle_is_open(&turn)) {
+        strategy = label_of("%s", memstrat_plan_strategy(handle->plan));
+        text_put(&tuning, memstrat_plan_tuning(handle->plan));
+    }
+    PyObject *result = turn_end(&turn) && (!tuning.failed || FAIL_NO_MEMORY(&turn.error))
+                           ? Py_BuildValue("ss", strategy.text, text_string(&tuning))
+                           : raise_error(&turn.error);
+    text_free(&tuning);
+    return result;
 }

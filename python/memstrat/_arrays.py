@@ -1,5 +1,6 @@
 """Checks the caller's arrays against a kernel's parameters, without copying them."""
 
+import math
 import mmap
 import struct
 from typing import Any
@@ -8,7 +9,12 @@ import numpy as np
 
 from memstrat.errors import UsageError
 
-_CODES = {"f": "efd", "i": "bhilq", "u": "BHILQ?"}  # Of the struct module, by NumPy's kind.
+# Of the struct module, by NumPy's kind.
+_CODES = {"f": "efd", "i": "bhilq", "u": "BHILQ?", "b": "?b"}
+
+# The caller's arrays with the inputs first, their views, their count of elements, and whether the
+# caller gave the outputs.
+Arrays = tuple[tuple[Any, ...], list[memoryview], int, bool]
 
 
 def view_of(array: Any, name: str) -> memoryview:
@@ -81,7 +87,52 @@ class Parameter:
         if self.in_place:
             raise TypeError(f"the kernel changes {self.name} in place, so pass it as out")
         width = self.element_bytes // self.dtype.itemsize
-        array = np.empty((self.length or count, width), self.dtype)
-        if shape and not self.length and array.size == np.prod(shape):
-            return array.reshape(shape)
-        return array if width > 1 else array.reshape(-1)
+        if self.length or not shape or math.prod(shape) != count * width:
+            rows = self.length or count
+            shape = (rows, width) if width > 1 else (rows,)
+        return np.empty(shape, self.dtype)
+
+
+class Signature:
+    """All the arrays of a kernel, with the inputs first."""
+
+    def __init__(self, parameters: list[Parameter]) -> None:
+        self._parameters = parameters
+        self._inputs = [p.name for p in parameters if not p.written]
+        self._outputs = [p for p in parameters if p.written]
+        self._leader = next(i for i, p in enumerate(parameters) if not p.length)
+
+    def check(self, inputs: tuple[Any, ...], out: Any) -> tuple[Any, Arrays]:
+        """Also returns `out`, which is made if it is None."""
+        if len(inputs) != len(self._inputs):
+            raise TypeError(
+                f"the kernel's inputs are ({', '.join(self._inputs)}), but {len(inputs)} arrays "
+                "were given; the arrays that it writes go in out="
+            )
+        out_is_given = out is not None
+        if not out_is_given:
+            out = self._new_outputs(inputs)
+        arrays = (*inputs, *out) if isinstance(out, (tuple, list)) else (*inputs, out)
+        if len(arrays) != len(self._parameters):
+            names = ", ".join(p.name for p in self._outputs)
+            raise TypeError(
+                f"the kernel writes ({names}), but out has {len(arrays) - len(inputs)} arrays"
+            )
+        views = list(map(Parameter.view, self._parameters, arrays))
+        count = views[self._leader].nbytes // self._parameters[self._leader].element_bytes
+        for place, parameter in enumerate(self._parameters):
+            length = parameter.length or count
+            if views[place].nbytes != length * parameter.element_bytes:
+                raise UsageError(
+                    f"{parameter.describe_length(views[place])}, but must have {length}"
+                )
+        return out, (arrays, views, count, out_is_given)
+
+    def _new_outputs(self, inputs: tuple[Any, ...]) -> Any:
+        count, shape = 0, None
+        if self._leader < len(inputs):
+            leader = self._parameters[self._leader]
+            view = leader.view(inputs[self._leader])
+            count, shape = view.nbytes // leader.element_bytes, view.shape
+        arrays = [parameter.new_array(count, shape) for parameter in self._outputs]
+        return arrays[0] if len(arrays) == 1 else tuple(arrays)

@@ -1,7 +1,6 @@
 """Pinned host memory, which the GPU reads and writes without a copy on the host."""
 
 import contextlib
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,16 +9,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from memstrat import _core
 from memstrat._arrays import view_of
-from memstrat._plan import plans_with_submitted_work
+from memstrat._plan import finish_submitted_work
 
 
 class _PinnedBytes:
     """Freed when the last array over it has gone."""
 
     def __init__(self, size: int) -> None:
-        address = _core.allocate(size)
-        # At exit, arrays may outlive any finalizer.
-        weakref.finalize(self, _core.free, address).atexit = False
+        self._allocation, address = _core.allocate(size)
         self.__array_interface__ = {
             "version": 3,
             "shape": (size,),
@@ -43,10 +40,6 @@ def pin(*arrays: Any) -> Iterator[None]:
         for number, array in enumerate({id(array): array for array in arrays}.values(), 1):
             view = view_of(array, f"array {number}")
             if view.nbytes:
-                _core.set_pinned(view, True)
-                undo.callback(_core.set_pinned, view, False)
-        try:
-            yield
-        finally:
-            for plan in list(plans_with_submitted_work):
-                plan.finish()
+                undo.callback(_core.unpin, _core.pin(view))
+        undo.callback(finish_submitted_work)
+        yield

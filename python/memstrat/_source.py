@@ -7,7 +7,7 @@ from typing import NamedTuple, SupportsFloat
 
 class Source(NamedTuple):
     path: bytes
-    text: str | None  # None if it is to be read from the path.
+    text: str | bytes | None  # None if it is to be read from the path; bytes once it has been.
     scalars: str
 
 

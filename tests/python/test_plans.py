@@ -150,6 +150,18 @@ def test_pinned_arrays_and_pinning_in_place():
     assert is_product(x, y, plan(*pinned[:2], out=pinned[2])) and plan.strategy == "streams"
 
 
+def test_a_plan_for_pinned_arrays_uses_them_without_staging():
+    plan = memstrat.plan(PRODUCT, N, pinned=True, quick=True)
+    assert plan.strategy in ("zero-copy", "streams")
+
+
+def test_arrays_of_bool():
+    source = "__device__ void element(const bool &x, bool &y) { y = !x; }"
+    x = np.arange(100) % 3 == 0
+    y = memstrat.plan(source, 100, quick=True)(x)
+    assert y.dtype == bool and np.array_equal(y, ~x)
+
+
 def test_submitted_work_keeps_its_arrays_alive(product):
     x, y, z = arrays()
     copy = x.copy()
@@ -177,9 +189,10 @@ def test_threads_share_a_plan(product):
 def test_other_threads_run_during_a_call(product):
     x, y, z = arrays()
     seen = threading.Event()
+    calling = False
 
     def watch():
-        while not product._lock.locked():
+        while not calling:
             time.sleep(0)
         seen.set()
 
@@ -187,6 +200,7 @@ def test_other_threads_run_during_a_call(product):
     sys.setswitchinterval(1000)  # Now only a released GIL lets the watcher in.
     try:
         threading.Thread(target=watch, daemon=True).start()
+        calling = True
         assert any(product(x, y, out=z) is z and seen.is_set() for _ in range(10_000))
     finally:
         sys.setswitchinterval(interval)

@@ -1,0 +1,233 @@
+#include "handle.h"
+
+#include "host/process.h"
+
+bool turn_begin(Turn *turn, Handle *handle) {
+    // The thread that held the lock at a fork does not exist in the child.
+    if (handle->generation != process_generation()) {
+        handle->generation = process_generation();
+        handle->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    }
+    turn->handle = handle;
+    turn->dropped_count = 0;
+    error_clear(&turn->error);
+    turn->thread = PyEval_SaveThread();
+    turn->entered = process_enter(&turn->error);
+    if (turn->entered) {
+        pthread_mutex_lock(&handle->lock);
+    }
+    return turn->entered;
+}
+
+bool turn_end(Turn *turn) {
+    if (turn->entered) {
+        pthread_mutex_unlock(&turn->handle->lock);
+        process_leave();
+    }
+    PyEval_RestoreThread(turn->thread);
+    for (size_t i = 0; i < turn->dropped_count; i++) {
+        Py_XDECREF(turn->dropped[i]);
+    }
+    return turn->error.kind == ERROR_NONE;
+}
+
+static PyObject *take(PyObject **reference) {
+    PyObject *taken = *reference;
+    *reference = NULL;
+    return taken;
+}
+
+static void drop(Turn *turn, PyObject **reference) {
+    turn->dropped[turn->dropped_count++] = take(reference);
+}
+
+bool handle_is_open(Turn *turn) {
+    return turn->handle->plan || FAIL(&turn->error, ERROR_USAGE, "the plan is closed");
+}
+
+bool handle_open(Turn *turn, const memstrat_plan_options *options) {
+    Handle *handle = turn->handle;
+    if (!code_ok(&turn->error,
+                 memstrat_plan_create(&handle->kernel->pipeline, options, &handle->plan))) {
+        return false;
+    }
+    handle->strategy = label_of("%s", options->strategy);
+    handle->options = *options;
+    handle->options.strategy = handle->strategy.text;
+    handle->options.tuning = NULL;
+    handle->constants_version = 1;
+    const char *tuning = memstrat_plan_tuning(handle->plan);
+    handle->binds_itself =
+        strstr(tuning, " strategy=streams-registered ") || strstr(tuning, " graph=on ");
+    return true;
+}
+
+// Each failure is kept for the wait that asks for it.
+static void land(Turn *turn, size_t keep) {
+    Handle *handle = turn->handle;
+    while (handle->flight_count > keep) {
+        Flight oldest = handle->flights[0];
+        code_ok(oldest.outcome, memstrat_plan_wait(handle->plan, oldest.ticket));
+        memmove(handle->flights, handle->flights + 1, --handle->flight_count * sizeof(Flight));
+        drop(turn, &oldest.views);
+        drop(turn, &oldest.outcome_owner);
+    }
+}
+
+void handle_finish(Turn *turn) {
+    land(turn, 0);
+}
+
+bool handle_wait(Turn *turn, const Error *outcome) {
+    const Handle *handle = turn->handle;
+    for (size_t i = 0; i < handle->flight_count; i++) {
+        if (handle->flights[i].outcome == outcome) {
+            land(turn, handle->flight_count - i - 1);
+        }
+    }
+    return error_pass_on(&turn->error, outcome);
+}
+
+static const void *const *inputs_of(const Held *arrays) {
+    return (const void *const *)arrays->addresses;
+}
+
+static void *const *outputs_of(const Handle *handle, const Held *arrays) {
+    return arrays->addresses + handle->shape.inputs;
+}
+
+static bool bind_as_planned(const Handle *handle, const Held *arrays, Error *error) {
+    return code_ok(error,
+                   memstrat_plan_bind(handle->plan, inputs_of(arrays), outputs_of(handle, arrays)));
+}
+
+// The old plan lets go first, so that the new one finds the arrays as their owner has them. It is
+// destroyed last, so that a failure leaves it working and the kernel stays compiled.
+static bool plan_anew(Handle *handle, const Held *arrays, Error *error) {
+    memstrat_plan_options options = handle->options;
+    options.memory = MEMSTRAT_ANY_MEMORY;
+    options.inputs = inputs_of(arrays);
+    options.outputs = outputs_of(handle, arrays);
+    options.may_pin = 1;
+    memstrat_plan *old = handle->plan;
+    memstrat_plan *made = NULL;
+    if (!code_ok(error, memstrat_plan_bind(old, NULL, NULL)) ||
+        !code_ok(error, memstrat_plan_create(&handle->kernel->pipeline, &options, &made))) {
+        return false;
+    }
+    handle->plan = made;
+    memstrat_plan_destroy(old);
+    return true;
+}
+
+bool handle_bind(Turn *turn, Held *arrays, bool plans_anew) {
+    Handle *handle = turn->handle;
+    if (!handle_is_open(turn)) {
+        return false;
+    }
+    if (arrays->count != handle->options.elements) {
+        return FAIL(
+            &turn->error, ERROR_USAGE,
+            "the arrays have %zu elements, but only the plan's full length of %zu can be bound",
+            arrays->count, handle->options.elements);
+    }
+    land(turn, 0);
+    handle->constants_version++;
+    if (!(plans_anew ? plan_anew(handle, arrays, &turn->error)
+                     : bind_as_planned(handle, arrays, &turn->error))) {
+        // Nothing may stay bound to the refused arrays, as they are not kept.
+        if (!handle->bound.views || !bind_as_planned(handle, &handle->bound, &(Error){0})) {
+            (void)memstrat_plan_bind(handle->plan, NULL, NULL);
+        }
+        return false;
+    }
+    drop(turn, &handle->bound.views);
+    handle->bound = *arrays;
+    arrays->views = NULL;
+    handle->binds_itself = false;
+    return true;
+}
+
+void handle_unbind(Turn *turn) {
+    Handle *handle = turn->handle;
+    land(turn, 0);
+    if (handle_is_open(turn) &&
+        code_ok(&turn->error, memstrat_plan_bind(handle->plan, NULL, NULL))) {
+        drop(turn, &handle->bound.views);
+        handle->binds_itself = false;
+    }
+}
+
+static void note_constants(Turn *turn, Constants *constants) {
+    Handle *handle = turn->handle;
+    Constants *last = &handle->constants;
+    if (constants->kept &&
+        (memcmp(constants->objects, last->objects, sizeof last->objects) != 0 ||
+         memcmp(constants->addresses, last->addresses, sizeof last->addresses) != 0)) {
+        handle->constants_version++;
+        drop(turn, &last->kept);
+        *last = *constants;
+        constants->kept = NULL;
+    }
+}
+
+static bool prepare(Turn *turn, Call *call, memstrat_execution *execution) {
+    Handle *handle = turn->handle;
+    Held *arrays = &call->arrays;
+    if (!handle_is_open(turn) ||
+        (handle->binds_itself && arrays->may_be_bound &&
+         arrays->count == handle->options.elements && !handle_bind(turn, arrays, false))) {
+        return false;
+    }
+    note_constants(turn, &call->constants);
+    *execution = (memstrat_execution){
+        .struct_size = sizeof *execution,
+        .inputs = inputs_of(arrays),
+        .outputs = outputs_of(handle, arrays),
+        .count = arrays->count,
+        .arguments = call->arguments,
+        .constants = handle->constants_version,
+    };
+    return true;
+}
+
+bool handle_execute(Turn *turn, Call *call) {
+    memstrat_execution execution;
+    return prepare(turn, call, &execution) &&
+           code_ok(&turn->error, memstrat_plan_execute_with(turn->handle->plan, &execution));
+}
+
+bool handle_submit(Turn *turn, Call *call, Flight *flight) {
+    Handle *handle = turn->handle;
+    memstrat_execution execution;
+    land(turn, max_size(1, handle->options.in_flight) - 1);
+    if (!prepare(turn, call, &execution) ||
+        !code_ok(&turn->error,
+                 memstrat_plan_submit_with(handle->plan, &execution, &flight->ticket))) {
+        return false;
+    }
+    // If the plan has just bound itself it has the views, and it lands every flight before it lets
+    // go.
+    flight->views = take(&call->arrays.views);
+    handle->flights[handle->flight_count] = *flight;
+    handle->flight_count++;
+    flight->outcome_owner = NULL;
+    return true;
+}
+
+void handle_refresh(Turn *turn) {
+    if (handle_is_open(turn)) {
+        turn->handle->constants_version++;
+        code_ok(&turn->error, memstrat_plan_refresh(turn->handle->plan));
+    }
+}
+
+void handle_close(Turn *turn) {
+    Handle *handle = turn->handle;
+    land(turn, 0);
+    memstrat_plan *plan = handle->plan;
+    handle->plan = NULL; // First, for the child of a fork that another thread makes meanwhile.
+    memstrat_plan_destroy(plan);
+    drop(turn, &handle->bound.views);
+    drop(turn, &handle->constants.kept);
+}
