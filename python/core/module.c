@@ -3,6 +3,7 @@
 
 #include "base/c_locale.h"
 #include "compiler/nvrtc.h"
+#include "gpu/device.h"
 #include "host/process.h"
 
 static PyObject *raise_named(const char *name, const char *text) {
@@ -42,7 +43,7 @@ Kernel *compile_kernel(const char *path, const char *text, const char *scalars) 
     if (process_enter(&error)) {
         locale_t before = enter_c_locale();
         kernel = kernel_open(path, text, scalars, &error);
-        if (kernel && !nvrtc_suits_the_driver(&error)) {
+        if (kernel && !(gpu_check_fork(&error) && nvrtc_suits_the_driver(&error))) {
             kernel_close(kernel);
             kernel = NULL;
         }
