@@ -4,9 +4,9 @@
  *     memstrat_plan_execute(plan, inputs, outputs, count);  as often as you like
  *     memstrat_plan_destroy(plan);
  *
- * The library never prints, exits, handles signals or changes thread affinity, and every function
- * leaves the current CUDA device as it found it. Different plans may be used from different threads
- * at once; one plan takes one call at a time.
+ * The library never exits, handles signals or changes your threads' affinity, and prints only what
+ * MEMSTRAT_LOG=plan asks for. Every function leaves the current CUDA device as it found it.
+ * Different plans may be used from different threads at once; one plan takes one call at a time.
  *
  * THE CONTRACT. Strategies cut the arrays into ranges and launch them in any order. So element i of
  * the outputs depends only on element i of the inputs, and the kernel writes every output element
@@ -83,7 +83,8 @@ typedef enum memstrat_role_kind {
     MEMSTRAT_PLAIN,
     /* An input of which a range may also read `length` elements on each side. */
     MEMSTRAT_HALO,
-    /* An input of `length` elements that every range sees whole. It is uploaded once. */
+    /* An input of `length` elements that every range sees whole. While it is bound, or has a name
+     * in memstrat_execution, it is uploaded only once. */
     MEMSTRAT_CONSTANT,
     /* An output that is also read: it is uploaded, changed and downloaded. */
     MEMSTRAT_IN_PLACE,
@@ -224,9 +225,9 @@ typedef struct memstrat_plan memstrat_plan;
 memstrat_code memstrat_plan_create(const memstrat_pipeline *pipeline,
                                    const memstrat_plan_options *options, memstrat_plan **plan);
 
-/* Returns when the outputs are in host memory. It allocates nothing. The buffers may be malloc,
- * pinned or managed memory, and may differ from call to call. An output may overlap no other
- * array; inputs may overlap each other. */
+/* Returns when the outputs are in host memory. The buffers may be malloc, pinned or managed memory,
+ * and may differ from call to call. It allocates nothing, unless one of them is pinned only in
+ * part. An output may overlap no other array; inputs may overlap each other. */
 memstrat_code memstrat_plan_execute(memstrat_plan *plan, const void *const *inputs,
                                     void *const *outputs, size_t count);
 
@@ -261,8 +262,8 @@ memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_exec
  * and where the strategy does so, pins the buffers or records a graph. NULL for both unbinds. */
 memstrat_code memstrat_plan_bind(memstrat_plan *plan, const void *const *inputs,
                                  void *const *outputs);
-/* Call it after changing a constant's contents, or anything that a replayable `launch` reads. A
- * constant at a new address is noticed without it. */
+/* Call it after changing the contents of a bound constant, or anything but the arguments that a
+ * replayable `launch` reads. */
 memstrat_code memstrat_plan_refresh(memstrat_plan *plan);
 
 /* The strategy that ran last, which is the planned one unless the buffers did not suit it. */
@@ -277,7 +278,8 @@ void memstrat_plan_destroy(memstrat_plan *plan);
 void *memstrat_alloc(const memstrat_plan *plan, size_t bytes);
 void memstrat_free(void *memory);
 
-/* Pins an existing buffer in place. Unpin it before it is freed. */
+/* Pins an existing buffer in place. Unpin it before it is freed, and not while a plan is
+ * working on it. Pins are counted, and memory that is pinned already is left as it is. */
 memstrat_code memstrat_pin(void *memory, size_t bytes);
 memstrat_code memstrat_unpin(void *memory);
 

@@ -111,9 +111,9 @@ Tuning staged_fit(const Job *job, Tuning tuning) {
 }
 
 static void propose_short(const Job *job, Shortlist *list, Tuning by_kernel, Direct outputs) {
-    Tuning in_chunks = by_kernel;
-    in_chunks.slot = slot_up_to(job, job_bytes(job) * 2 / 5);
     if (job_bytes(job) > STAGED_ONE_CHUNK) {
+        Tuning in_chunks = by_kernel;
+        in_chunks.slot = slot_up_to(job, job_bytes(job) * 2 / 5);
         shortlist_add(list, job, in_chunks);
         shortlist_add(list, job, (Tuning){.direct = outputs, .slot = in_chunks.slot});
     }

@@ -61,11 +61,11 @@ Test(manuals, each_library_exports_its_headers_and_nothing_else) {
 
 Test(manuals, the_runtime_library_has_no_json_and_never_prints_exits_or_binds) {
     // nvcc gives each device function a stub on the host that exits, and that nothing calls.
+    // Only the log, which MEMSTRAT_LOG turns on, may know standard error.
     const char *imports =
-        shell(
-            0,
-            "cd \"$BUILD/src\"; nm -u libmemstrat-runtime.a | grep -v ' exit$'\n"
-            "nm -u libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a | grep -v affinity")
+        shell(0, "cd \"$BUILD/src\"; nm -u libmemstrat-runtime.a | grep -vE ' (exit|stderr)$'\n"
+                 "nm -uA libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a | "
+                 "grep -vE 'affinity|:log.c.o:.* stderr$'")
             .out;
     assert_contains(imports, " cudaMemcpy\n");
     static const char *const forbidden[] = {" json_",     " stdout", " stderr",

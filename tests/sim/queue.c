@@ -125,6 +125,9 @@ void queue_await(const Mark *mark) {
     while (!mark->done && step()) {
     }
     sim.host_ns = max_size(sim.host_ns, mark->at_ns);
+    if (sim.counters.queued == 0) {
+        sim.kernels_unsynchronised = 0;
+    }
 }
 
 // It is never done when first asked, unless by chance, and always when asked again.

@@ -17,7 +17,7 @@ extern "C" {
 typedef enum {
     PLANT_NOTHING,
     PLANT_DROPPED_WAIT,     // cudaStreamWaitEvent does nothing on stream number `planted_stream`.
-    PLANT_DROPPED_SYNC,     // cudaStreamSynchronize does not wait for non-blocking streams.
+    PLANT_DROPPED_SYNC,     // Non-blocking streams and polled events always seem done.
     PLANT_WRONG_OFFSET,     // Uploads take their data one byte late.
     PLANT_MISSING_DOWNLOAD, // Downloads do nothing.
     PLANT_STALE_INPUTS,     // Uploads to a place that already had one do nothing.

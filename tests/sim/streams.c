@@ -133,7 +133,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
     cudaError_t result = sim_enter(__func__);
-    bool done = !event->mark || queue_poll(event->mark);
+    bool done = !event->mark || sim.config.plant == PLANT_DROPPED_SYNC || queue_poll(event->mark);
     result = sim_leave(result);
     return result || done ? result : cudaErrorNotReady;
 }

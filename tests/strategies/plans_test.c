@@ -54,7 +54,8 @@ Test(plans, every_strategy_takes_every_shape_at_edge_lengths) {
             for (size_t l = 0; l < COUNT_OF(lengths); l++) {
                 bool ran = try_choice(&pipeline, scaled(&pipeline, lengths[l]),
                                       (Choice){strategy_table[id], {.chunks = 7}}, l % 3, 1);
-                cr_assert(info->migrates || ran == !(info->cuts && pipeline.host_step),
+                cr_assert(info->migrates || ran == (!info->cuts || !pipeline.host_step ||
+                                                    id == STRATEGY_STREAMS_STAGED),
                           "%s on %s: %s", info->name, pipeline.name, memstrat_last_error());
             }
         }
@@ -125,7 +126,7 @@ Test(plans, staging_goes_round_its_ring_and_tapers_off) {
         size_t elements = (8 * 1280 + 1152) * KIB / shape_bytes(&shape, CUT, 1);
         Choice choice = {strategy_table[STRATEGY_STREAMS_STAGED],
                          {.copies = BY_ENGINE, .slot = 1280 * KIB, .threads = 3}};
-        cr_assert(pipeline.host_step || try_choice(&pipeline, elements, choice, p % 3, 1));
+        cr_assert(try_choice(&pipeline, elements, choice, p % 3, 1));
     }
 }
 
