@@ -231,9 +231,10 @@ memstrat_code memstrat_plan_create(const memstrat_pipeline *pipeline,
 memstrat_code memstrat_plan_execute(memstrat_plan *plan, const void *const *inputs,
                                     void *const *outputs, size_t count);
 
-/* Starts an execution and returns; it first waits if `in_flight` are under way. Leave the buffers
- * alone until the ticket has been waited for. A failure that nobody waited for is returned by the
- * submit that needs its place, which then starts nothing. */
+/* Starts an execution and returns. It first waits if `in_flight` are under way, and for any that
+ * writes what this one uses or uses what it writes. Leave the buffers alone until the ticket has
+ * been waited for. A failure that nobody waited for is returned by the submit that needs its place,
+ * which then starts nothing. */
 memstrat_code memstrat_plan_submit(memstrat_plan *plan, const void *const *inputs,
                                    void *const *outputs, size_t count, uint64_t *ticket);
 memstrat_code memstrat_plan_wait(memstrat_plan *plan, uint64_t ticket);

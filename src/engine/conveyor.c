@@ -329,6 +329,9 @@ bool conveyor_run(Conveyor *conveyor, const Haul *haul, Error *error) {
     conveyor->haul = *haul;
     conveyor->next_chunk = conveyor->busy_slots = conveyor->stalls = conveyor->next_page_step = 0;
     conveyor->failed = false;
+    for (size_t slot = 0; slot < haul->slots; slot++) {
+        conveyor->chunk_in[slot] = 0; // What was left in flight comes before all the new chunks.
+    }
     conveyor->page_steps = count_page_steps(haul);
     task_ask_for_help(&conveyor->task, haul->threads - 1, help, conveyor);
     for (size_t slot = 0; slot < haul->slots && has_chunks_left(conveyor); slot++) {

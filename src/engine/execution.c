@@ -10,17 +10,20 @@ static Label name_of(const Shape *shape, size_t index) {
     return label_of("%s[%zu]", input ? "inputs" : "outputs", input ? index : index - shape->inputs);
 }
 
+static bool overlap(const Arrays *a, size_t i, const Arrays *b, size_t k) {
+    uintptr_t distance = (uintptr_t)a->data[i] - (uintptr_t)b->data[k];
+    return distance < array_bytes(&b->shape->arrays[k], b->count) ||
+           -distance < array_bytes(&a->shape->arrays[i], a->count);
+}
+
 bool arrays_check(const Arrays *host, Error *error) {
     const Shape *shape = host->shape;
     for (size_t i = 0; i < shape->count; i++) {
-        uintptr_t start = (uintptr_t)host->data[i];
-        if (!start) {
+        if (!host->data[i]) {
             return FAIL(error, ERROR_USAGE, "%s is NULL", name_of(shape, i).text);
         }
         for (size_t other = 0; i >= shape->inputs && other < i; other++) {
-            uintptr_t other_start = (uintptr_t)host->data[other];
-            if (start - other_start < array_bytes(&shape->arrays[other], host->count) ||
-                other_start - start < array_bytes(&shape->arrays[i], host->count)) {
+            if (overlap(host, i, host, other)) {
                 return FAIL(error, ERROR_USAGE,
                             "%s overlaps %s; to change an array in place, pass it once, as an "
                             "output with the role MEMSTRAT_IN_PLACE",
@@ -29,6 +32,17 @@ bool arrays_check(const Arrays *host, Error *error) {
         }
     }
     return true;
+}
+
+bool arrays_conflict(const Arrays *a, const Arrays *b) {
+    const Shape *shape = a->shape;
+    bool conflict = false;
+    for (size_t written = shape->inputs; written < shape->count; written++) {
+        for (size_t i = 0; i < shape->count; i++) {
+            conflict |= overlap(a, written, b, i) || overlap(b, written, a, i);
+        }
+    }
+    return conflict;
 }
 
 static bool classify(Execution *execution, size_t index, Error *error) {

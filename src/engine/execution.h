@@ -25,6 +25,8 @@ typedef struct {
 
 // Refuses NULL and outputs that overlap another array. It calls no CUDA function.
 bool arrays_check(const Arrays *host, Error *error);
+// Whether one of two executions of a pipeline writes what the other uses.
+bool arrays_conflict(const Arrays *a, const Arrays *b);
 // Asks CUDA what each array is, and refuses device memory.
 bool execution_classify(const Job *job, const Arrays *host, Execution *execution, Error *error);
 // MALLOC_MEMORY for a mixture.

@@ -7,17 +7,19 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LINE = 64, PAGE = 4096, PAGES_AT_ONCE = 4, AHEAD = 8 * LINE };
+enum { LINE = 64, PAGE = 4096, BLOCK = 4 * PAGE };
 
-// The CPU fetches ahead only within a page, so reading several in turn keeps more lines under way.
+// One core's speed is set by how many lines it has under way. So it reads the pages of a block in
+// turn, and meanwhile fetches the next block into its second cache, which can wait for more lines.
 #define STREAM_WITH(store_line)                                                                    \
     size_t at = 0;                                                                                 \
-    for (; bytes - at >= PAGES_AT_ONCE * (size_t)PAGE; at += PAGES_AT_ONCE * (size_t)PAGE) {       \
+    for (; bytes - at >= BLOCK; at += BLOCK) {                                                     \
+        size_t ahead = bytes - at >= 2 * (size_t)BLOCK ? BLOCK : 0;                                \
         for (size_t offset = at; offset < at + PAGE; offset += 2 * (size_t)LINE) {                 \
-            for (size_t page = 0, k = offset; page < PAGES_AT_ONCE; page++, k += PAGE) {           \
-                __builtin_prefetch(from + k + AHEAD);                                              \
-                __builtin_prefetch(from + k + AHEAD + LINE);                                       \
+            for (size_t k = offset; k < at + BLOCK; k += PAGE) {                                   \
+                __builtin_prefetch(from + k + ahead, 0, 2);                                        \
                 store_line(to + k, from + k);                                                      \
+                __builtin_prefetch(from + k + ahead + LINE, 0, 2);                                 \
                 store_line(to + k + LINE, from + k + LINE);                                        \
             }                                                                                      \
         }                                                                                          \

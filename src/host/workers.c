@@ -175,8 +175,10 @@ static void begin(Task *task, Work work, Help help, void *context, size_t parts,
 
 void task_start(Task *task, Work work, void *context) {
     begin(task, work, NULL, context, 1, 1);
-    if (task->crew && task->offered == 0) { // Its caller will not be there to do it.
-        crew_grow(task->crew, task->crew->size + 1, run_worker);
+    // Its caller will not be there to do it, so it gets a new worker rather than none.
+    for (size_t size = 0; task->crew && task->offered == 0 && task->crew->size > size;) {
+        size = task->crew->size;
+        crew_grow(task->crew, size + 1, run_worker);
         engage(task, 1);
     }
     make_offers(task);

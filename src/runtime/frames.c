@@ -156,6 +156,11 @@ bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint6
     if (!frame_admit(frame, &own, constants, &flight->execution, error)) {
         return false;
     }
+    for (Flight *other = frames->flights; other < frames->flights + frames->count; other++) {
+        if (other->state != LANDED && arrays_conflict(host, &other->execution.host)) {
+            land(other);
+        }
+    }
     *ticket = flight->ticket = ++frames->issued;
     if (frame_can_start(frame, &flight->execution)) {
         frame->last = &frame->main;

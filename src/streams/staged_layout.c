@@ -60,7 +60,7 @@ static size_t usual_feeders(const Job *job) {
 // The largest slot up to `most` that leaves three quarters of one for the two chunks at the end.
 static size_t slot_up_to(const Job *job, size_t most) {
     size_t bytes = packed_bytes(job->shape, job->workload.elements);
-    size_t full = divide_up(bytes + most / 4, most) - 1;
+    size_t full = divide_up(bytes + most / 4, max_size(1, most)) - 1;
     return bytes <= most ? bytes : bytes / (4 * full + 3) * 4;
 }
 

@@ -12,7 +12,7 @@ import memstrat
 
 ADD = "__device__ void element(const float &a, const float &b, float &c) { c = a + b; }"
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.json"
-NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "MEMSTRAT_SIM_DEVICE": "none"}
+NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "MEMSTRAT_SIM_DEVICE": "none", "COLUMNS": "100"}
 
 
 def python(*arguments):
@@ -31,6 +31,14 @@ def test_compare_prints_shows_and_gives_rows(tmp_path):
     results.save(tmp_path / "r.json")
     assert memstrat.load(tmp_path / "r.json").rows == results.rows
     assert python("-m", "memstrat", "report", tmp_path / "r.json").stdout.rstrip() == str(results)
+
+
+def test_a_sweep_without_sizes_takes_the_default_ones():
+    rows = memstrat.compare(ADD, strategies="explicit", repeats=1, passes=[2, 2]).rows
+    sizes = 6 if rows[0]["simulated"] else 10
+    assert [(row["elements"], row["passes"]) for row in rows] == [
+        (1024 * 4**i, 2) for i in range(sizes)
+    ]
 
 
 def test_several_lengths_make_a_sweep():
@@ -53,7 +61,6 @@ def test_a_wrong_kernel_is_a_result_and_a_bad_option_an_exception():
         ({"size": [512, "4KiB"]}, [(128, 1), (1024, 1)]),
         ({"elements": "1e3", "passes": range(1, 3)}, [(1000, 1), (1000, 2)]),
         ({"elements": 1e3, "passes": "2,3"}, [(1000, 2), (1000, 3)]),
-        ({"passes": [2, 2]}, [(1024 * 4**i, 2) for i in range(6)]),
     ],
 )
 def test_numbers_are_taken_as_the_command_takes_them(given, cases):

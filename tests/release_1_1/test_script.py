@@ -98,7 +98,8 @@ def test_calls_frames_in_flight_and_pinned_memory():
 
 
 def test_a_saved_tuning():
-    plan = memstrat.plan(ADD, N, tuning=SAVED_TUNING)
+    gpu = memstrat.plan(ADD, N, quick=True).tuning.split("gpu=")[1]
+    plan = memstrat.plan(ADD, N, tuning=SAVED_TUNING.replace("stand-in__discrete_", gpu))
     a, b, _ = vectors()
     assert (plan(a, b) == 3 * a).all() and plan.strategy == "streams-staged"
     plan.close()

@@ -220,7 +220,7 @@ Test(guest, frames_share_the_free_device_memory) {
 // Its context is device memory, which the stand-in will not free under queued work.
 static int open_scratch(size_t count, struct CUstream_st *stream, void *user, void **context) {
     (void)count, (void)stream, (void)user;
-    return cudaMalloc(context, 256);
+    return (int)cudaMalloc(context, 256);
 }
 
 static void close_scratch(void *context, void *user) {
@@ -238,23 +238,18 @@ static int launch_with_scratch(const memstrat_range *range, struct CUstream_st *
     return code ? code : vector_add_launch(range, stream);
 }
 
-// Each count brings two new contexts to the one stream, the second while the first is in use.
 Test(guest, a_context_is_not_closed_under_queued_work) {
     memstrat_pipeline pipeline = vector_add_pipeline;
     pipeline.open_range = open_scratch;
     pipeline.close_range = close_scratch;
     pipeline.launch = launch_with_scratch;
-    guarded_open(&data, &pipeline, COUNT, MALLOC_MEMORY, 0);
-    cr_assert_eq(
-        create(&pipeline,
-               (memstrat_plan_options){
-                   .tuning = "memstrat-1 strategy=streams-staged slot=1200000 copies=engine",
-                   .device_memory = 1300000,
-                   .threads = 1},
-               &plan),
-        MEMSTRAT_SUCCESS, "%s", memstrat_last_error());
-    for (size_t run = 1; run <= 40; run++) {
-        cr_assert(guarded_run(&data, plan, COUNT - 2000 - 100 * run * (run % 2 ? 1 : 2)), "%s",
-                  data.error.text);
+    guarded_open(&data, &pipeline, COUNT, PINNED_MEMORY, 0);
+    Queues queues;
+    cr_assert(queues_create(&queues, &data.job, 1, 1, false, &data.error));
+    for (size_t count = 1; count <= 100; count++) { // More counts than are kept.
+        Arrays part = arrays_part(&data.arrays, 0, count);
+        cr_assert(queue_kernel(&queues, 0, &part, &data.error) && sim_counters().violations == 0,
+                  "%s", data.error.text);
     }
+    queues_destroy(&queues, &data.error);
 }

@@ -75,7 +75,7 @@ Test(executions, arguments_and_first_hold_for_one_execution_with_frames_and_grap
         memstrat_execution execution = {sizeof execution, data->inputs, data->outputs, COUNT};
         for (int turn = 0; turn < 5; turn++) {
             argument = turn;
-            execution.arguments = turn == 4 ? NULL : &argument;
+            execution.arguments = turn == 2 || turn == 4 ? NULL : &argument;
             execution.first = turn == 2 ? 5 : 0;
             guarded_fill(data, COUNT);
             cr_assert(memstrat_plan_execute_with(plan, &execution) == MEMSTRAT_SUCCESS &&
@@ -126,6 +126,49 @@ Test(executions, a_constant_is_not_known_by_its_address) {
             change_constants(&data);
             cr_assert(guarded_run(&data, plan, 5000), "%s: %s", routes[i / 2], data.error.text);
         }
+        memstrat_plan_destroy(plan);
+        guarded_close(&data);
+    }
+}
+
+static int copy_second_constant(const memstrat_range *range, struct CUstream_st *stream) {
+    return (int)cudaMemcpyAsync(range->outputs[0], range->inputs[2], sizeof(int),
+                                cudaMemcpyDeviceToDevice, stream);
+}
+
+Test(executions, a_change_in_any_one_of_the_constants_is_seen) {
+    const memstrat_pipeline pipeline = {
+        sizeof pipeline, .input_sizes = {4, 4, 4}, .output_sizes = {4},
+        .launch = copy_second_constant,
+        .input_roles = {{0}, {MEMSTRAT_CONSTANT, 1}, {MEMSTRAT_CONSTANT, 1}}};
+    const memstrat_plan_options options = {sizeof options, 1, "explicit"};
+    memstrat_plan *plan = NULL;
+    cr_assert_eq(memstrat_plan_create(&pipeline, &options, &plan), MEMSTRAT_SUCCESS);
+    const int same = 0;
+    for (int second = 1, got = 0; second <= 3; second++) {
+        cr_assert(memstrat_plan_execute(plan, (const void *[]){&same, &same, &second},
+                                        (void *[]){&got}, 1) == MEMSTRAT_SUCCESS &&
+                  got == second);
+    }
+    memstrat_plan_destroy(plan);
+}
+
+Test(executions, frames_that_share_an_array_take_turns) {
+    for (size_t r = 0; r < COUNT_OF(routes); r++) {
+        Guarded data;
+        guarded_open(&data, &vector_add_pipeline, COUNT, PINNED_MEMORY, 0);
+        memstrat_plan *plan = plan_for(&data, routes[r], false, 3);
+        float *sides[] = {(float *)data.arrays.data[0], (float *)data.arrays.data[2]};
+        float last = sides[0][COUNT - 1];
+        uint64_t ticket = 0;
+        for (size_t i = 0; i < FRAMES; i++) {
+            cr_assert_eq(memstrat_plan_submit(plan, (const void *[]){sides[i % 2], sides[i % 2]},
+                                              (void *[]){sides[1 - i % 2]}, COUNT, &ticket),
+                         MEMSTRAT_SUCCESS);
+        }
+        cr_assert(memstrat_plan_wait(plan, ticket) == MEMSTRAT_SUCCESS &&
+                      sides[0][COUNT - 1] == last * (1 << FRAMES),
+                  "%s", routes[r]);
         memstrat_plan_destroy(plan);
         guarded_close(&data);
     }

@@ -86,7 +86,7 @@ Test(workers, a_call_does_not_wait_for_one_that_holds_no_work) {
     atomic_size_t count = 0;
     Task task;
     meet_a_worker(&visit);
-    signal(SIGTRAP, freeze);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = freeze}, NULL);
     pthread_kill(visit.thread, SIGTRAP);
     while (!frozen) {
         nap();
