@@ -14,6 +14,8 @@
 enum { STALLS_OF_A_CROWD = 3 };
 // The caller polls the GPU for this long, and then leaves the waiting to CUDA.
 enum { POLLING_NS = 1000000 };
+// A worker polls only every few microseconds, as each poll takes a lock that sending needs.
+enum { TURNS_A_POLL = 128 };
 enum { CALLER_SPIN_NS = 200000 };
 
 // A slot is HELD by the one thread that is moving it to its next state.
@@ -269,10 +271,27 @@ static bool copy_most_urgent(Conveyor *conveyor, bool is_caller) {
            copy_piece(conveyor, UNLOADING);
 }
 
+// One worker keeps an eye on the GPU for a while, in case the caller has lost its core.
+static bool watch_gpu(Conveyor *conveyor) {
+    if (conveyor->haul.cuda_only_on_caller || conveyor->watched ||
+        atomic_exchange(&conveyor->watched, true)) {
+        return false;
+    }
+    unsigned bell = task_announcements(&conveyor->task);
+    bool news = false;
+    for (Spin spin = {0};
+         !news && !conveyor->failed && has_chunks_left(conveyor) && spin_on(&spin, POLLING_NS);) {
+        news = task_announcements(&conveyor->task) != bell ||
+               (spin.turns % TURNS_A_POLL == 0 && receive_next(conveyor, false, false));
+    }
+    conveyor->watched = false;
+    return news;
+}
+
 static void help(void *context) {
     Conveyor *conveyor = context;
     while (!conveyor->failed && (send_next(conveyor, false) || copy_most_urgent(conveyor, false) ||
-                                 receive_next(conveyor, false, false))) {
+                                 receive_next(conveyor, false, false) || watch_gpu(conveyor))) {
     }
 }
 

@@ -54,6 +54,7 @@ typedef struct {
     size_t page_steps;
     atomic_size_t next_page_step;
     atomic_bool sending;
+    atomic_bool watched;
     atomic_bool failed;
     atomic_bool caller_sleeps;
     atomic_uint progress;

@@ -42,6 +42,10 @@ void task_announce(Task *task) {
     }
 }
 
+unsigned task_announcements(const Task *task) {
+    return task->crew->bell;
+}
+
 // Closes the task's offer number `index` if it is open.
 static bool take_back(const Task *task, size_t index) {
     size_t worker = task->workers[index];

@@ -35,5 +35,7 @@ void task_start(Task *task, Work work, void *context);
 // Has up to `helpers` workers call `help`, at first and after each task_announce.
 void task_ask_for_help(Task *task, size_t helpers, Help help, void *context);
 void task_announce(Task *task);
+// For a helper: a number that changes with each announcement.
+unsigned task_announcements(const Task *task);
 // Does the parts that nobody has taken, and waits for the workers that are in the task.
 void task_finish(Task *task);

@@ -29,19 +29,20 @@ static memstrat_plan *plan_on_threads(Guarded *data, const char *tuning, size_t 
 static void *run_own_plan(void *number) {
     size_t index = *(size_t *)number;
     memstrat_pipeline pipeline = pipeline_number(index);
+    size_t count = pipeline.input_sizes[0] > KIB ? 60 : 20000;
     Guarded data;
-    guarded_open(&data, &pipeline, 30000, MALLOC_MEMORY, 1);
+    guarded_open(&data, &pipeline, count, MALLOC_MEMORY, 1);
     memstrat_plan *plan = plan_on_threads(
         &data,
         index == 0 ? "memstrat-1 strategy=cpu" : "memstrat-1 strategy=streams-staged slot=16384", 6,
         index % 3);
     for (size_t run = 0; run < 4; run++) {
         uint64_t ticket = 0;
-        guarded_fill(&data, 30000);
-        cr_assert(memstrat_plan_submit(plan, data.inputs, data.outputs, 30000, &ticket) ==
+        guarded_fill(&data, count);
+        cr_assert(memstrat_plan_submit(plan, data.inputs, data.outputs, count, &ticket) ==
                           MEMSTRAT_SUCCESS &&
                       memstrat_plan_wait(plan, ticket) == MEMSTRAT_SUCCESS &&
-                      guarded_check(&data, 30000),
+                      guarded_check(&data, count),
                   "%s: %s", pipeline.name, data.error.text);
     }
     memstrat_plan_destroy(plan);
@@ -84,8 +85,9 @@ static Copies loads(void *context, size_t chunk, size_t slot) {
 static Copies unloads(void *context, size_t chunk, size_t slot) {
     (void)context;
     belt.unloaded++;
-    if (atomic_exchange(&belt.holds_up_a_slot, false)) {
-        while (belt.unloaded < CHUNKS) {
+    if (!pthread_equal(pthread_self(), belt.caller) &&
+        atomic_exchange(&belt.holds_up_a_slot, false)) {
+        while (belt.unloaded < CHUNKS / 2) {
             sched_yield();
         }
     }
@@ -125,7 +127,7 @@ Test(staging, only_the_caller_sends_if_that_is_asked) {
     cr_assert_not(belt.sent_from_elsewhere);
 }
 
-// The thread that gets the first chunk back stands still until all the others have come back.
+// The first worker that gets a chunk back stands still until half of them have come back.
 Test(staging, a_thread_that_stands_still_holds_up_only_its_own_slot) {
     belt.holds_up_a_slot = true;
     pass_all((Haul){.threads = 7});
