@@ -1,7 +1,7 @@
 # The extension module: on the real CUDA runtime for a wheel, and on the stand-in for the tests.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
-add_library(memstrat_python MODULE core/handle.c core/memory.c core/module.c core/plans.c
+add_library(memstrat_python MODULE core/handle.c core/memory.c core/copies.c core/module.c core/plans.c
             core/records.c)
 target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)

@@ -284,6 +284,18 @@ void memstrat_free(void *memory);
 memstrat_code memstrat_pin(void *memory, size_t bytes);
 memstrat_code memstrat_unpin(void *memory);
 
+/* In place of cudaMemcpy, with no plan. Each is ordered after the stream's earlier work and before
+ * its later work, and returns when the host buffer may be used. That may have any size and
+ * alignment, and be malloc, pinned, partly pinned or file-backed memory. Any thread may call them.
+ * The stream is NULL or one of the GPU that has the memory, and may not be recording a graph. */
+memstrat_code memstrat_upload(void *device, const void *host, size_t bytes,
+                              struct CUstream_st *stream);
+memstrat_code memstrat_download(void *host, const void *device, size_t bytes,
+                                struct CUstream_st *stream);
+/* Those two keep 64 MiB of pinned memory for each stream that copies at the same time, and at most
+ * 256 MiB for a GPU. This frees what no call is using. */
+void memstrat_release_staging(void);
+
 const char *memstrat_version(void);
 
 #ifdef __cplusplus

@@ -22,4 +22,6 @@ typedef PyObject *Function(PyObject *module, PyObject *arguments);
 Function core_compile, core_describe, core_open, core_run, core_submit, core_wait, core_bind;
 Function core_unbind, core_finish, core_refresh, core_state, core_close;
 Function core_allocate, core_pin, core_unpin;
+Function core_copy, core_release_staging;
+Function core_feed_open, core_feed_start, core_feed_finish, core_feed_close;
 Function core_measure, core_render, core_main;

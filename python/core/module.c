@@ -87,6 +87,12 @@ static PyMethodDef functions[] = {
     {"allocate", core_allocate, METH_O},
     {"pin", core_pin, METH_O},
     {"unpin", core_unpin, METH_O},
+    {"copy", core_copy, METH_VARARGS},
+    {"release_staging", core_release_staging, METH_NOARGS},
+    {"feed_open", core_feed_open, METH_VARARGS},
+    {"feed_start", core_feed_start, METH_VARARGS},
+    {"feed_finish", core_feed_finish, METH_VARARGS},
+    {"feed_close", core_feed_close, METH_O},
     {"close_process", core_close_process, METH_NOARGS},
     {NULL},
 };

@@ -54,8 +54,24 @@ void conveyor_destroy(Conveyor *conveyor, Error *error) {
     while (conveyor->slot_count > 0) {
         event_destroy(conveyor->slots[--conveyor->slot_count].returned, error);
     }
+    conveyor_abandon(conveyor);
+}
+
+void conveyor_abandon(Conveyor *conveyor) {
     free(conveyor->slots);
     conveyor->slots = NULL;
+}
+
+// A failure here is met again by the next run, which reports it.
+bool conveyor_is_quiet(Conveyor *conveyor) {
+    for (size_t slot = 0; slot < conveyor->slot_count; slot++) {
+        if (conveyor->states[slot] == SENT &&
+            cudaEventQuery(conveyor->slots[slot].returned) != cudaSuccess) {
+            return false;
+        }
+        conveyor->states[slot] = FREE;
+    }
+    return true;
 }
 
 size_t conveyor_chunks_done(const Conveyor *conveyor) {
@@ -203,12 +219,17 @@ static bool receive_next(Conveyor *conveyor, bool is_caller, bool waits) {
 }
 
 // Slots are always loaded past the cache, as the GPU is slow to read what a core still holds.
-static void copy_share(const Copies *copies, size_t piece, size_t pieces, bool past_cache) {
+static void copy_share(const Haul *haul, const Copies *copies, size_t piece, size_t pieces,
+                       bool loading) {
     for (size_t i = 0; i < copies->count; i++) {
         Share share = share_of(copies->bytes[i], 256, piece, pieces);
         char *to = (char *)copies->to[i] + share.first;
         const char *from = (const char *)copies->from[i] + share.first;
-        if (past_cache) {
+        if (haul->strided && loading) {
+            strided_gather(haul->strided, (size_t)(from - haul->strided->data), to, share.count);
+        } else if (haul->strided) {
+            strided_scatter(haul->strided, (size_t)(to - haul->strided->data), from, share.count);
+        } else if (loading || haul->unloads_past_cache) {
             copy_past_cache(to, from, share.count);
         } else {
             memcpy(to, from, share.count);
@@ -229,8 +250,7 @@ static bool copy_piece(Conveyor *conveyor, State wanted) {
     }
     bool loading = conveyor->states[index] == LOADING; // It may have moved on before the claim.
     int64_t start = clock_now();
-    copy_share(&slot->copies, slot->pieces - (size_t)left, slot->pieces,
-               loading || haul->unloads_past_cache);
+    copy_share(haul, &slot->copies, slot->pieces - (size_t)left, slot->pieces, loading);
     if (clock_now() - start > STALL_NS) {
         conveyor->stalls++;
         crew_note_crowding();

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "gpu/device.h"
+#include "host/strided.h"
 #include "host/workers.h"
 #include "model/arrays.h"
 
@@ -30,6 +31,9 @@ typedef struct {
     bool stops_when_crowded; // It then ends after the chunks that it has begun.
     bool leaves_in_flight;   // It ends once all is sent. Runs that do so must have the same slots.
     const Copies *outputs; // May be NULL. Pages there that were never touched are made in advance.
+    // May be NULL. If not, the host's side of each copy is a place in this array, as if it were
+    // contiguous.
+    const Strided *strided;
 } Haul;
 
 // Its members are private. Zero it, and keep it where it is.
@@ -66,9 +70,13 @@ typedef struct {
 bool conveyor_create(Conveyor *conveyor, const Gpu *gpu, size_t slots, Error *error);
 // Accepts a zeroed struct, and waits for what was left in flight.
 void conveyor_destroy(Conveyor *conveyor, Error *error);
+// Frees it without a call to CUDA.
+void conveyor_abandon(Conveyor *conveyor);
 
 // The GPU must be current. After a failure, wait for the streams before the next run.
 bool conveyor_run(Conveyor *conveyor, const Haul *haul, Error *error);
+// Whether all that earlier runs left in flight has arrived.
+bool conveyor_is_quiet(Conveyor *conveyor);
 // These two tell of the latest run. It was crowded if its threads often lost their cores.
 size_t conveyor_chunks_done(const Conveyor *conveyor);
 bool conveyor_was_crowded(const Conveyor *conveyor);

@@ -40,6 +40,11 @@ void stager_destroy(Stager *stager, Error *error) {
     buffer_free(&stager->pinned, error);
 }
 
+void stager_abandon(Stager *stager) {
+    conveyor_abandon(&stager->conveyor);
+    pinned_abandon(&stager->pinned);
+}
+
 // The chunk's copy, with the slot in place of its source or of its destination.
 static Copies by_way_of_slot(const Staging *staging, size_t chunk, size_t slot, bool into_slot) {
     const Copies *whole = staging->copies;
@@ -71,8 +76,8 @@ static bool send(void *context, size_t chunk, size_t slot, cudaStream_t *stream,
         error, cudaMemcpyAsync(copy.to[0], copy.from[0], copy.bytes[0], staging->kind, *stream));
 }
 
-bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
-                 cudaStream_t stream, size_t threads, Error *error) {
+static bool stage(Stager *stager, const Copies *copies, const Strided *strided,
+                  enum cudaMemcpyKind kind, cudaStream_t stream, size_t threads, Error *error) {
     size_t bytes = copies_bytes(copies);
     if (bytes == 0) {
         return true;
@@ -91,7 +96,8 @@ bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
         .unloads_past_cache = bytes > STAGED_SHORT_JOB / 2,
         .cuda_only_on_caller = stream == cudaStreamPerThread,
         .leaves_in_flight = up,
-        .outputs = up ? NULL : copies,
+        .outputs = up || strided ? NULL : copies,
+        .strided = strided,
     };
     for (size_t i = 0; i < copies->count; i++) {
         haul.chunks += divide_up(copies->bytes[i], staging.chunk_bytes);
@@ -101,6 +107,19 @@ bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
         return false;
     }
     return true;
+}
+
+bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
+                 cudaStream_t stream, size_t threads, Error *error) {
+    return stage(stager, copies, NULL, kind, stream, threads, error);
+}
+
+bool stager_copy_strided(Stager *stager, void *device, const Strided *host,
+                         enum cudaMemcpyKind kind, cudaStream_t stream, size_t threads,
+                         Error *error) {
+    bool up = kind == cudaMemcpyHostToDevice;
+    Copies copy = {{up ? device : host->data}, {up ? host->data : device}, {host->bytes}, 1};
+    return stage(stager, &copy, host->axes > 0 ? host : NULL, kind, stream, threads, error);
 }
 
 bool stage_once(const Gpu *gpu, const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,

@@ -18,11 +18,16 @@ bool stager_create(Stager *stager, const Gpu *gpu, size_t threads, size_t larges
                    Error *error);
 // Accepts a zeroed struct.
 void stager_destroy(Stager *stager, Error *error);
+// Frees what is left of it after its GPU was reset.
+void stager_abandon(Stager *stager);
 
 // Copies after the stream's earlier work and before its later work, and returns when the host's
 // side may be used. The GPU must be current.
 bool stager_copy(Stager *stager, const Copies *copies, enum cudaMemcpyKind kind,
                  cudaStream_t stream, size_t threads, Error *error);
+bool stager_copy_strided(Stager *stager, void *device, const Strided *host,
+                         enum cudaMemcpyKind kind, cudaStream_t stream, size_t threads,
+                         Error *error);
 // The same through a stager that lasts for this one copy, which it waits for.
 bool stage_once(const Gpu *gpu, const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,
                 Error *error);

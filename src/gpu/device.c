@@ -28,6 +28,10 @@ bool gpu_count(size_t *count, Error *error) {
     return cuda_ok(error, devices > 0 ? cudaSuccess : cudaErrorNoDevice, "cudaGetDeviceCount");
 }
 
+bool gpu_note_use(Error *error) {
+    return started_in ? gpu_check_fork(error) : gpu_count(&(size_t){0}, error);
+}
+
 static const char *version_text(Arena *memory, int version) {
     return arena_string(memory, label_of("%d.%d", version / 1000, version % 1000 / 10).text);
 }

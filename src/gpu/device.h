@@ -23,6 +23,8 @@ typedef struct {
 // Fails in the child of a process in which memstrat had started CUDA. No CUDA call may be made
 // there.
 bool gpu_check_fork(Error *error);
+// gpu_count where it has not yet succeeded, and else only gpu_check_fork.
+bool gpu_note_use(Error *error);
 // Without a usable GPU, the error gives the cause and the cure.
 bool gpu_count(size_t *count, Error *error);
 // The strings are allocated from `memory`.

@@ -140,6 +140,13 @@ bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_
     return allocate_pinned_as(buffer, bytes, true, gpu, threads, error);
 }
 
+void pinned_abandon(Buffer *buffer) {
+    if (buffer->release == unregister_and_free) {
+        free(buffer->data);
+    }
+    *buffer = (Buffer){0};
+}
+
 void buffer_free(Buffer *buffer, Error *error) {
     if (buffer->data) {
         buffer->release(buffer->data, error);

@@ -24,6 +24,8 @@ bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t thread
 // cudaHostAlloc with its parent.
 bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
                              Error *error);
+// Frees what is left of pinned memory after its GPU was reset.
+void pinned_abandon(Buffer *buffer);
 // For pins.c, which counts who holds it. `buffer_free` then only unregisters.
 bool host_register(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Error *error);
 // Accepts a zeroed buffer. No queued work may still use it.

@@ -35,6 +35,10 @@ void task_start(Task *task, Work work, void *context);
 // Has up to `helpers` workers call `help`, at first and after each task_announce.
 void task_ask_for_help(Task *task, size_t helpers, Help help, void *context);
 void task_announce(Task *task);
+// Whether anything of it can happen before task_finish.
+static inline bool task_has_workers(const Task *task) {
+    return task->offered > 0;
+}
 // For a helper: a number that changes with each announcement.
 unsigned task_announcements(const Task *task);
 // Does the parts that nobody has taken, and waits for the workers that are in the task.

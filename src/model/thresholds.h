@@ -138,6 +138,8 @@ enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MOST_FEEDERS = 32 };
 #define COPY_CHUNKS_TO_OVERLAP 8
 #define COPY_SMALLEST_CHUNK (256 * KIB)
 #define COPY_LARGEST_CHUNK (2 * MIB)
+// Up to here the driver's own staging is done before a worker could be woken.
+#define COPY_BY_DRIVER MIB
 
 // Falling back from the CPU to the GPU
 

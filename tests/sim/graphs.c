@@ -34,6 +34,15 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     return sim_leave(result);
 }
 
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
+                                  enum cudaStreamCaptureStatus *pCaptureStatus) {
+    cudaError_t result = sim_enter(__func__);
+    const struct CUstream_st *queue = stream_find(stream);
+    *pCaptureStatus =
+        queue && queue->recording ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    return sim_leave(result);
+}
+
 static void release(cudaGraph_t graph) {
     sim.counters.live_objects--;
     if (--graph->references > 0) {

@@ -174,6 +174,17 @@ static cudaError_t release(const char *call, void *address, BlockKind kind, cuda
     return sim_leave(result);
 }
 
+// Streams and events are only leaked: using one afterwards would go unnoticed.
+cudaError_t cudaDeviceReset(void) {
+    cudaError_t result = cudaDeviceSynchronize();
+    sim_lock();
+    while (sim.blocks) {
+        block_remove(sim.blocks);
+    }
+    sim_unlock();
+    return result;
+}
+
 cudaError_t cudaFree(void *devPtr) {
     return release(__func__, devPtr, ON_DEVICE, cudaErrorInvalidValue);
 }
@@ -204,7 +215,8 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     cudaError_t result = sim_enter(__func__);
     const Block *block = block_holding(ptr, 1);
     *attributes = (struct cudaPointerAttributes){.type = block ? types[block->kind]
-                                                               : cudaMemoryTypeUnregistered};
+                                                               : cudaMemoryTypeUnregistered,
+                                                 .device = block ? block->gpu : -1};
     if (block && block->gpu_address) {
         attributes->devicePointer = block->gpu_address + ((const char *)ptr - block->address);
     }
