@@ -3,7 +3,8 @@
 
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
-hosts only CuPy and that package, and standalone needs nvcc. Times are in seconds.
+hosts only CuPy and that package, arrays both libraries and that package, and functions also
+torchvision. standalone needs nvcc. Times are in seconds.
 """
 
 import argparse
@@ -25,6 +26,9 @@ GROUPS = {
     **dict.fromkeys(["plans", "kernel_file", "standalone"], "usage_rows"),
     **dict.fromkeys(["libraries", "kernel", "python"], "peer_rows"),
     "hosts": "host_rows",
+    "copies": "copy_rows",
+    "arrays": "array_rows",
+    "functions": "function_rows",
     **dict.fromkeys(["saving", "fleet"], "record_rows"),
 }
 

@@ -17,6 +17,7 @@ function(add_example name)
     target_compile_options(${name} PRIVATE --threads=0 -Wno-deprecated-gpu-targets)
 endfunction()
 
+add_example(drop_in_copy memstrat::runtime)
 add_example(speed_up memstrat::runtime)
 add_example(option_pricing memstrat::memstrat)
 add_example(rgba_to_grey memstrat::memstrat)
