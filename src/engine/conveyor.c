@@ -359,7 +359,8 @@ static size_t count_page_steps(const Haul *haul) {
 }
 
 bool conveyor_run(Conveyor *conveyor, const Haul *haul, Error *error) {
-    if (conveyor->haul.leaves_in_flight && !haul->leaves_in_flight) {
+    if (conveyor->haul.leaves_in_flight &&
+        (!haul->leaves_in_flight || haul->slots != conveyor->haul.slots)) {
         empty_all(conveyor, error);
     }
     if (error->kind != ERROR_NONE) {

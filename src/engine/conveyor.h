@@ -29,7 +29,7 @@ typedef struct {
     bool unloads_past_cache;
     bool cuda_only_on_caller;
     bool stops_when_crowded; // It then ends after the chunks that it has begun.
-    bool leaves_in_flight;   // It ends once all is sent. Runs that do so must have the same slots.
+    bool leaves_in_flight;   // It ends once all is sent.
     const Copies *outputs; // May be NULL. Pages there that were never touched are made in advance.
     // May be NULL. If not, the host's side of each copy is a place in this array, as if it were
     // contiguous.

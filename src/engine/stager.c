@@ -10,13 +10,18 @@ typedef struct {
     const Copies *copies;
     enum cudaMemcpyKind kind;
     cudaStream_t stream;
+    size_t slot_bytes;
     size_t chunk_bytes;
 } Staging;
 
-static size_t chunk_bytes_for(size_t bytes) {
+static size_t chunk_bytes_up_to(size_t bytes, size_t most) {
     size_t even =
         max_size(COPY_SMALLEST_CHUNK, round_up(bytes / COPY_CHUNKS_TO_OVERLAP, SMALL_PIECE));
-    return min_size(min_size(COPY_LARGEST_CHUNK, even), round_up(bytes, 4 * KIB));
+    return min_size(min_size(most, even), round_up(bytes, 4 * KIB));
+}
+
+static size_t chunk_bytes_for(size_t bytes) {
+    return chunk_bytes_up_to(bytes, COPY_LARGEST_CHUNK);
 }
 
 static size_t slots_for(size_t bytes) {
@@ -53,7 +58,7 @@ static Copies by_way_of_slot(const Staging *staging, size_t chunk, size_t slot, 
         chunk -= divide_up(whole->bytes[i], staging->chunk_bytes);
     }
     size_t offset = chunk * staging->chunk_bytes;
-    char *pinned = staging->stager->pinned.data + slot * staging->stager->slot_bytes;
+    char *pinned = staging->stager->pinned.data + slot * staging->slot_bytes;
     return (Copies){{into_slot ? pinned : (char *)whole->to[i] + offset},
                     {into_slot ? (char *)whole->from[i] + offset : pinned},
                     {min_size(staging->chunk_bytes, whole->bytes[i] - offset)},
@@ -83,14 +88,18 @@ static bool stage(Stager *stager, const Copies *copies, const Strided *strided,
         return true;
     }
     bool up = kind == cudaMemcpyHostToDevice;
-    Staging staging = {stager, copies, kind, stream,
-                       min_size(stager->slot_bytes, chunk_bytes_for(bytes))};
+    Conveyor *conveyor = &stager->conveyor;
+    bool joins = up && conveyor->slot_count == MOST_SLOTS && !conveyor_was_crowded(conveyor);
+    size_t joined = joins ? COPY_SLOTS_AN_UPLOAD : 1;
+    size_t slot_bytes = joined * stager->slot_bytes;
+    Staging staging = {stager, copies,     kind,
+                       stream, slot_bytes, chunk_bytes_up_to(bytes, slot_bytes)};
     Haul haul = {
         .loads = up ? loads : NULL,
         .unloads = up ? NULL : unloads,
         .send = send,
         .context = &staging,
-        .slots = stager->conveyor.slot_count,
+        .slots = conveyor->slot_count / joined,
         .threads = threads_for_bytes(threads, bytes),
         .piece_bytes = SMALL_PIECE,
         .unloads_past_cache = bytes > STAGED_SHORT_JOB / 2,
@@ -102,7 +111,7 @@ static bool stage(Stager *stager, const Copies *copies, const Strided *strided,
     for (size_t i = 0; i < copies->count; i++) {
         haul.chunks += divide_up(copies->bytes[i], staging.chunk_bytes);
     }
-    if (!conveyor_run(&stager->conveyor, &haul, error)) {
+    if (!conveyor_run(conveyor, &haul, error)) {
         CUDA_OK(error, cudaStreamSynchronize(stream));
         return false;
     }

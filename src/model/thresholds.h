@@ -138,8 +138,13 @@ enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MOST_FEEDERS = 32 };
 #define COPY_CHUNKS_TO_OVERLAP 8
 #define COPY_SMALLEST_CHUNK (256 * KIB)
 #define COPY_LARGEST_CHUNK (2 * MIB)
-// Up to here the driver's own staging is done before a worker could be woken.
-#define COPY_BY_DRIVER MIB
+// The engine's pause between two uploads is longer, so they join slots unless the host is crowded.
+#define COPY_SLOTS_AN_UPLOAD 4
+// Below these the driver's own staging is done before a worker could be woken.
+#define UPLOAD_BY_DRIVER (2 * MIB)
+#define DOWNLOAD_BY_DRIVER MIB
+// Copies in the background leave some of the threads to the caller, who has kernels to launch.
+#define THREADS_FOR_A_FEED 0.9
 
 // Falling back from the CPU to the GPU
 

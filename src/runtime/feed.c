@@ -4,6 +4,7 @@
 #include "gpu/handles.h"
 #include "host/process.h"
 #include "host/workers.h"
+#include "model/thresholds.h"
 #include "runtime/transfer.h"
 
 #include <pthread.h>
@@ -62,7 +63,7 @@ static void work_through(void *context, size_t part, size_t parts) {
     pthread_mutex_lock(&feed->lock);
     for (Move *move = NULL; (move = next_move(direction));) {
         size_t both = feed->directions[0].bytes + feed->directions[1].bytes;
-        double share = (double)direction->bytes / (double)max_size(1, both);
+        double share = THREADS_FOR_A_FEED * (double)direction->bytes / (double)max_size(1, both);
         pthread_mutex_unlock(&feed->lock);
         if (process_enter(&move->error)) {
             carry_out(direction, move, share, &move->error);

@@ -91,8 +91,9 @@ bool transfer(void *device, const Strided *host, enum cudaMemcpyKind kind, cudaS
             error, ERROR_USAGE,
             "the host pointer is device memory; the destination comes first, as in cudaMemcpy");
     }
+    size_t small = kind == cudaMemcpyHostToDevice ? UPLOAD_BY_DRIVER : DOWNLOAD_BY_DRIVER;
     bool driver_can = contiguous && !found.partly_pinned;
-    if (driver_can && (found.kind != MALLOC_MEMORY || host->bytes < COPY_BY_DRIVER)) {
+    if (driver_can && (found.kind != MALLOC_MEMORY || host->bytes < small)) {
         return copy_by_driver(device, host, kind, stream, error);
     }
     int current = 0;
