@@ -5,13 +5,13 @@ add_library(memstrat_python MODULE core/handle.c core/memory.c core/copies.c cor
             core/records.c)
 target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)
-# PyTorch and CuPy bring CUDA runtimes of their own, which must not see ours.
-target_link_options(memstrat_python PRIVATE
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
 set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3
                       LIBRARY_OUTPUT_DIRECTORY memstrat)
 
 if(SKBUILD)
+    # PyTorch and CuPy bring CUDA runtimes of their own, which must not see ours.
+    target_link_options(memstrat_python PRIVATE
+                        LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
     target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
     install(TARGETS memstrat_python DESTINATION memstrat COMPONENT python)
     # With Jansson beside it, a wheel needs only the C and C++ libraries and the driver.
@@ -24,6 +24,8 @@ if(SKBUILD)
 endif()
 
 target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
+target_link_options(memstrat_python PRIVATE
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/stand_in/exports.map)
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} memstrat/*.py)
 foreach(module ${modules})
     configure_file(${module} ${module} COPYONLY)

@@ -85,6 +85,8 @@ int sim_launch(SimKernel kernel, const memstrat_range *range, struct CUstream_st
 // For a kernel: where the bytes behind a GPU's pointer really are. NULL, and a violation, if the
 // GPU may not touch them.
 void *sim_reach(const void *pointer, size_t bytes, bool writing);
+// Queues a kernel that copies bytes.
+int sim_launch_copy(void *to, const void *from, size_t bytes, struct CUstream_st *stream);
 
 // For kernel_shim.h: queues real kernel code. Each word of its arguments that is a GPU's pointer is
 // replaced by one at which the host reaches the same bytes. A failure is left for cudaGetLastError.
