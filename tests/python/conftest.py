@@ -1,7 +1,9 @@
 """The `library` fixture: CuPy and PyTorch on a GPU, and a stand-in for CuPy without one."""
 
+import contextlib
 import ctypes
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 
 from memstrat import _core
 
+DELAY_CYCLES = 10_000_000  # Some milliseconds.
 IS_SIMULATED = hasattr(ctypes.CDLL(_core.__file__), "sim_counters")
 if IS_SIMULATED:
     sys.path.insert(0, str(Path(__file__).parent / "stand_in"))
@@ -19,7 +22,7 @@ class CuPy:
     is_simulated = IS_SIMULATED
 
     def __init__(self):
-        self.xp = pytest.importorskip("cupy")
+        self.xp = import_module("cupy") if IS_SIMULATED else pytest.importorskip("cupy")
         self.out_of_memory = self.xp.cuda.memory.OutOfMemoryError
 
     def owns(self, array):
@@ -33,6 +36,9 @@ class CuPy:
 
     def cast(self, array, dtype):
         return array.astype(dtype)
+
+    def copy(self, array):
+        return array.copy()
 
     def new_stream(self):
         """Gives a context in which a new stream, which the default one ignores, is current."""
@@ -50,6 +56,16 @@ class CuPy:
 
     def used_bytes(self):
         return self.xp.get_default_memory_pool().used_bytes()
+
+    @contextlib.contextmanager
+    def memory_limit(self, more_bytes):
+        pool = self.xp.get_default_memory_pool()
+        pool.free_all_blocks()
+        pool.set_limit(size=pool.total_bytes() + more_bytes)
+        try:
+            yield
+        finally:
+            pool.set_limit(size=0)
 
 
 class PyTorch:
@@ -74,6 +90,9 @@ class PyTorch:
     def cast(self, array, dtype):
         return array.to(getattr(self.xp, dtype), copy=True)
 
+    def copy(self, array):
+        return array.clone()
+
     def new_stream(self):
         return self.xp.cuda.stream(self.xp.cuda.Stream())
 
@@ -86,13 +105,21 @@ class PyTorch:
     def used_bytes(self):
         return self.xp.cuda.memory_allocated()
 
+    @contextlib.contextmanager
+    def memory_limit(self, more_bytes):
+        cuda = self.xp.cuda
+        cuda.empty_cache()
+        limit = cuda.memory_reserved() + more_bytes
+        cuda.set_per_process_memory_fraction(limit / cuda.mem_get_info()[1])
+        try:
+            yield
+        finally:
+            cuda.set_per_process_memory_fraction(1.0)
 
-DELAY_CYCLES = 10_000_000  # Some milliseconds.
 
-
-@pytest.fixture(params=[CuPy, PyTorch], ids=lambda adapter: adapter.name)
+@pytest.fixture(params=["cupy", "torch"])
 def library(request):
-    adapter = request.param()
+    adapter = {"cupy": CuPy, "torch": PyTorch}[request.param]()
     if not IS_SIMULATED:
         yield adapter
         return
@@ -100,6 +127,21 @@ def library(request):
     yield adapter
     after = adapter.xp.cuda.runtime.sim_counters()
     assert after.violations == before, after.first_violation
+
+
+@pytest.fixture(params=["default_stream", "own_stream"])
+def stream(request, library):
+    """The handle of the stream that is current during the test."""
+    with library.new_stream() if request.param == "own_stream" else contextlib.nullcontext():
+        yield library.current_stream()
+
+
+@pytest.fixture
+def counters():
+    """Gives what the stand-in for CUDA has counted so far."""
+    if not IS_SIMULATED:
+        pytest.skip("only the stand-in counts")
+    return CuPy().xp.cuda.runtime.sim_counters
 
 
 @pytest.fixture

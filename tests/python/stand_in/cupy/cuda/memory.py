@@ -1,5 +1,7 @@
 """Like CuPy's pool, this hands a freed block out again at once, for work on the same stream."""
 
+import threading
+import weakref
 from collections import defaultdict
 
 from . import runtime
@@ -12,35 +14,42 @@ class OutOfMemoryError(MemoryError):
 
 class MemoryPool:
     def __init__(self):
+        self.lock = threading.Lock()
+        self.limit = 0
         self.free = defaultdict(list)
-        self.used = self.limit = 0
+        self.held = {}
+        self.dropped = []  # Filled without running Python code, which could swallow a Ctrl-C.
+
+    def take(self, owner, size):
+        size = max(512, -(-size // 512) * 512)
+        used = self.used_bytes()
+        if self.limit and used + size > self.limit:
+            raise OutOfMemoryError(f"Out of memory allocating {size:,} bytes")
+        with self.lock:
+            free = self.free[runtime.getDevice(), get_current_stream().ptr, size]
+            address = free.pop() if free else runtime.result_of("cudaMalloc", size)
+            self.held[weakref.ref(owner, self.dropped.append)] = size, address, free
+        return address
+
+    def used_bytes(self):
+        with self.lock:
+            while self.dropped:
+                _, address, free = self.held.pop(self.dropped.pop())
+                free.append(address)
+            return sum(size for size, _, _ in self.held.values())
+
+    total_bytes = used_bytes  # Free blocks do not count against the limit.
 
     def set_limit(self, size):
         self.limit = size
 
-    def used_bytes(self):
-        return self.used
-
     def free_all_blocks(self):
-        """Keeps them: CUDA's stand-in refuses a free under queued work."""
+        """Keeps them: the stand-in for CUDA refuses a free under queued work."""
 
 
 pool = MemoryPool()
 
 
 class Block:
-    ptr = None
-
     def __init__(self, size):
-        self.size = max(512, -(-size // 512) * 512)
-        if pool.limit and pool.used + self.size > pool.limit:
-            raise OutOfMemoryError(f"Out of memory allocating {self.size:,} bytes")
-        self.pool = pool
-        self.free = pool.free[runtime.getDevice(), get_current_stream().ptr, self.size]
-        self.ptr = self.free.pop() if self.free else runtime.result_of("cudaMalloc", self.size)
-        pool.used += self.size
-
-    def __del__(self):
-        if self.ptr:
-            self.pool.used -= self.size
-            self.free.append(self.ptr)
+        self.ptr = pool.take(self, size)
