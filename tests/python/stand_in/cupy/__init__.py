@@ -72,6 +72,11 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return SimpleNamespace(ptr=self._layout.ctypes.data)
 
     @property
+    def device(self):
+        """Always the current one: arrays do not remember theirs."""
+        return cuda.Device()
+
+    @property
     def T(self):
         return self.transpose()
 
@@ -131,7 +136,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return _compute(function, *arguments, **options)
 
     def __dlpack_device__(self):
-        return (_DLPACK_CUDA, cuda.runtime.getDevice())
+        return (_DLPACK_CUDA, self.device.id)
 
     def __dlpack__(self, *, stream=None, **_):
         if stream != -1:

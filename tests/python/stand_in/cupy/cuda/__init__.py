@@ -1,4 +1,5 @@
 from . import memory, runtime
+from .device import Device
 from .stream import Stream, get_current_stream
 
-__all__ = ["Stream", "get_current_stream", "memory", "runtime"]
+__all__ = ["Device", "Stream", "get_current_stream", "memory", "runtime"]
