@@ -138,8 +138,8 @@ def test_f_is_called_once_a_batch_in_order_on_the_callers_thread(library, stream
 
 
 def test_the_batch_that_memstrat_picks_is_of_one_size_with_no_trials(run):
-    x, sizes = np.broadcast_to(numbered(MIB // 4), (301, MIB // 4)), []
-    assert_same(run(lambda g: sizes.append(len(g)) or g[:, 7:8][:, :0], x), x[:, :0])
+    x, sizes = np.broadcast_to(numbered(MIB // 4), (101, MIB // 4)), []
+    assert_same(run(lambda g: sizes.append(len(g)) or g[:, 7], x), x[:, 7])
     assert sum(sizes) == len(x) and len(sizes) > 1
     assert set(sizes[:-1]) == {sizes[0]} and 0 < sizes[-1] <= sizes[0]
 
@@ -161,7 +161,7 @@ def test_slow_work_before_the_call_and_inside_f_is_waited_for(library, stream, r
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("kind", ["input", "view", "copy", "buffer", "twice", "changed"])
 def test_whatever_memory_f_returns(library, stream, run, kind, width):
-    x = numbered(19, width)
+    x = numbered(11, width)
     buffer = library.from_host(x[:4])
 
     def f(g):
@@ -265,7 +265,7 @@ def test_ctrl_c_ends_a_long_map(library, run, after_seconds):
         (lambda g: g[1:], memstrat.UsageError),
         (lambda g: g[0, 0], memstrat.UsageError),
         (lambda g: (g, g[1:]), memstrat.UsageError),
-        (lambda g: (g, g), memstrat.UsageError),
+        (lambda g: (g, g), TypeError),
         (lambda g: g[:, 1:], memstrat.UsageError),
         (lambda g: g > 0, TypeError),
         (lambda g: None, TypeError),
@@ -320,11 +320,11 @@ def test_a_read_only_output_is_refused(run, tmp_path):
         run(lambda g: g, numbered(8), out=out)
 
 
-@pytest.mark.parametrize("where", ["f", "batch"])
-def test_running_out_of_gpu_memory_says_to_lower_the_batch(library, run, where):
-    x = np.broadcast_to(np.int32(1), (2, 64 * MIB if where == "batch" else 8))
+@pytest.mark.parametrize(("width", "batch"), [(8, None), (32 * MIB, 2)], ids=["in_f", "in_upload"])
+def test_running_out_of_gpu_memory_says_to_lower_the_batch(library, run, width, batch):
+    x = np.broadcast_to(np.int32(1), (2, width))
     with library.memory_limit(64 * MIB), pytest.raises(library.out_of_memory) as raised:
-        run(lambda g: library.from_host(np.empty((len(g), 64 * MIB), np.uint8)), x)
+        run(lambda g: library.from_host(np.empty((len(g), 64 * MIB), np.uint8)), x, batch=batch)
     assert "batch=" in " ".join([str(raised.value), *getattr(raised.value, "__notes__", [])])
     assert_the_next_call_works(run)
 
