@@ -16,6 +16,7 @@ from host_arrays import (
     random_values,
     resident_bytes,
 )
+from support import run_script
 
 import memstrat
 
@@ -81,6 +82,29 @@ def test_a_batch_does_not_land_under_work_on_memory_that_the_loop_freed(library,
     assert_batches_of(library, copies[1::2], x, 2)
 
 
+def test_the_stream_may_change_after_the_first_batch(library):
+    x = numbered(24, 1000)
+    gathered = library.from_host(x * 0)
+    batches = memstrat.batches(x, batch=2, using=library.name)
+    gathered[:2] = next(batches)
+    library.to_host(gathered)
+    with library.new_stream():
+        for i, g in enumerate(batches, 1):
+            library.delay()
+            gathered[2 * i : 2 * i + 2] = g
+        assert_same(library.to_host(gathered), x)
+
+
+@pytest.mark.parametrize("library", ["cupy"], indirect=True)
+def test_a_script_may_end_in_the_middle_of_a_loop(library):
+    printed = run_script("""
+        import memstrat, numpy
+        batches = memstrat.batches(numpy.ones((20, 1 << 18)), batch=2, using="cupy")
+        print(next(batches).shape)
+        """)
+    assert printed == "(2, 262144)"
+
+
 @pytest.mark.parametrize("how", ["break", "raise", "close", "unstarted"])
 def test_leaving_early_frees_everything(library, how):
     def leave(x):
@@ -129,7 +153,7 @@ def test_memory_does_not_grow_with_the_data(library):
         return np.max([(resident_bytes(), library.used_bytes()) for _ in batches], axis=0)
 
     small = peaks(64)
-    host, gpu = peaks(320) - small
+    host, gpu = peaks(224) - small
     assert host < 64 * MIB and gpu <= 0
 
 

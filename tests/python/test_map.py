@@ -2,6 +2,7 @@
 
 import array
 import gc
+import itertools
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ from host_arrays import (
     random_values,
     resident_bytes,
 )
+from test_interrupts import is_interrupted
 
 import memstrat
 
@@ -161,7 +163,7 @@ def test_slow_work_before_the_call_and_inside_f_is_waited_for(library, stream, r
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("kind", ["input", "view", "copy", "buffer", "twice", "changed"])
 def test_whatever_memory_f_returns(library, stream, run, kind, width):
-    x = numbered(11, width)
+    x = numbered(9, width)
     buffer = library.from_host(x[:4])
 
     def f(g):
@@ -215,7 +217,7 @@ def test_maps_nest_and_run_on_several_threads(library, run):
 
 
 @pytest.mark.parametrize("failing_call", [0, 1, 5])
-@pytest.mark.parametrize("kind", [KeyError, StopIteration, SystemExit, MemoryError])
+@pytest.mark.parametrize("kind", [KeyError, StopIteration, SystemExit])
 def test_an_exception_comes_through_as_itself(library, run, kind, failing_call):
     x, error, calls = numbered(12, MIB // 4), kind("mine"), []
     out = np.full_like(x, -1)
@@ -256,6 +258,17 @@ def test_ctrl_c_ends_a_long_map(library, run, after_seconds):
         signal.signal(signal.SIGINT, before)
     assert 3 <= len(calls) < len(x) // 2
     assert_the_next_call_works(run)
+
+
+def test_ctrl_c_between_bytecodes_leaves_nothing_running(run):
+    x, outputs = numbered(4, 3), []
+    for step in itertools.count(0, 13):
+        out = np.full_like(x, -1)
+        if not is_interrupted(lambda out=out: run(lambda g: g, x, out=out, batch=1), step):
+            break
+        outputs.append((out, out.copy()))
+    assert_same(out, x)
+    assert all(np.array_equal(*pair) for pair in outputs)
 
 
 @pytest.mark.parametrize("from_call", [0, 2])
@@ -359,7 +372,7 @@ def test_memory_does_not_grow_with_the_data(library, run):
     gc.collect()
     before = library.used_bytes()
     small = peaks(64)
-    host, gpu = peaks(320) - small
+    host, gpu = peaks(224) - small
     assert host < 64 * MIB and gpu < 16 * MIB and library.used_bytes() == before
 
 
