@@ -82,17 +82,20 @@ def test_a_batch_does_not_land_under_work_on_memory_that_the_loop_freed(library,
     assert_batches_of(library, copies[1::2], x, 2)
 
 
-def test_the_stream_may_change_after_the_first_batch(library):
-    x = numbered(24, 1000)
-    gathered = library.from_host(x * 0)
-    batches = memstrat.batches(x, batch=2, using=library.name)
-    gathered[:2] = next(batches)
-    library.to_host(gathered)
-    with library.new_stream():
-        for i, g in enumerate(batches, 1):
-            library.delay()
-            gathered[2 * i : 2 * i + 2] = g
-        assert_same(library.to_host(gathered), x)
+@pytest.mark.parametrize("keep", [True, False], ids=["kept", "dropped"])
+def test_each_batch_may_be_taken_and_used_on_another_stream(library, keep):
+    """The libraries give a freed block back to the stream on which it was allocated."""
+    x, streams = numbered(24, 100), [library.new_stream() for _ in range(3)]
+    for _ in range(50 if library.is_simulated else 1):  # The stand-in draws a new order each time.
+        batches, copies, kept = memstrat.batches(x, batch=2, using=library.name), [], []
+        for i in range(12):
+            with streams[i % 3]:
+                kept.append(next(batches))
+                library.delay()
+                copies.append(library.copy(kept[-1] if keep else kept.pop()))
+        for i, copy in enumerate(copies):
+            with streams[i % 3]:
+                assert_same(library.to_host(copy), x[2 * i : 2 * i + 2])
 
 
 @pytest.mark.parametrize("library", ["cupy"], indirect=True)

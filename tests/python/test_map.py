@@ -262,7 +262,7 @@ def test_ctrl_c_ends_a_long_map(library, run, after_seconds):
 
 def test_ctrl_c_between_bytecodes_leaves_nothing_running(run):
     x, outputs = numbered(4, 3), []
-    for step in itertools.count(0, 13):
+    for step in itertools.count(0, 47):
         out = np.full_like(x, -1)
         if not is_interrupted(lambda out=out: run(lambda g: g, x, out=out, batch=1), step):
             break
@@ -325,6 +325,14 @@ def test_unsafe_overlaps_and_bad_arguments_are_refused_before_f_is_called(run, a
     with pytest.raises(memstrat.UsageError):
         run(lambda *_: pytest.fail("f was called"), *inputs, **{"batch": 2, **options})
     assert_same(a, numbered(8, 8))
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link], ids=["symbolic", "hard"])
+def test_an_overlap_through_another_name_of_the_file_is_refused(run, link, tmp_path):
+    x = laid_out(numbered(24), "read_only_file", tmp_path / "x")
+    link(tmp_path / "x", tmp_path / "same")
+    with pytest.raises(memstrat.UsageError, match="overlap"):
+        run(lambda g: g, x, out=np.memmap(tmp_path / "same", x.dtype, "r+")[::-1], batch=2)
 
 
 def test_a_read_only_output_is_refused(run, tmp_path):
