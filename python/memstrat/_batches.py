@@ -86,20 +86,26 @@ def uploaded(
 ) -> Iterator[tuple[Rows, list[Any]]]:
     """Each batch has new memory from the library, so it lasts for as long as anybody holds it."""
     orders = [memory_order(array.data) for array in inputs]
-    coming: deque[tuple[Rows, list[Any], list[int | None]]] = deque()
+    coming: deque[tuple[Rows, list[Any], list[int | None], int]] = deque()
+    library = feed.library
 
     def start(rows: Rows) -> None:
         arrays, tickets = [], []
         for host, order in zip(inputs, orders, strict=True):
             data = in_order(host.data[rows.given], order)
-            arrays.append(feed.library.empty(data.shape, host.dtype))
+            arrays.append(library.empty(data.shape, host.dtype))
             tickets.append(feed.start(arrays[-1], data, up=True))
-        coming.append((rows, arrays, tickets))
+        coming.append((rows, arrays, tickets, library.stream()))
 
     def arrived() -> tuple[Rows, list[Any]]:
-        rows, arrays, tickets = coming.popleft()
+        rows, arrays, tickets, stream = coming.popleft()
         feed.finish(tickets)
-        return rows, [turned_back(feed.library, *pair) for pair in zip(arrays, orders, strict=True)]
+        turned = [turned_back(library, *pair) for pair in zip(arrays, orders, strict=True)]
+        # The library would hand their memory out again without waiting for the caller's new stream.
+        if library.stream() != stream:
+            turned = [library.copy(array) for array in turned]
+            library.wait_for_stream()
+        return rows, turned
 
     for rows in cuts:
         start(rows)

@@ -1,5 +1,6 @@
 """The caller's host arrays, of any layout, as the copies take them."""
 
+import contextlib
 import mmap
 import os
 import sys
@@ -109,7 +110,10 @@ def _place(data: NDArray[Any]) -> tuple[object, int]:
     while isinstance(root.base, np.ndarray):
         root = root.base
     if isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.filename:
-        file = os.path.realpath(root.filename)
+        file: object = root.filename
+        with contextlib.suppress(OSError):  # It may have been deleted since.
+            found = os.stat(root.filename)
+            file = found.st_dev, found.st_ino
         return file, start - root.__array_interface__["data"][0] + root.offset
     return None, start
 

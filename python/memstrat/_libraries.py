@@ -31,6 +31,9 @@ class Library(ABC):
             return int(stream.__cuda_stream__()[1])
         return int(stream.ptr if self.name == "cupy" else stream.cuda_stream)  # Older releases.
 
+    def wait_for_stream(self) -> None:
+        self._current_stream().synchronize()
+
     def export(self, array: Any) -> object:
         """A DLPack capsule. The caller orders the streams."""
         return array.__dlpack__(stream=-1)

@@ -70,8 +70,9 @@ class _Outputs:
                 is_safe = halo == 0 and are_the_same(array.data, source.data)
                 if not is_safe and may_overlap(array.data, source.data):
                     raise UsageError(
-                        "out overlaps an input, so results would replace rows that are still "
-                        "needed; it may be exactly an input, and only without a halo"
+                        "out overlaps an input or its part of a file, so results could replace "
+                        "rows that are still needed; it may be exactly an input, and only "
+                        "without a halo"
                     )
 
     @staticmethod
