@@ -76,7 +76,9 @@ typedef enum memstrat_type {
     MEMSTRAT_FLOAT, /* Bit for bit or within the tolerance; a NaN matches only a NaN. */
     MEMSTRAT_DOUBLE,
     MEMSTRAT_INT32, /* Signed or not; always exact. */
-    MEMSTRAT_INT64
+    MEMSTRAT_INT64,
+    MEMSTRAT_HALF, /* These two are compared like floats. Their reductions need `combine`. */
+    MEMSTRAT_BFLOAT16
 } memstrat_type;
 
 typedef enum memstrat_role_kind {

@@ -11,10 +11,14 @@
 #define SAMPLE_BYTES (48 * KIB)
 #define LARGEST_SAMPLE (512 * MIB)
 enum { PARTS = 3 };
+// A caller's own data may be blank for long stretches, so more of it is looked at.
+#define FUNCTION_SAMPLE_BYTES (64 * MIB)
+enum { FUNCTION_PARTS = 4, FUNCTION_ROWS = FUNCTION_PARTS * FEWEST_ROWS };
 
 typedef struct {
     Job job;
     uint64_t seed;
+    const ArrayFunction *function;
     OwnedArrays inputs[INPUT_SETS]; // The second set surrounds a range, where it should not look.
     OwnedArrays whole;              // All the arrays after one launch on all of them.
     OwnedArrays other;              // After the launch that is compared with it.
@@ -44,7 +48,8 @@ static bool sample_open(Sample *sample, Error *error) {
     return arrays_allocate(&sample->whole, job, EVERY_ROLE, allocate_malloc, error) &&
            arrays_allocate(&sample->other, job, EVERY_ROLE, allocate_malloc, error) &&
            arrays_allocate(&sample->device, job, CUT | ROLE_CONSTANT, allocate_device, error) &&
-           queues_create(&sample->queues, job, DEFAULT_STREAM, 1, false, error);
+           queues_create(&sample->queues, job,
+                         job->pipeline->launches_from_caller ? 1 : DEFAULT_STREAM, 1, false, error);
 }
 
 static void sample_close(Sample *sample, Error *error) {
@@ -66,16 +71,35 @@ static bool copy(const Arrays *to, const Arrays *from, Role roles, enum cudaMemc
     return ok;
 }
 
+// A function's first and last parts are tiny. The mean of a large part would be so close to that of
+// the whole that the difference passed for rounding.
+static Share part_of(const Sample *sample, size_t index, size_t parts) {
+    size_t count = sample->job.workload.elements;
+    if (!sample->function || parts == 1) {
+        return share_of(count, sample->job.shape->multiple, index, parts);
+    }
+    size_t end = count >= FUNCTION_ROWS ? FEWEST_ROWS : 0;
+    const size_t cuts[FUNCTION_PARTS + 1] = {0, end, count / 2, count - end, count};
+    return (Share){.first = cuts[index], .count = cuts[index + 1] - cuts[index]};
+}
+
+// A stream of its own and cudaMemcpy do not wait for each other.
+static bool launch(Sample *sample, const Arrays *there, Error *error) {
+    Queues *queues = &sample->queues;
+    return (!queues->streams[0] || CUDA_OK(error, cudaStreamSynchronize(NULL))) &&
+           queue_kernel(queues, 0, there, error) &&
+           (!queues->streams[0] || queues_wait(queues, error));
+}
+
 // The outputs start as the poison of `poison_set`, and each part has the other inputs around it.
 static bool run(Sample *sample, size_t parts, size_t poison_set, const Arrays *result,
                 Error *error) {
-    const Job *job = &sample->job;
     const Arrays *device = &sample->device.arrays;
     bool ok = copy(device, &sample->inputs[poison_set].arrays, ROLE_OUT | ROLE_CONSTANT,
                    cudaMemcpyHostToDevice, error) &&
               queue_open(&sample->queues, 0, error);
     for (size_t i = 0; ok && i < parts; i++) {
-        Share share = share_of(device->count, job->shape->multiple, i, parts);
+        Share share = part_of(sample, i, parts);
         Arrays there = arrays_part(device, share.first, share.count);
         Arrays given = arrays_part(&sample->inputs[0].arrays, share.first, share.count);
         Arrays back = arrays_part(result, share.first, share.count);
@@ -83,7 +107,7 @@ static bool run(Sample *sample, size_t parts, size_t poison_set, const Arrays *r
              ((parts == 1 ||
                copy(device, &sample->inputs[1].arrays, UPLOADED, cudaMemcpyHostToDevice, error)) &&
               copy(&there, &given, UPLOADED, cudaMemcpyHostToDevice, error) &&
-              queue_kernel(&sample->queues, 0, &there, error) &&
+              launch(sample, &there, error) &&
               copy(&back, &there, CUT | ROLE_CONSTANT, cudaMemcpyDeviceToHost, error));
     }
     return ok && queue_close(&sample->queues, 0, error) &&
@@ -169,21 +193,45 @@ static bool examine(Sample *sample, Audit *audit, Error *error) {
     return true;
 }
 
-bool audit_kernel(const Job *job, uint64_t seed, Audit *audit, Error *error) {
+static bool agrees(const Sample *sample, FunctionFault fault, Audit *audit) {
+    const Job *job = &sample->job;
+    Mismatch bad = find_mismatch(job, &sample->other.arrays, &sample->whole.arrays, WRITTEN);
+    audit->only_when_cut = fault == CHANGES_WHEN_CUT;
+    return bad.element == NO_MISMATCH ||
+           blame_function(sample->function, job, 0, &bad, fault, &audit->finding);
+}
+
+// It cannot read its outputs, and it may change its inputs, which every checked run gets afresh.
+static bool examine_function(Sample *sample, Audit *audit, Error *error) {
+    (void)(run(sample, 1, 0, &sample->whole.arrays, error) &&
+           run(sample, 1, 1, &sample->other.arrays, error) &&
+           agrees(sample, CHANGES_BY_ITSELF, audit) &&
+           run(sample, FUNCTION_PARTS, 0, &sample->other.arrays, error) &&
+           agrees(sample, CHANGES_WHEN_CUT, audit));
+    return error->kind == ERROR_NONE;
+}
+
+static size_t sample_elements(const Shape *shape, bool of_function) {
+    return of_function ? max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS)
+                       : max_size(packed_capacity(shape, SAMPLE_BYTES),
+                                  PARTS * round_up(2 * widest_halo(shape) + 2, shape->multiple));
+}
+
+bool audit_kernel(const Job *job, const Request *request, Audit *audit, Error *error) {
     *audit = (Audit){0};
-    Sample sample = {.job = *job, .seed = seed};
+    Sample sample = {.job = *job, .seed = request->seed, .function = request->function};
     Workload *workload = &sample.job.workload;
-    size_t wanted =
-        max_size(packed_capacity(job->shape, SAMPLE_BYTES),
-                 PARTS * round_up(2 * widest_halo(job->shape) + 2, job->shape->multiple));
+    size_t wanted = sample_elements(job->shape, sample.function);
     workload->elements =
         job->shape->uncut ? workload->elements : min_size(workload->elements, wanted);
     workload->passes = workload->steps = 1;
     workload->host_every = 0;
-    if (shape_bytes(job->shape, EVERY_ROLE, workload->elements) > LARGEST_SAMPLE) {
+    if (!sample.function &&
+        shape_bytes(job->shape, EVERY_ROLE, workload->elements) > LARGEST_SAMPLE) {
         return true;
     }
-    bool ok = sample_open(&sample, error) && examine(&sample, audit, error);
+    bool ok = sample_open(&sample, error) &&
+              (sample.function ? examine_function : examine)(&sample, audit, error);
     sample_close(&sample, error);
     return ok && error->kind == ERROR_NONE;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "measure/inputs.h"
+#include "measure/request.h"
 
 typedef struct {
     Error finding;      // ERROR_WRONG with the hint, or none.
@@ -10,4 +11,4 @@ typedef struct {
 } Audit;
 
 // False if the sample could not be run.
-bool audit_kernel(const Job *job, uint64_t seed, Audit *audit, Error *error);
+bool audit_kernel(const Job *job, const Request *request, Audit *audit, Error *error);

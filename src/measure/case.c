@@ -109,7 +109,7 @@ static bool take_audit(Measuring *measuring, Error *error) {
     if (!times_the_link(measuring)) {
         return true;
     }
-    if (!audit_kernel(&measuring->job, measuring->request->seed, &audit, &why) &&
+    if (!audit_kernel(&measuring->job, measuring->request, &audit, &why) &&
         why.kind != ERROR_UNAVAILABLE) {
         error_pass_on(&measuring->link_error, &why);
     }
@@ -214,6 +214,11 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
     }
     if (groundwork.kind == ERROR_NONE &&
         reference_build(&measuring.reference, job, request->seed, &groundwork)) {
+        if (request->function) {
+            measuring.reference.function = request->function;
+            fit_tolerances(request->function, &measuring.reference.outputs[0].arrays,
+                           &machine->shape);
+        }
         (void)(take_audit(&measuring, error) && take_rounds(&measuring, error));
         give_up_unmeasured(&measuring,
                            &(Error){ERROR_UNAVAILABLE, "not run: the CUDA context was lost"});

@@ -10,10 +10,9 @@ Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected
     for (size_t i = job->shape->inputs; i < job->shape->count; i++) {
         const Array *array = &job->shape->arrays[i];
         size_t output = i - job->shape->inputs;
-        size_t at = array->role & roles
-                        ? first_mismatch(job->pipeline, output, got->data[i], expected->data[i],
-                                         array_bytes(array, expected->count))
-                        : NO_MISMATCH;
+        size_t at = array->role & roles ? first_mismatch(array, got->data[i], expected->data[i],
+                                                         array_bytes(array, expected->count))
+                                        : NO_MISMATCH;
         size_t element = (array->role & CUT ? got->first : 0) + at / array->size;
         if (at != NO_MISMATCH && element < earliest.element) {
             earliest = (Mismatch){element, output, got->data[i] + at, expected->data[i] + at};
@@ -93,6 +92,9 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
                     "arriving, or fill or expect does not repeat itself",
                     (size_t)check.first_bad_block);
     }
+    if (reference->function) {
+        return blame_function(reference->function, job, input_set, &bad, CHANGES_WHEN_CUT, error);
+    }
     memstrat_type type = job->pipeline->output_types[bad.output];
     return FAIL(error, ERROR_WRONG, "first bad index %zu of output %zu: got %s, %s %s; hint: %s",
                 bad.element, bad.output, describe_value(type, bad.got).text,
@@ -111,8 +113,7 @@ static void sum_share(void *context, size_t worker, size_t workers) {
     const Shape *shape = summing->host->shape;
     for (size_t i = shape->inputs; i < shape->count; i++) {
         const Array *array = &shape->arrays[i];
-        bool rounds = array->role == ROLE_REDUCTION &&
-                      (array->type == MEMSTRAT_FLOAT || array->type == MEMSTRAT_DOUBLE);
+        bool rounds = array->role == ROLE_REDUCTION && is_floating(array->type);
         Share share = share_of(rounds ? 0 : array_bytes(array, summing->host->count) / array->size,
                                64, worker, workers);
         size_t offset = share.first * array->size;

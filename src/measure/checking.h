@@ -3,13 +3,6 @@
 
 #include "measure/reference.h"
 
-typedef struct {
-    size_t element; // NO_MISMATCH if there is none.
-    size_t output;
-    const char *got;
-    const char *expected;
-} Mismatch;
-
 // The earliest among the outputs that have one of the roles.
 Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected, Role roles);
 bool is_poison(const Job *job, size_t output, const char *value, int poison);

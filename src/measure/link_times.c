@@ -18,6 +18,7 @@
 typedef struct {
     Job job;
     Filling filling;
+    size_t fewest; // Elements of the launch that shows the latency.
     OwnedArrays host;
     OwnedArrays device; // Never more elements than on the host.
     Queues queues;
@@ -56,7 +57,7 @@ static bool pin_host_window(Rig *rig, Error *error) {
 }
 
 static bool rig_open(Rig *rig, const Job *job, uint64_t seed, Error *error) {
-    *rig = (Rig){.job = *job, .filling = filling_for(seed, SETUP_INPUTS)};
+    *rig = (Rig){.job = *job, .filling = filling_for(seed, SETUP_INPUTS), .fewest = 1};
     rig->job.settings.device_memory = 0; // The cap is on strategies; these times are the machine's.
     if (!gpu_free_memory(job->gpu, &rig->job.free_device_bytes, error) ||
         !pin_host_window(rig, error)) {
@@ -153,7 +154,8 @@ static bool sample_each(Rig *rig, double seconds[LINK_TIME_COUNT], Error *error)
         !time_by_events(rig, KERNELS, elements, &seconds[ALONE_KERNEL], error) ||
         !time_by_clock(rig, DOWNLOADS, elements, &seconds[ALONE_DOWN], error) ||
         !time_by_clock(rig, UPLOADS | KERNELS | DOWNLOADS,
-                       window_of(&rig->job, 1).workload.elements, &seconds[LATENCY], error)) {
+                       window_of(&rig->job, rig->fewest).workload.elements, &seconds[LATENCY],
+                       error)) {
         return false;
     }
     rewrite(rig);
@@ -201,10 +203,12 @@ bool link_sample(const Job *job, const Request *request, LinkSamples *samples, E
                                     : LINK_SAMPLES_A_ROUND;
     Rig rig;
     double seconds[LINK_TIME_COUNT] = {0};
+    bool ok = rig_open(&rig, job, request->seed, error);
+    rig.fewest = request->function ? FEWEST_ROWS : rig.fewest;
     // The first launch also loads the kernel, so one set of samples is thrown away.
-    bool ok = rig_open(&rig, job, request->seed, error) && sample_each(&rig, seconds, error) &&
-              (samples->count > 0 || workload_launches(&job->workload) == 1 ||
-               time_cached_kernel(&rig, &samples->best_kernel_s, error));
+    ok = ok && sample_each(&rig, seconds, error) &&
+         (samples->count > 0 || workload_launches(&job->workload) == 1 ||
+          time_cached_kernel(&rig, &samples->best_kernel_s, error));
     int64_t start = clock_now();
     for (size_t taken = 0; ok && taken < most; taken++) {
         if (!sampling->repeats && taken >= 3 &&

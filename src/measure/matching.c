@@ -1,5 +1,7 @@
 #include "measure/matching.h"
 
+#include "base/median.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -9,8 +11,17 @@ typedef struct {
     double number; // 0 for a byte or an integer.
 } Value;
 
-static bool is_floating(memstrat_type type) {
-    return type == MEMSTRAT_FLOAT || type == MEMSTRAT_DOUBLE;
+// A sign, an exponent, and a fraction of so many bits.
+static double number_of_16_bits(uint16_t bits, int fraction_bits) {
+    int highest = 0x7FFF >> fraction_bits;
+    int exponent = (bits >> fraction_bits) & highest;
+    int fraction = bits & ((1 << fraction_bits) - 1);
+    double magnitude = fraction ? NAN : INFINITY;
+    if (exponent < highest) {
+        magnitude = ldexp(exponent ? fraction + (1 << fraction_bits) : fraction,
+                          (exponent ? exponent : 1) - highest / 2 - fraction_bits);
+    }
+    return bits >> 15 ? -magnitude : magnitude;
 }
 
 static inline Value load(memstrat_type type, const char *at) {
@@ -30,31 +41,34 @@ static inline Value load(memstrat_type type, const char *at) {
         value.bits = bits;
     } else if (type == MEMSTRAT_INT64) {
         memcpy(&value.bits, at, sizeof value.bits);
+    } else if (type != MEMSTRAT_BYTES) {
+        uint16_t bits = 0;
+        memcpy(&bits, at, sizeof bits);
+        value = (Value){bits, number_of_16_bits(bits, type == MEMSTRAT_HALF ? 10 : 7)};
     }
     return value;
 }
 
 // GPUs and CPUs give NaNs different payloads, so those are compared by class.
-static bool numbers_agree(const memstrat_pipeline *pipeline, double got, double expected) {
+static bool numbers_agree(Tolerance tolerance, double got, double expected) {
     if (!isfinite(got) || !isfinite(expected)) {
         return isnan(got) && isnan(expected);
     }
-    bool exact = pipeline->absolute_tolerance == 0 && pipeline->relative_tolerance == 0;
-    return !exact && fabs(got - expected) <= pipeline->absolute_tolerance +
-                                                 pipeline->relative_tolerance * fabs(expected);
+    bool exact = tolerance.absolute == 0 && tolerance.relative == 0;
+    return !exact &&
+           fabs(got - expected) <= tolerance.absolute + tolerance.relative * fabs(expected);
 }
 
-size_t first_mismatch(const memstrat_pipeline *pipeline, size_t output, const char *got,
-                      const char *expected, size_t bytes) {
+size_t first_mismatch(const Array *output, const char *got, const char *expected, size_t bytes) {
     if (memcmp(got, expected, bytes) == 0) {
         return NO_MISMATCH;
     }
-    memstrat_type type = pipeline->output_types[output];
+    memstrat_type type = output->type;
     for (size_t at = 0; at < bytes; at += value_size(type)) {
         Value a = load(type, got + at);
         Value b = load(type, expected + at);
         if (a.bits != b.bits &&
-            (!is_floating(type) || !numbers_agree(pipeline, a.number, b.number))) {
+            (!is_floating(type) || !numbers_agree(output->tolerance, a.number, b.number))) {
             return at;
         }
     }
@@ -69,8 +83,23 @@ Label describe_value(memstrat_type type, const char *value) {
     if (!is_floating(type)) {
         return label_of("%" PRIu64 " (0x%" PRIx64 ")", loaded.bits, loaded.bits);
     }
-    return label_of("%.*g (0x%0*" PRIx64 ")", type == MEMSTRAT_FLOAT ? 9 : 17, loaded.number,
+    return label_of("%.*g (0x%0*" PRIx64 ")", type == MEMSTRAT_DOUBLE ? 17 : 9, loaded.number,
                     2 * (int)value_size(type), loaded.bits);
+}
+
+double typical_magnitude(memstrat_type type, const char *data, size_t bytes) {
+    enum { MOST_KEPT = 1024, MOST_LOOKS = 64 * MOST_KEPT };
+    double kept[MOST_KEPT];
+    size_t count = 0;
+    size_t values = bytes / value_size(type);
+    for (size_t look = 0; look < MOST_LOOKS && count < MOST_KEPT; look++) {
+        // At scattered places, as any stride could keep to one column.
+        double number = load(type, data + mix64(look + 1) % values * value_size(type)).number;
+        if (isfinite(number) && number != 0) {
+            kept[count++] = fabs(number);
+        }
+    }
+    return count ? median_of(kept, count) : 0;
 }
 
 uint64_t checksum_of(memstrat_type type, const char *data, size_t offset, size_t bytes) {

@@ -1,4 +1,4 @@
-// Whether two runs of output values agree, by the pipeline's rules.
+// Whether two runs of output values agree, by their array's rules.
 #pragma once
 
 #include "base/format.h"
@@ -6,10 +6,18 @@
 
 #define NO_MISMATCH SIZE_MAX
 
+typedef struct {
+    size_t element; // NO_MISMATCH if there is none.
+    size_t output;
+    const char *got;
+    const char *expected;
+} Mismatch;
+
 // The offset in bytes of the first value of an output that differs, or NO_MISMATCH.
-size_t first_mismatch(const memstrat_pipeline *pipeline, size_t output, const char *got,
-                      const char *expected, size_t bytes);
+size_t first_mismatch(const Array *output, const char *got, const char *expected, size_t bytes);
 Label describe_value(memstrat_type type, const char *value);
+// The median magnitude of a sample of the values that are finite and not 0, or 0 if there is none.
+double typical_magnitude(memstrat_type type, const char *data, size_t bytes);
 
 // Depends on each value and its position, and counts all NaNs as one. The sums of the parts of an
 // array add up to that of the whole. `offset` is where `data` lies in it, in bytes.

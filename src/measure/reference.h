@@ -7,6 +7,7 @@
 
 #include "engine/execution.h"
 #include "engine/owned_arrays.h"
+#include "measure/function.h"
 #include "measure/inputs.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     char *scratch; // A block of every array, for each thread.
     OwnedArrays constants;
     OwnedArrays outputs[INPUT_SETS];
+    const ArrayFunction *function; // As in the request.
 } Reference;
 
 // With the pipeline's `expect`, the reference is ready on return. Without it, all elements are kept

@@ -1,6 +1,7 @@
 // What to measure. The command line, C and Python each fill one in, and it is checked here.
 #pragma once
 
+#include "measure/function.h"
 #include "measure/party.h"
 #include "memstrat/runtime.h"
 #include "model/strategies.h"
@@ -48,6 +49,7 @@ typedef struct {
 
 typedef struct {
     const memstrat_pipeline *pipeline;
+    const ArrayFunction *function; // NULL unless the pipeline stands for one.
     const char *prefix; // What the caller's users write before the name of a field, such as "--".
     List axes[AXIS_COUNT];
     List sizes;        // In bytes, until request_resolve_sizes has turned them into elements.

@@ -69,11 +69,11 @@ static bool check_comparison(const memstrat_pipeline *pipeline, Error *error) {
     bool has_numbers = false;
     for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS && pipeline->output_sizes[i]; i++) {
         memstrat_type type = pipeline->output_types[i];
-        if (type > MEMSTRAT_INT64 || pipeline->output_sizes[i] % value_size(type) != 0) {
+        if (type > MEMSTRAT_BFLOAT16 || pipeline->output_sizes[i] % value_size(type) != 0) {
             return FAIL(error, ERROR_USAGE,
                         "the pipeline's output_types[%zu] is unknown or does not fit its size", i);
         }
-        has_numbers |= type == MEMSTRAT_FLOAT || type == MEMSTRAT_DOUBLE;
+        has_numbers |= is_floating(type);
     }
     double absolute = pipeline->absolute_tolerance;
     double relative = pipeline->relative_tolerance;
@@ -99,10 +99,10 @@ static bool check_shape(const memstrat_pipeline *pipeline, const Shape *shape, E
     for (size_t i = shape->inputs; i < shape->count; i++) {
         const Array *array = &shape->arrays[i];
         if (array->role == ROLE_REDUCTION && !pipeline->combine &&
-            (array->type == MEMSTRAT_BYTES || array->identity)) {
+            (value_size(array->type) < 4 || array->identity)) {
             return FAIL(error, ERROR_USAGE,
                         "the pipeline's output %zu is a reduction, so it needs `combine`, or else "
-                        "a type in output_types and no identity to be a sum",
+                        "a type of 32 or 64 bits in output_types and no identity to be a sum",
                         i - shape->inputs);
         }
     }

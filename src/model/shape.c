@@ -27,6 +27,8 @@ Shape shape_of(const memstrat_pipeline *pipeline) {
     for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS && pipeline->output_sizes[i]; i++) {
         shape.arrays[shape.count] =
             array_of(pipeline->output_sizes[i], pipeline->output_roles[i], ROLE_OUT);
+        shape.arrays[shape.count].tolerance =
+            (Tolerance){pipeline->absolute_tolerance, pipeline->relative_tolerance};
         shape.arrays[shape.count++].type = pipeline->output_types[i];
     }
     for (size_t i = 0; i < shape.count; i++) {
@@ -95,7 +97,8 @@ void shape_signature(const Shape *shape, Text *out) {
 }
 
 size_t value_size(memstrat_type type) {
-    static const size_t sizes[] = {1, sizeof(float), sizeof(double), sizeof(int32_t),
-                                   sizeof(int64_t)};
+    static const size_t sizes[] = {
+        [MEMSTRAT_BYTES] = 1, [MEMSTRAT_FLOAT] = 4, [MEMSTRAT_DOUBLE] = 8,  [MEMSTRAT_INT32] = 4,
+        [MEMSTRAT_INT64] = 8, [MEMSTRAT_HALF] = 2,  [MEMSTRAT_BFLOAT16] = 2};
     return sizes[type];
 }

@@ -23,12 +23,19 @@ typedef enum {
     EVERY_ROLE = CUT | ROLE_CONSTANT | ROLE_REDUCTION,
 } Role;
 
+// Finite values match if |got - expected| <= absolute + relative * |expected|.
+typedef struct {
+    double absolute;
+    double relative;
+} Tolerance;
+
 typedef struct {
     Role role;
     size_t size;   // Of an element.
     size_t halo;   // Elements on each side of a range.
     size_t length; // Of a constant or a reduction.
     memstrat_type type;
+    Tolerance tolerance;
     const void *identity;
 } Array;
 
@@ -58,3 +65,7 @@ bool shape_takes(const Shape *shape, size_t elements, const char *what, Error *e
 void shape_signature(const Shape *shape, Text *out);
 // Of one value of the type.
 size_t value_size(memstrat_type type);
+
+static inline bool is_floating(memstrat_type type) {
+    return type != MEMSTRAT_BYTES && type != MEMSTRAT_INT32 && type != MEMSTRAT_INT64;
+}

@@ -4,10 +4,8 @@
 #include <math.h>
 
 static bool matches(float got, float expected, double absolute, double relative) {
-    memstrat_pipeline pipeline = {.output_types = {MEMSTRAT_FLOAT},
-                                  .absolute_tolerance = absolute,
-                                  .relative_tolerance = relative};
-    return first_mismatch(&pipeline, 0, (const char *)&got, (const char *)&expected, sizeof got) ==
+    Array output = {.type = MEMSTRAT_FLOAT, .tolerance = {absolute, relative}};
+    return first_mismatch(&output, (const char *)&got, (const char *)&expected, sizeof got) ==
            NO_MISMATCH;
 }
 
