@@ -25,3 +25,4 @@ Function core_allocate, core_pin, core_unpin;
 Function core_copy, core_release_staging;
 Function core_feed_open, core_feed_start, core_feed_finish, core_feed_close;
 Function core_measure, core_render, core_main;
+Function core_measure_function, core_view;

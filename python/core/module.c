@@ -82,6 +82,8 @@ static PyMethodDef functions[] = {
     {"state", core_state, METH_O},
     {"close", core_close, METH_O},
     {"measure", core_measure, METH_VARARGS},
+    {"measure_function", core_measure_function, METH_VARARGS},
+    {"view", core_view, METH_VARARGS},
     {"render", core_render, METH_VARARGS},
     {"main", core_main, METH_O},
     {"allocate", core_allocate, METH_O},

@@ -1,5 +1,5 @@
 // Measuring, reports and the command line.
-#include "core.h"
+#include "records.h"
 
 #include "analysis/summary.h"
 #include "base/c_locale.h"
@@ -25,8 +25,7 @@ static char **words_of(PyObject *list, int *count) {
     return words;
 }
 
-// Frees the text.
-static PyObject *conclude(Text *text, const Error *error) {
+PyObject *text_or_error(Text *text, const Error *error) {
     PyObject *result = NULL;
     if (error->kind != ERROR_NONE) {
         raise_error(error);
@@ -53,9 +52,7 @@ static bool fill_in(Request *request, const char *name, const char *value, Error
     return FAIL(error, ERROR_USAGE, "a request has no field named %s", name);
 }
 
-// From a list of (name, value), in which a name comes once for each of its values. False after
-// raising.
-static bool read_fields(PyObject *fields, Request *request) {
+bool read_fields(PyObject *fields, Request *request) {
     memset(request->strategies, 0, sizeof request->strategies);
     for (Py_ssize_t i = 0; i < PyList_Size(fields); i++) {
         const char *name = NULL;
@@ -72,8 +69,7 @@ static bool read_fields(PyObject *fields, Request *request) {
     return true;
 }
 
-// A wrong or failed strategy is part of the record. Measuring nothing at all is an error.
-static void measure_to_json(const Request *request, Text *json, Error *error) {
+void measure_to_json(const Request *request, Text *json, Error *error) {
     Record record = {0};
     Error outcome = {0};
     locale_t before = enter_c_locale();
@@ -101,7 +97,7 @@ static PyObject *measure_kernel(Kernel *kernel, Request *request) {
         process_leave();
     }
     PyEval_RestoreThread(thread);
-    return conclude(&json, &error);
+    return text_or_error(&json, &error);
 }
 
 PyObject *core_measure(PyObject *module, PyObject *arguments) {
@@ -158,7 +154,7 @@ PyObject *core_render(PyObject *module, PyObject *arguments) {
     }
     leave_c_locale(before);
     records_free(&records);
-    return conclude(&page.out, &error);
+    return text_or_error(&page.out, &error);
 }
 
 PyObject *core_main(PyObject *module, PyObject *list) {

@@ -1,4 +1,5 @@
 from array import array
+from collections.abc import Callable
 
 from memstrat._arrays import Arrays
 from memstrat._source import Source
@@ -44,6 +45,22 @@ def close(plan: Handle, /) -> None: ...
 def measure(
     source: Source, fields: list[tuple[str, str]], sweeps: bool, stop: array[int], /
 ) -> str: ...
+
+# `call` gets a range's count, and its two lists of pointers. An input is its bytes a row and its
+# address, in row-major order. An output is its bytes a row, type and tolerance.
+def measure_function(
+    name: str,
+    call: Callable[[int, bytes, bytes], None],
+    rows: int,
+    inputs: list[tuple[int, int]],
+    outputs: list[tuple[int, str, float]],
+    fields: list[tuple[str, str]],
+    stream: int,
+    /,
+) -> str: ...
+
+# A DLPack capsule for rows like the pattern's, at its own address or another. It holds the owner.
+def view(pattern: object, rows: int, address: int | None, owner: object, /) -> object: ...
 def render(record: bytes, form: str, /) -> str: ...
 def main(words: list[bytes], /) -> int: ...
 def allocate(size: int, /) -> tuple[Allocation, int]: ...

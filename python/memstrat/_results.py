@@ -5,13 +5,14 @@ import html
 import json
 import os
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any, SupportsFloat
 
 from memstrat import _core
+from memstrat._function import measure_function
 from memstrat._source import source_of
 from memstrat.errors import UsageError
 
@@ -78,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Results:
 
 
 def compare(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Callable[..., Any],
     elements: int | Iterable[int] | None = None,
     *,
     size: int | str | Iterable[int | str] | None = None,
@@ -86,18 +87,24 @@ def compare(
     strategies: str | Iterable[str] | None = None,
     passes: int | Iterable[int] | None = None,
     repeats: int | None = None,
-    device: int = 0,
+    device: int | None = None,
+    inputs: Sequence[Any] | None = None,
+    using: str | None = None,
+    tolerance: float | None = None,
 ) -> Results:
     """Measures and checks every strategy on a kernel, given as text or as a path.
 
     The arguments mean what the command's options of those names do. Several values make a sweep.
+
+    In place of a kernel it takes a function, as `map` does, and calls it many times on the rows of
+    `inputs`. A value may be off by `tolerance` times the sum of its own and a typical magnitude.
     """
     given = {
         "elements": elements,
         "size": size,
         "passes": passes,
         "repeats": repeats,
-        "device": int(device),
+        "device": None if device is None else int(device),
     }
     numbers = {name: _texts(name, value) for name, value in given.items() if value is not None}
     if len(numbers.get("repeats", ())) > 1:
@@ -106,6 +113,17 @@ def compare(
     sweeps = len(fields) > len(numbers) or any("," in text or ".." in text for _, text in fields)
     names = _texts("strategies", "all" if strategies is None else strategies)
     fields += [("strategies", name) for name in names]
+    if callable(source):
+        if scalars is not None or device is not None:
+            raise UsageError(
+                "a function takes no scalars= or device=; it runs on its library's current device"
+            )
+        return Results(measure_function(source, inputs, using, tolerance, fields).encode())
+    if any(option is not None for option in (inputs, using, tolerance)):
+        raise UsageError(
+            "inputs=, using= and tolerance= are only for a Python function; a kernel is measured "
+            "on generated inputs, with the tolerance of its pragma"
+        )
     kernel = source_of(source, scalars)
     return Results(_apart(lambda stop: _core.measure(kernel, fields, sweeps, stop)).encode())
 

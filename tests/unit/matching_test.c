@@ -22,6 +22,24 @@ Test(matching, no_tolerance_lets_nan_or_infinity_through) {
                   matches(1, INFINITY, 1, 1) || matches(-INFINITY, INFINITY, 1, 1));
 }
 
+Test(matching, halves_and_bfloat16s_are_numbers) {
+    const struct {
+        memstrat_type type;
+        uint16_t bits;
+        const char *text;
+    } values[] = {
+        {MEMSTRAT_HALF, 0xC100, "-2.5 (0xc100)"},
+        {MEMSTRAT_HALF, 0x0001, "5.96046448e-08 (0x0001)"},
+        {MEMSTRAT_HALF, 0x7C00, "inf (0x7c00)"},
+        {MEMSTRAT_BFLOAT16, 0xC020, "-2.5 (0xc020)"},
+        {MEMSTRAT_BFLOAT16, 0x7FC1, "nan (0x7fc1)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        Label described = describe_value(values[i].type, (const char *)&values[i].bits);
+        cr_assert_str_eq(described.text, values[i].text);
+    }
+}
+
 Test(matching, the_checksum_sees_order_but_not_cuts_or_nan_payloads) {
     const float values[][3] = {{1, 2, NAN}, {1, 2, -NAN}, {2, 1, NAN}};
     const char *first = (const char *)values[0];

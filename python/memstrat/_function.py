@@ -1,0 +1,167 @@
+"""Adapts a function of CuPy arrays or PyTorch tensors for the measuring engine."""
+
+import math
+import traceback
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from memstrat import _core
+from memstrat._batches import inputs_of
+from memstrat._copies import to_gpu
+from memstrat._host import HostArray
+from memstrat._libraries import Library, library_for
+from memstrat._map import results_of
+from memstrat.errors import UnavailableError, UsageError
+
+_TRIAL_ROWS = 4
+_LONGEST_NAME = 100
+_DLPACK_CUDA = 2
+_PARTS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
+# Room for the rounding of a deep computation, at each precision.
+_TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1}
+# PyTorch lets convolutions round float32 to 10 bits, for some batch sizes and not for others.
+_TORCH_TOLERANCES = {**_TOLERANCES, "float32": 1e-2}
+
+
+class _Form:
+    """The type and the shape of one row."""
+
+    def __init__(self, library: Library, array: Any) -> None:
+        self.dtype = library.dtype_of(array)
+        self.row = tuple(array.shape[1:])
+        self.row_bytes: int = math.prod(self.row) * array.dtype.itemsize
+        if not self.row_bytes:
+            raise UsageError(f"an array of the shape {tuple(array.shape)} has nothing to measure")
+        self.pattern = library.export(library.empty((1, *self.row), self.dtype))
+
+
+class _Loan:
+    """Offers rows in device memory to a library, and lives for as long as that uses them."""
+
+    def __init__(self, pattern: object, rows: int, address: int | None, device: int) -> None:
+        self._view = (pattern, rows, address)
+        self._device = device
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_DLPACK_CUDA, self._device)
+
+    def __dlpack__(self, **_: object) -> object:
+        return _core.view(*self._view, self)
+
+
+class _Launcher:
+    """Calls `f` on the engine's memory. A first call on a few rows shows what it returns."""
+
+    def __init__(self, f: Callable[..., Any], library: Library, first_rows: list[Any]) -> None:
+        self._f, self._library = f, library
+        self.device, self.stream = library.device(), library.stream()
+        self.inputs = [_Form(library, array) for array in first_rows]
+        rows = len(first_rows[0])
+        loans = [_Loan(library.export(array), rows, None, self.device) for array in first_rows]
+        results = self._results(rows, [library.adopt(loan) for loan in loans])
+        self.outputs = [_Form(library, result) for result in results]
+        watched = [weakref.ref(loan) for loan in loans]
+        del loans, results
+        # The engine frees its memory, so a function that keeps what it is given must get copies.
+        self._keeps = any(loan() for loan in watched)
+
+    def _results(self, rows: int, arrays: list[Any]) -> list[Any]:
+        returned = self._f(*arrays)
+        if (self._library.device(), self._library.stream()) != (self.device, self.stream):
+            raise UsageError("f must leave the current device and stream as it found them")
+        return results_of(self._library, returned, rows)
+
+    def _arrays(self, forms: list[_Form], rows: int, addresses: bytes) -> list[Any]:
+        return [
+            self._library.adopt(_Loan(form.pattern, rows, address, self.device))
+            for form, address in zip(forms, memoryview(addresses).cast("P"), strict=False)
+        ]
+
+    def __call__(self, rows: int, inputs: bytes, outputs: bytes) -> None:
+        library = self._library
+        arrays = self._arrays(self.inputs, rows, inputs)
+        results = self._results(rows, [library.copy(a) for a in arrays] if self._keeps else arrays)
+        got = [(library.dtype_of(result), tuple(result.shape[1:])) for result in results]
+        wanted = [(form.dtype, form.row) for form in self.outputs]
+        if got != wanted:
+            raise UsageError(
+                f"the type and shape of f's rows must not depend on the batch, but they were "
+                f"{wanted} at first, and {got} for {rows} rows"
+            )
+        for output, result in zip(self._arrays(self.outputs, rows, outputs), results, strict=True):
+            library.assign(output, result)
+
+
+def _name_of(f: object) -> str:
+    name = str(getattr(f, "__name__", type(f).__name__)).replace("\0", "")
+    return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+
+
+def _described(
+    library: Library, launcher: _Launcher, tolerance: float | None
+) -> list[tuple[int, str, float]]:
+    """A result is no more precise than the coarsest input."""
+    usual = _TORCH_TOLERANCES if library.name == "torch" else _TOLERANCES
+    coarsest = max(usual.get(_PARTS.get(f.dtype, f.dtype), 0) for f in launcher.inputs)
+    outputs = []
+    for form in launcher.outputs:
+        dtype = _PARTS.get(form.dtype, form.dtype)
+        share = max(usual.get(dtype, 0), coarsest) if tolerance is None else tolerance
+        outputs.append((form.row_bytes, dtype, share))
+    return outputs
+
+
+def _first_rows(library: Library, host: HostArray, value: Any) -> Any:
+    return to_gpu((value if host.is_tensor else host.data)[:_TRIAL_ROWS], library.name)
+
+
+def _forget_arrays(error: BaseException | None, seen: set[int]) -> None:
+    """The engine has freed their memory, so a debugger that printed one would crash CUDA."""
+    if error is not None and id(error) not in seen:
+        seen.add(id(error))
+        traceback.clear_frames(error.__traceback__)
+        _forget_arrays(error.__cause__, seen)
+        _forget_arrays(error.__context__, seen)
+
+
+def measure_function(
+    f: Callable[..., Any],
+    values: Sequence[Any] | None,
+    using: str | None,
+    tolerance: float | None,
+    fields: list[tuple[str, str]],
+) -> str:
+    """Gives the record as JSON."""
+    if not isinstance(values, (tuple, list)) or not values:
+        raise UsageError("a function needs inputs=, a tuple of host arrays such as (x,)")
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise UsageError(f"tolerance must be finite and not negative, not {tolerance}")
+    hosts = inputs_of(values)
+    rows = len(hosts[0].data)
+    if not all(host.data.size for host in hosts):
+        raise UsageError("an input is empty, so there is nothing to measure")
+    library = library_for(using, f, *values)
+    first_rows = [_first_rows(library, *pair) for pair in zip(hosts, values, strict=True)]
+    launcher = _Launcher(f, library, first_rows)
+    if not any(name in ("elements", "size") for name, _ in fields):
+        fields = [*fields, ("elements", str(rows))]
+    fields = [*fields, ("device", str(launcher.device))]
+    packed = [np.ascontiguousarray(host.data) for host in hosts]
+    inputs = [(array.nbytes // rows, array.ctypes.data) for array in packed]
+    outputs = _described(library, launcher, tolerance)
+    try:
+        return _core.measure_function(
+            _name_of(f), launcher, rows, inputs, outputs, fields, launcher.stream
+        )
+    except BaseException as error:
+        _forget_arrays(error, set())
+        is_short = isinstance(error, UnavailableError) and "memory" in str(error)
+        if is_short or library.is_out_of_memory(error):
+            error.add_note(
+                f"memstrat.compare gives f all the rows at once; of these {rows}, a smaller "
+                "elements= takes only so many"
+            )
+        raise
