@@ -1,7 +1,10 @@
 #include "measure/matching.h"
 
+#include "model/description.h"
+
 #include <criterion/criterion.h>
 #include <math.h>
+#include <string.h>
 
 static bool matches(float got, float expected, double absolute, double relative) {
     Array output = {.type = MEMSTRAT_FLOAT, .tolerance = {absolute, relative}};
@@ -48,4 +51,25 @@ Test(matching, the_checksum_sees_order_but_not_cuts_or_nan_payloads) {
                             checksum_of(MEMSTRAT_FLOAT, first + 4, 4, 8));
     cr_assert_eq(whole, checksum_of(MEMSTRAT_FLOAT, (const char *)values[1], 0, 12));
     cr_assert_neq(whole, checksum_of(MEMSTRAT_FLOAT, (const char *)values[2], 0, 12));
+}
+
+static int launch_nothing(const memstrat_range *range, struct CUstream_st *stream) {
+    (void)range;
+    (void)stream;
+    return 0;
+}
+
+Test(matching, halves_take_a_tolerance_but_cannot_be_summed) {
+    memstrat_pipeline pipeline = {.struct_size = sizeof pipeline,
+                                  .input_sizes = {2},
+                                  .output_sizes = {2},
+                                  .output_types = {MEMSTRAT_HALF},
+                                  .launch = launch_nothing,
+                                  .relative_tolerance = 0.01};
+    memstrat_pipeline adopted;
+    Error error = {0};
+    cr_assert(pipeline_adopt(&adopted, &pipeline, &error), "%s", error.text);
+    pipeline.output_roles[0] = (memstrat_role){.kind = MEMSTRAT_REDUCTION, .length = 1};
+    cr_assert_not(pipeline_adopt(&adopted, &pipeline, &error));
+    cr_assert(strstr(error.text, "needs `combine`"), "%s", error.text);
 }
