@@ -27,7 +27,7 @@ def on_gpu(block: np.ndarray) -> Any:
 
 
 if __name__ == "__main__":
-    with Client(sys.argv[1] if len(sys.argv) > 1 else None):
+    with Client(sys.argv[1] if len(sys.argv) > 1 else None):  # type: ignore[no-untyped-call]
         frequencies = 1 + da.arange(SIGNALS, chunks=256) % 200
         signals = da.sin(frequencies[:, None] * np.linspace(0, 2 * np.pi, SAMPLES, endpoint=False))
         # With `meta`, Dask does not try the function here, where there may be no GPU.

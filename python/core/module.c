@@ -68,6 +68,12 @@ static PyObject *core_close_process(PyObject *module, PyObject *nothing) {
     Py_RETURN_NONE;
 }
 
+static PyObject *core_check_fork(PyObject *module, PyObject *nothing) {
+    (void)module, (void)nothing;
+    Error error = {0};
+    return gpu_check_fork(&error) ? Py_NewRef(Py_None) : raise_error(&error);
+}
+
 static PyMethodDef functions[] = {
     {"compile", core_compile, METH_VARARGS},
     {"describe", core_describe, METH_O},
@@ -95,6 +101,7 @@ static PyMethodDef functions[] = {
     {"feed_start", core_feed_start, METH_VARARGS},
     {"feed_finish", core_feed_finish, METH_VARARGS},
     {"feed_close", core_feed_close, METH_O},
+    {"check_fork", core_check_fork, METH_NOARGS},
     {"close_process", core_close_process, METH_NOARGS},
     {NULL},
 };

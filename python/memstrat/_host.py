@@ -1,8 +1,5 @@
 """The caller's host arrays, of any layout, as the copies take them."""
 
-import contextlib
-import mmap
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,9 +9,6 @@ from numpy.typing import NDArray
 
 from memstrat._libraries import is_tensor
 from memstrat.errors import UsageError
-
-# Past this NumPy gives up, and answers that two arrays overlap.
-_OVERLAP_EFFORT: Any = 10_000
 
 
 class HostArray(NamedTuple):
@@ -101,42 +95,3 @@ def memory_order(data: NDArray[Any]) -> list[int] | None:
     moving = [axis for axis in axes if data.shape[axis] > 1 and data.strides[axis]]
     ordered = sorted(moving, key=lambda axis: -abs(data.strides[axis]))
     return None if ordered == moving else [axis for axis in axes if axis not in moving] + ordered
-
-
-def _place(data: NDArray[Any]) -> tuple[object, int]:
-    """The file that it is mapped from, if any, and where it starts there or in memory."""
-    start = data.__array_interface__["data"][0]
-    root: Any = data
-    while isinstance(root.base, np.ndarray):
-        root = root.base
-    if isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.filename:
-        file: object = root.filename
-        with contextlib.suppress(OSError):  # It may have been deleted since.
-            found = os.stat(root.filename)
-            file = found.st_dev, found.st_ino
-        return file, start - root.__array_interface__["data"][0] + root.offset
-    return None, start
-
-
-def _span(data: NDArray[Any], start: int) -> tuple[int, int]:
-    reaches = [s * (n - 1) for s, n in zip(data.strides, data.shape, strict=True)]
-    low, high = sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0)
-    return start + low, start + high + data.itemsize
-
-
-def are_the_same(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    return (_place(a), a.shape, a.strides, a.itemsize) == (
-        _place(b),
-        b.shape,
-        b.strides,
-        b.itemsize,
-    )
-
-
-def may_overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    """Two mappings of one file count too."""
-    (file, start), (other_file, other_start) = _place(a), _place(b)
-    if np.may_share_memory(a, b):  # It looks at the bounds; columns may still lie apart.
-        return bool(np.may_share_memory(a, b, max_work=_OVERLAP_EFFORT))
-    (low, high), (other_low, other_high) = _span(a, start), _span(b, other_start)
-    return bool(file == other_file and a.size and b.size and low < other_high and other_low < high)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from memstrat import _core
 from memstrat.errors import UnavailableError, UsageError
 
 
@@ -17,6 +18,7 @@ class Library(ABC):
     name: str
 
     def __init__(self) -> None:
+        _core.check_fork()
         try:
             self._module: Any = importlib.import_module(self.name)
         except ImportError as error:
@@ -164,8 +166,8 @@ def is_tensor(value: object) -> bool:
 def library_for(using: str | None, *hints: object) -> Library:
     """The hints are the caller's arrays and function."""
     if using is not None:
-        if using not in _LIBRARIES:
-            raise UsageError(f'using is {using!r}; it must be "cupy" or "torch"')
+        if not isinstance(using, str) or using not in _LIBRARIES:
+            raise UsageError(f'using is {using!r:.40}; it must be "cupy" or "torch"')
         return _LIBRARIES[using]()
     torch = sys.modules.get("torch")
     if torch and any(isinstance(hint, (torch.Tensor, torch.nn.Module)) for hint in hints):

@@ -20,14 +20,13 @@ from memstrat._batches import (
 from memstrat._copies import in_order
 from memstrat._host import (
     HostArray,
-    are_the_same,
     check_fits,
-    may_overlap,
     memory_order,
     new_output,
     output_array,
 )
 from memstrat._libraries import Library, library_for
+from memstrat._overlap import overlap
 from memstrat.errors import UnavailableError, UsageError
 
 
@@ -64,13 +63,12 @@ class _Outputs:
                 raise UsageError(
                     f"out must have {self._rows} rows, but has the shape {array.data.shape}"
                 )
-            if any(may_overlap(array.data, other.data) for other in self._arrays[:place]):
+            if any(overlap(array.data, other.data) for other in self._arrays[:place]):
                 raise UsageError("the arrays of out overlap each other")
             for source in inputs:
-                is_safe = halo == 0 and are_the_same(array.data, source.data)
-                if not is_safe and may_overlap(array.data, source.data):
+                if overlap(array.data, source.data, unless_the_same=halo == 0):
                     raise UsageError(
-                        "out overlaps an input or its part of a file, so results could replace "
+                        "out overlaps an input, so results could replace "
                         "rows that are still needed; it may be exactly an input, and only "
                         "without a halo"
                     )

@@ -40,8 +40,12 @@ struct Feed {
     Direction directions[2];
 };
 
+// While the driver waits inside a copy of its own, it holds up the caller's launches. So a copy
+// that it may get is waited for here.
 static bool carry_out(const Direction *direction, Move *move, double share, Error *error) {
     return gpu_adopt(&direction->feed->gpu, error) &&
+           (move->host.bytes >= UPLOAD_BY_DRIVER ||
+            CUDA_OK(error, cudaEventSynchronize(move->event))) &&
            CUDA_OK(error, cudaStreamWaitEvent(direction->stream, move->event, 0)) &&
            transfer(move->device, &move->host, direction->kind, direction->stream, share, error) &&
            CUDA_OK(error, cudaEventRecord(move->event, direction->stream));

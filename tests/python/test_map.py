@@ -434,3 +434,23 @@ def test_strided_bfloat16_tensors_in_and_out(torch):
     x = torch.arange(120).reshape(4, 30).to(torch.bfloat16).T
     out = torch.zeros(30, 8, dtype=torch.bfloat16)[:, ::2]
     assert memstrat.map(lambda g: g * 2, x, out=out, batch=7) is out and torch.equal(out, x * 2)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda a, o: (np.lib.stride_tricks.sliding_window_view(a, 3)[:, 0], o[2:]),
+        lambda a, o: (a[:3000], np.memmap(o.filename, "f4", "r+", offset=4000)),
+        lambda a, o: (a[::-1][:3000], o[:3000]),
+    ],
+    ids=["window", "offset", "reversed"],
+)
+def test_any_view_of_a_file_is_seen_to_overlap(library, tmp_path, views):
+    np.arange(4000, dtype="f4").tofile(tmp_path / "x")
+    a, o = (np.memmap(tmp_path / "x", "f4", mode) for mode in ("r", "r+"))
+    x, out = views(a, o)
+    with pytest.raises(memstrat.UsageError, match="overlaps"):
+        memstrat.map(lambda b: b, x, out=out, batch=100, using=library.name)
+    memstrat.map(lambda b: b, a[::2], out=o[1::2], batch=100, using=library.name)
+    memstrat.map(lambda b: b + 1, a.reshape(-1, 1), out=o[:, None], using=library.name)
+    assert np.array_equal(a, np.arange(4000) // 2 * 2 + 1)
