@@ -2,87 +2,197 @@
 // shim.
 #include "compiler/module.h"
 
-#include "base/symbol.h"
-#include "sim/sim.h"
+#include "base/format.h"
+#include "sim/program.h"
 
+#include <dlfcn.h>
+#include <libgen.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { LARGEST_BLOCK = 1024, LARGEST_GRID_Y_OR_Z = 65535, MOST_PARAMETER_BYTES = 32768 };
+
 struct Module {
     void *library;
-    SimCode run;
+    const SimProgram *program;
+    size_t variable_count;
 };
 
-typedef struct {
-    EntryArguments arguments;
-    size_t grid;
-    size_t block;
-} Launch;
+// For sed, once the includes are in: a launch becomes a plain call, which nothing reaches, and
+// shared memory becomes static, as one block runs at a time.
+static const char rewrites[] =
+    "s/<<<[^;]*>>>//g;"
+    "s/\\bextern\\s+([^;{}]*)__shared__([^;]*\\W)(\\w+)\\s*\\[\\s*\\]([^;]*);"
+    "/\\1\\2(*\\3)\\4 = SimDynamicShared{};/g;"
+    "s/(\\bstatic\\s+)?__shared__(\\s+static\\b)?/static/g";
 
-static const char runner[] =
-    "\nextern \"C\" size_t sim_run(void *bytes) {\n"
-    "  struct Launch { memstrat::arguments arguments; size_t grid, block; } *given = (Launch "
-    "*)bytes;\n"
-    "  SimLaunch<memstrat::arguments> launch = {{given->arguments}, " ENTRY_NAME
-    ", given->grid, given->block};\n"
-    "  return launch.run(&launch);\n}\n";
+static bool write_source(int descriptor, const Program *program) {
+    Text text = {0};
+    text_put(&text, "#include \"sim/kernel_file_shim.h\"\n#define main sim_unused_main\n");
+    // Not by -D, which would reach the shim's own names.
+    for (size_t i = 0; i < program->file->macros.count; i++) {
+        const char *macro = program->file->macros.items[i];
+        size_t name = strcspn(macro, "=");
+        text_add(&text, "#define %.*s %s\n", (int)name, macro,
+                 macro[name] ? macro + name + 1 : "1");
+    }
+    text_add(&text, "%s\n%s\nstatic const SimVariable sim_variables[] = {", program->file->text,
+             program->appended ? program->appended : "");
+    for (size_t i = 0; i < program->variable_count; i++) {
+        const char *name = program->variables[i].name;
+        text_add(&text, "{(void *)&%s, sizeof %s}, ", name, name);
+    }
+    text_add(&text,
+             "{}};\nusing SimTheCall = SimCall<&%s>;\n"
+             "extern \"C\" __attribute__((visibility(\"default\"))) const SimProgram sim_program = "
+             "{SimTheCall::run, SimTheCall::sizes, sim_variables};\n",
+             program->kernel.name);
+    bool ok = !text.failed && dprintf(descriptor, "%s", text.data) > 0;
+    text_free(&text);
+    return ok;
+}
 
-static bool compile(const char *from, const char *to, const char *folder) {
-    const char *const command[] = {SIM_COMPILER,
-                                   "-std=c++17",
-                                   "-O1",
-                                   "-w",
-                                   "-shared",
-                                   "-fPIC",
-                                   "-fno-gnu-unique",
-                                   "-I",
-                                   (SIM_SOURCE_FOLDER "/tests"),
-                                   "-I",
-                                   (SIM_SOURCE_FOLDER "/include"),
-                                   "-I",
-                                   SIM_CUDA_INCLUDE,
-                                   "-I",
-                                   folder,
-                                   "-include",
-                                   "sim/kernel_shim.h",
-                                   from,
-                                   "-o",
-                                   to,
-                                   NULL};
+static bool run(const char *const *command) {
     pid_t child = 0;
     int status = 1;
-    return posix_spawn(&child, command[0], NULL, NULL, (char *const *)command, environ) == 0 &&
+    return posix_spawnp(&child, command[0], NULL, NULL, (char *const *)command, environ) == 0 &&
            waitpid(child, &status, 0) == child && status == 0;
 }
 
-int module_load(Module **module, const char *source, const char *folder, int device) {
+static bool preprocess(const SourceFile *file, const char *from, const char *to) {
+    char *path = strdup(file->path ? file->path : "");
+    const char *const fixed[] = {SIM_COMPILER,
+                                 "-std=c++17",
+                                 "-O1",
+                                 "-w",
+                                 "-E",
+                                 "-P",
+                                 from,
+                                 "-o",
+                                 to,
+                                 "-I",
+                                 (SIM_SOURCE_FOLDER "/tests"),
+                                 "-I",
+                                 (SIM_SOURCE_FOLDER "/include"),
+                                 "-I",
+                                 SIM_CUDA_INCLUDE,
+                                 "-I",
+                                 dirname(path)};
+    size_t count = sizeof fixed / sizeof *fixed;
+    const char **command =
+        (const char **)calloc(count + 2 * file->folders.count + 1, sizeof *command);
+    if (command) {
+        memcpy((void *)command, (const void *)fixed, sizeof fixed);
+        for (size_t i = 0; i < file->folders.count; i++) {
+            command[count++] = "-I";
+            command[count++] = file->folders.items[i];
+        }
+    }
+    bool ok = path && command && run(command) &&
+              run((const char *[]){"env", "LC_ALL=C", "sed", "-Ezi", rewrites, to, NULL});
+    free((void *)command);
+    free(path);
+    return ok;
+}
+
+// What the kernel does not reach is dropped, so that nothing of a file's main has to link.
+static bool compile(const char *from, const char *to) {
+    return run((const char *[]){SIM_COMPILER, "-std=c++17", "-O1", "-w", "-shared", "-fPIC",
+                                "-fno-gnu-unique", "-fvisibility=hidden", "-ffunction-sections",
+                                "-fdata-sections", "-Wl,--gc-sections", from, "-o", to, NULL});
+}
+
+int module_load(Module **module, const Program *program, int device) {
     (void)device;
     char from[] = "/tmp/memstrat-sim-XXXXXX.cpp";
     int file = mkstemps(from, 4);
+    Label whole = label_of("%s.ii", from);
     Label to = label_of("%s.so", from);
-    *module = calloc(1, sizeof **module);
-    bool ok = *module && file >= 0 && dprintf(file, "%s%s", source, runner) > 0 &&
-              compile(from, to.text, folder) && ((*module)->library = dlopen(to.text, RTLD_NOW)) &&
-              LOAD_SYMBOL((*module)->library, "sim_run", (*module)->run);
+    Module *made = calloc(1, sizeof *made);
+    bool ok = made && file >= 0 && write_source(file, program) &&
+              preprocess(program->file, from, whole.text) && compile(whole.text, to.text) &&
+              (made->library = dlopen(to.text, RTLD_LAZY)) &&
+              (made->program = dlsym(made->library, "sim_program"));
     if (file >= 0) {
         close(file);
         unlink(from);
+        unlink(whole.text);
         unlink(to.text);
     }
-    if (!ok) {
-        module_unload(*module);
+    if (ok) {
+        made->variable_count = program->variable_count;
+    } else {
+        module_unload(made);
     }
+    *module = ok ? made : NULL;
     return ok ? cudaSuccess : cudaErrorInvalidSource;
 }
 
-int module_launch(const Module *module, const EntryArguments *arguments, unsigned grid,
-                  unsigned block, cudaStream_t stream) {
-    Launch launch = {*arguments, grid, block};
-    sim_launch_code(ENTRY_NAME, module->run, &launch, sizeof launch, (size_t)grid * block, stream);
+// 0 if a GPU would refuse the launch.
+static size_t threads_of(const Launch *launch) {
+    size_t block = (size_t)launch->block[0] * launch->block[1] * launch->block[2];
+    bool legal = block <= LARGEST_BLOCK && launch->block[2] <= 64 && launch->grid[0] <= INT32_MAX &&
+                 max_size(launch->grid[1], launch->grid[2]) <= LARGEST_GRID_Y_OR_Z &&
+                 launch->shared_bytes <= SIM_MOST_SHARED_BYTES;
+    return legal ? block * launch->grid[0] * launch->grid[1] * launch->grid[2] : 0;
+}
+
+int module_launch(const Module *module, const Launch *launch, cudaStream_t stream) {
+    struct {
+        SimGeometry geometry;
+        char parameters[MOST_PARAMETER_BYTES];
+    } packed;
+    packed.geometry = (SimGeometry){{launch->grid[0], launch->grid[1], launch->grid[2]},
+                                    {launch->block[0], launch->block[1], launch->block[2]},
+                                    launch->shared_bytes};
+    const size_t *sizes = module->program->parameter_sizes;
+    size_t used = 0;
+    for (size_t i = 0; i < launch->count; i++) {
+        size_t room = round_up(sizes[i], 8);
+        if (sizes[i] == 0 || launch->sizes[i] != sizes[i] || used + room > MOST_PARAMETER_BYTES) {
+            return cudaErrorInvalidValue;
+        }
+        memcpy(memset(packed.parameters + used, 0, room), launch->values[i], sizes[i]);
+        used += room;
+    }
+    if (sizes[launch->count] != 0) {
+        return cudaErrorInvalidValue;
+    }
+    sim_launch_code("memstrat_kernel", module->program->run, &packed, sizeof packed.geometry + used,
+                    threads_of(launch), stream);
     return (int)cudaGetLastError();
+}
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+} Write;
+
+static size_t write_variable(void *arguments) {
+    const Write *copy = arguments;
+    memcpy(copy->to, copy->from, copy->bytes);
+    return 0;
+}
+
+int module_write(const Module *module, size_t variable, const void *from, size_t bytes,
+                 cudaStream_t stream) {
+    if (variable >= module->variable_count || bytes > module->program->variables[variable].size) {
+        return cudaErrorInvalidValue;
+    }
+    Write copy = {module->program->variables[variable].address, from, bytes};
+    sim_launch_code(__func__, write_variable, &copy, sizeof copy, 1, stream);
+    return (int)cudaGetLastError();
+}
+
+// The stand-in has no registers to run out of, and does not read __launch_bounds__.
+unsigned module_largest_block(const Module *module) {
+    (void)module;
+    return LARGEST_BLOCK;
 }
 
 void module_unload(Module *module) {
