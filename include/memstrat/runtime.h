@@ -171,6 +171,11 @@ typedef struct memstrat_pipeline {
     /* Set it to have `launch` and `open_range` called only from the thread that executes or
      * submits, never on the default stream, and with pointers to device or managed memory. */
     int launches_from_caller;
+
+    /* Optional, with MEMSTRAT_UNCUT: how many elements an array has when the count is `count`.
+     * `array` counts the inputs and then the outputs. Not asked about constants and reductions.
+     * 0 means that the pipeline cannot take that count. */
+    size_t (*length)(size_t count, size_t array, void *user);
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 

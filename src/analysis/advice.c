@@ -32,7 +32,8 @@ static Answer find_neighbours(const Record *record, Advice *advice) {
             above = elements >= wanted->elements ? min_size(above, elements) : above;
         }
     }
-    if (advice->largest == 0) {
+    // Nothing says how own lengths grow between two counts.
+    if (advice->largest == 0 || (has_own_lengths(wanted) && below != above)) {
         return NO_SUCH_SHAPE;
     }
     if (below == 0 || above == SIZE_MAX) {
@@ -61,8 +62,7 @@ bool asks_about_another_pipeline(const Record *record) {
 
 // False if the result can take part. Those that hold all the data need room for the user's size.
 static bool find_objection(const Situation *situation, const Result *result, Objection *objection) {
-    const Workload *wanted = &situation->workload;
-    double needed = total_bytes(wanted) - (double)wanted->elements * (double)wanted->in_place_bytes;
+    double needed = resident_bytes(&situation->workload);
     if (!suits_the_data(situation, result->strategy)) {
         *objection = NOT_FOR_MALLOC;
     } else if (result->status != STATUS_OK) {

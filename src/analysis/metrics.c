@@ -6,19 +6,29 @@
 #include <string.h>
 
 size_t workload_size(const Workload *workload) {
-    return workload->elements * workload->element_bytes;
+    return has_own_lengths(workload) ? workload->largest_array_bytes
+                                     : workload->elements * workload->element_bytes;
+}
+
+static double bytes_of(const Workload *workload, size_t total, size_t each) {
+    return has_own_lengths(workload) ? (double)total : (double)workload->elements * (double)each;
 }
 
 double upload_bytes(const Workload *workload) {
-    return (double)workload->elements * (double)workload->input_bytes;
+    return bytes_of(workload, workload->total_input_bytes, workload->input_bytes);
 }
 
 double download_bytes(const Workload *workload) {
-    return (double)workload->elements * (double)workload->output_bytes;
+    return bytes_of(workload, workload->total_output_bytes, workload->output_bytes);
 }
 
 double total_bytes(const Workload *workload) {
     return upload_bytes(workload) + download_bytes(workload);
+}
+
+double resident_bytes(const Workload *workload) {
+    return total_bytes(workload) -
+           bytes_of(workload, workload->total_in_place_bytes, workload->in_place_bytes);
 }
 
 double kernel_bytes(const Workload *workload) {

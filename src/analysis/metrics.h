@@ -7,6 +7,8 @@
 #define NOISY_SPREAD 0.05
 
 size_t workload_size(const Workload *workload); // Bytes in the widest array.
+// Of all the arrays, with those in place counted once.
+double resident_bytes(const Workload *workload);
 double upload_bytes(const Workload *workload);
 double download_bytes(const Workload *workload);
 double total_bytes(const Workload *workload);

@@ -33,6 +33,26 @@ static bool open_files(Invocation *call, const char *const *paths, size_t count,
     return outputs_check(&call->outputs, &call->error);
 }
 
+// A record gives the bytes of arrays with their own lengths only for the counts that it measured.
+static bool pick_measured(const Record *record, Request *request, Workload *workload,
+                          Error *error) {
+    const List *counts = &request->axes[AXIS_ELEMENTS];
+    for (size_t c = record->case_count; c-- > 0;) {
+        const Workload *measured = &record->cases[c].workload;
+        if ((counts->count == 0 || counts->values[0] == measured->elements) &&
+            (request->sizes.count == 0 || request->sizes.values[0] == workload_size(measured))) {
+            *workload = *measured;
+            request->sizes.count = 0;
+            return true;
+        }
+    }
+    return FAIL(
+        error, ERROR_USAGE,
+        "the record's arrays have their own lengths, so it answers only for a count that it "
+        "measured; give one, such as --elements %zu",
+        workload->elements);
+}
+
 // What the options leave open comes from a record of one case, and otherwise has its default.
 static bool ask_the_record(Invocation *call) {
     if (!open_files(call, &call->options.from, 1, true)) {
@@ -45,8 +65,13 @@ static bool ask_the_record(Invocation *call) {
                     call->options.from);
     }
     Workload workload = record->cases[0].workload;
+    if (has_own_lengths(&workload) && !pick_measured(record, request, &workload, &call->error)) {
+        return false;
+    }
     if (record->case_count > 1) {
-        workload.elements = max_size(1, DEFAULT_SIZE / workload.element_bytes);
+        if (!has_own_lengths(&workload)) {
+            workload.elements = max_size(1, DEFAULT_SIZE / workload.element_bytes);
+        }
         workload.work = 0;
         workload.balanced = false;
         workload.passes = 1;
@@ -168,8 +193,7 @@ static bool measured_tuning(Invocation *call, StrategyId *id, size_t *elements, 
                     call->options.from,
                     *id == STRATEGY_COUNT ? "a GPU strategy" : strategy_list[*id].name);
     }
-    *elements =
-        asked.situation.workload.elements * asked.situation.workload.element_bytes / sizeof(float);
+    *elements = workload_size(&asked.situation.workload) / sizeof(float);
     *tuning = found->result->tuning;
     return strategy_find(found->result->strategy, id, &call->error);
 }

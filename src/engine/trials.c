@@ -17,7 +17,9 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
     *trials = (Trials){.job = *job, .filling = {.seed = 1, .sample = sample}};
     size_t available = system_available_memory("");
     size_t step = job_granule(job, job->workload.elements, 1);
-    size_t room = min_size(LARGEST_TRIAL, available / 4) / shape_bytes(job->shape, CUT, 1);
+    size_t room = job->shape->uncut
+                      ? SIZE_MAX
+                      : min_size(LARGEST_TRIAL, available / 4) / shape_bytes(job->shape, CUT, 1);
     if (room < job->workload.elements) {
         trials->job.workload.elements = max_size(step, room / step * step);
     }

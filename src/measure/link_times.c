@@ -50,7 +50,8 @@ static bool pin_host_window(Rig *rig, Error *error) {
         }
         arrays_free(&rig->host, &why);
         elements = min_size(elements, window.workload.elements);
-        if (why.kind != ERROR_UNAVAILABLE || shape_bytes(window.shape, CUT, elements) <= MIB) {
+        if (why.kind != ERROR_UNAVAILABLE || window.shape->uncut ||
+            shape_bytes(window.shape, CUT, elements) <= MIB) {
             return error_pass_on(error, &why);
         }
     }

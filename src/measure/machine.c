@@ -108,8 +108,16 @@ void machine_note_conditions(const Machine *machine, const Record *earlier, Reco
     }
 }
 
-// At least one element, and a number that the pipeline takes.
+// At least one element, and a number that the pipeline takes; or 0 if no such number is found.
 static size_t elements_in(const Machine *machine, size_t bytes) {
+    if (machine->shape.own_lengths) {
+        size_t count = 0;
+        for (; count == 0 && bytes <= MAX_JOB_BYTES;
+             bytes *= 2) { // An array may never be so small.
+            count = shape_count_for(&machine->shape, bytes);
+        }
+        return count;
+    }
     size_t multiple = machine->shape.multiple;
     return max_size(1, bytes / workload_of(machine->job.pipeline, 1).element_bytes / multiple) *
            multiple;
@@ -119,6 +127,11 @@ bool default_sizes(const Machine *machine, const Request *request, List *sizes, 
     size_t largest = request->sweep_sizes ? SWEEP_TO : DEFAULT_SIZE;
     largest = gpu_is_simulated ? SIMULATED_SIZE : largest;
     *sizes = (List){0};
+    if (elements_in(machine, largest) == 0) {
+        return FAIL(error, ERROR_USAGE,
+                    "found no count for which every array has a length; give %selements",
+                    request->prefix);
+    }
     for (size_t size = SWEEP_FROM; request->sweep_sizes && size <= largest; size *= 4) {
         sizes->values[sizes->count] = elements_in(machine, size);
         sizes->count +=

@@ -14,8 +14,9 @@
 Pace pace_of(const Request *request) {
     const List *sizes = &request->axes[AXIS_ELEMENTS];
     Shape shape = shape_of(request->pipeline);
+    size_t last = sizes->values[sizes->count - 1];
     return (Pace){sizes, request_case_count(request) / sizes->count,
-                  .bytes_an_element = (double)shape_bytes(&shape, CUT, 1)};
+                  .bytes_an_element = (double)shape_bytes(&shape, CUT, last) / (double)last};
 }
 
 // Small cases say nothing about large ones, so the last size but one is measured second.

@@ -95,9 +95,29 @@ bool request_resolve_sizes(Request *request, size_t element_bytes, size_t multip
     return true;
 }
 
+static bool search_sizes(Request *request, const Shape *shape, Error *error) {
+    for (size_t i = 0; i < request->sizes.count; i++) {
+        size_t count = shape_count_for(shape, request->sizes.values[i]);
+        if (count == 0) {
+            return FAIL(error, ERROR_USAGE,
+                        "%ssize: found no count that keeps every array within %s; give %selements",
+                        request->prefix, format_bytes(request->sizes.values[i]).text,
+                        request->prefix);
+        }
+        if (!list_add(&request->axes[AXIS_ELEMENTS], count, error)) {
+            return false;
+        }
+    }
+    request->sizes.count = 0;
+    return true;
+}
+
 bool request_fit_sizes(Request *request, Error *error) {
-    return request_resolve_sizes(request, request_element_bytes(request),
-                                 shape_of(request->pipeline).multiple, error);
+    Shape shape = shape_of(request->pipeline);
+    return shape.own_lengths
+               ? request_check_length(request, error) && search_sizes(request, &shape, error)
+               : request_resolve_sizes(request, request_element_bytes(request), shape.multiple,
+                                       error);
 }
 
 size_t request_case_count(const Request *request) {
@@ -161,6 +181,11 @@ bool request_check(const Request *request, Error *error) {
             request->prefix);
     }
     Shape shape = shape_of(request->pipeline);
+    if (shape.own_lengths && request->host_share % WHOLE_SHARE != 0) {
+        return FAIL(
+            error, ERROR_USAGE,
+            "arrays with their own lengths stay whole, so the host's share must be all of them");
+    }
     for (size_t i = 0; i < request->axes[AXIS_ELEMENTS].count; i++) {
         if (!shape_takes(&shape, request->axes[AXIS_ELEMENTS].values[i], "the number of elements",
                          error)) {
@@ -204,7 +229,7 @@ uint64_t request_fingerprint(const Request *request) {
 }
 
 size_t request_element_bytes(const Request *request) {
-    return workload_of(request->pipeline, 1).element_bytes;
+    return workload_of(request->pipeline, 0).element_bytes;
 }
 
 static void workload_set(Workload *workload, Axis axis, size_t value) {
@@ -249,6 +274,8 @@ Case request_case(const Request *request, size_t index) {
         .settings = request->settings,
         .link = link_times_unmeasured(),
     };
+    Shape shape = shape_of(request->pipeline);
+    workload_count_bytes(&one.workload, &shape);
     one.settings.tuning.chunks = axis_value(request, AXIS_CHUNKS, index);
     one.settings.tuning.streams = axis_value(request, AXIS_STREAMS, index);
     one.settings.block = axis_value(request, AXIS_BLOCK, index);

@@ -30,8 +30,9 @@ static size_t room_before(const Array *array) {
     return round_up(array->halo * array->size, ALIGNMENT);
 }
 
-static size_t room_for(const Array *array, size_t elements) {
-    return room_before(array) + round_up((elements + array->halo) * array->size, ALIGNMENT);
+static size_t room_for(const Array *array, size_t count) {
+    return room_before(array) +
+           round_up(array_bytes(array, count) + array->halo * array->size, ALIGNMENT);
 }
 
 Arrays arrays_packed(const Arrays *like, char *memory) {
@@ -55,6 +56,9 @@ size_t packed_bytes(const Shape *shape, size_t elements) {
 }
 
 size_t packed_capacity(const Shape *shape, size_t bytes) {
+    if (shape->own_lengths) {
+        return MAX_ELEMENTS;
+    }
     size_t most = min_size(bytes, MAX_JOB_BYTES) / max_size(1, shape_bytes(shape, CUT, 1));
     size_t fits = 0;
     for (size_t step = MAX_ELEMENTS; step > 0; step /= 2) {

@@ -23,7 +23,8 @@ Arrays arrays_taking(Arrays arrays, const Arrays *other, Role roles);
 // with room for its halo and at a multiple of 256 bytes.
 Arrays arrays_packed(const Arrays *like, char *memory);
 size_t packed_bytes(const Shape *shape, size_t elements);
-// The most elements that can be packed into `bytes`, as a multiple that the shape takes.
+// The most elements that can be packed into `bytes`, as a multiple that the shape takes. Arrays
+// with their own lengths go whole or not at all, so for them it sets no limit.
 size_t packed_capacity(const Shape *shape, size_t bytes);
 
 // The same for the arrays of one role that is not cut.

@@ -106,6 +106,10 @@ static bool check_shape(const memstrat_pipeline *pipeline, const Shape *shape, E
                         i - shape->inputs);
         }
     }
+    if (shape->own_lengths && !shape->uncut) {
+        return FAIL(error, ERROR_USAGE,
+                    "the pipeline has `length`, so its range_multiple must be MEMSTRAT_UNCUT");
+    }
     return shape->multiple <= MAX_ELEMENTS ||
            FAIL(error, ERROR_USAGE, "the pipeline's range_multiple is above the limit of %zu",
                 MAX_ELEMENTS);
@@ -123,6 +127,10 @@ static bool check_steps(const memstrat_pipeline *pipeline, const Shape *shape, E
     if (!(shape->roles & ROLE_IN_PLACE)) {
         return FAIL(error, ERROR_USAGE,
                     "the pipeline has a host_step, but no in-place output for it to change");
+    }
+    if (shape->own_lengths && pipeline->host_share != 1) {
+        return FAIL(error, ERROR_USAGE,
+                    "the pipeline has `length`, so its arrays stay whole and host_share must be 1");
     }
     return (pipeline->host_every > 0 && pipeline->host_share > 0 && pipeline->host_share <= 1) ||
            FAIL(error, ERROR_USAGE,

@@ -22,7 +22,17 @@ typedef struct {
     size_t host_every; // 0 without host steps.
     double host_share;
     size_t in_flight; // 0 unless executions overlap, as frames.
+    // Of whole arrays. All are 0 unless the arrays have their own lengths, and then the bytes for
+    // one element say nothing about them.
+    size_t largest_array_bytes;
+    size_t total_input_bytes;
+    size_t total_output_bytes;
+    size_t total_in_place_bytes;
 } Workload;
+
+static inline bool has_own_lengths(const Workload *workload) {
+    return workload->largest_array_bytes > 0;
+}
 
 // Of the kernel, on each range.
 static inline size_t workload_launches(const Workload *workload) {

@@ -104,6 +104,10 @@ static const Field workload_fields[] = {
     {KNOWN_COUNT(Workload, host_every)},
     {MEMBER(Workload, host_share, FIELD_NUMBER), .maximum = 1},
     {KNOWN_COUNT(Workload, in_flight)},
+    {COUNT(Workload, largest_array_bytes, 1, MAX_JOB_BYTES)},
+    {COUNT(Workload, total_input_bytes, 1, MAX_JOB_BYTES)},
+    {COUNT(Workload, total_output_bytes, 1, MAX_JOB_BYTES)},
+    {COUNT(Workload, total_in_place_bytes, 1, MAX_JOB_BYTES)},
     {0},
 };
 

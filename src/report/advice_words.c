@@ -13,7 +13,9 @@ static const char *name(const Contender *contender) {
 }
 
 static Label size_at(const Record *record, size_t elements) {
-    return format_bytes(elements * record->situation.workload.element_bytes);
+    const Workload *workload = &record->situation.workload;
+    return has_own_lengths(workload) ? format_count(elements, "element")
+                                     : format_bytes(elements * workload->element_bytes);
 }
 
 // A ring that has to shrink is left to find its own size.

@@ -116,8 +116,10 @@ static Label exact_bytes(size_t bytes) {
 Label describe_workload_options(const Workload *workload) {
     Label work =
         workload->balanced ? label_of(" --work balanced") : label_of(" --work %zu", workload->work);
-    return label_of(" --size %s%s%s%s", exact_bytes(workload_size(workload)).text,
-                    workload->balanced || workload->work ? work.text : "",
+    Label size = has_own_lengths(workload)
+                     ? label_of("--elements %zu", workload->elements)
+                     : label_of("--size %s", exact_bytes(workload_size(workload)).text);
+    return label_of(" %s%s%s%s", size.text, workload->balanced || workload->work ? work.text : "",
                     workload->passes > 1 ? label_of(" --passes %zu", workload->passes).text : "",
                     workload->touch < 1 ? label_of(" --touch %g%%", 100 * workload->touch).text
                                         : "");

@@ -19,6 +19,9 @@ bool arrays_from_lists(const memstrat_plan *plan, const void *const *inputs, voi
                     "the count is %zu, but the pipeline takes only multiples of %zu", count,
                     shape->multiple);
     }
+    if (!shape_fits_plan(shape, count, plan->job.workload.elements, error)) {
+        return false;
+    }
     *host = job_arrays(&plan->job);
     host->count = host->total = count;
     for (size_t i = 0; i < shape->count; i++) {

@@ -58,7 +58,9 @@ bool route_upload(const Job *job, const Tuning *tuning, Route *route, bool batch
 }
 
 bool route_has_time_to_pace(const Job *job) {
-    return 2 * shape_bytes(job->shape, DOWNLOADED, 1) <= shape_bytes(job->shape, UPLOADED, 1);
+    size_t count = job->workload.elements;
+    return 2 * shape_bytes(job->shape, DOWNLOADED, count) <=
+           shape_bytes(job->shape, UPLOADED, count);
 }
 
 // A download at full speed delays the read requests of the upload, which share its direction of

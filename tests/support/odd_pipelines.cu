@@ -78,6 +78,45 @@ int launch_ragged(const memstrat_range *range, cudaStream_t stream) {
     return cudaGetLastError();
 }
 
+__host__ __device__ size_t tail_length(size_t n) {
+    return 64 + 4096 / n;
+}
+
+size_t square_length(size_t n, size_t array, void * /*user*/) {
+    const size_t lengths[] = {n * n, 64, n, n / 8, tail_length(n)};
+    return n % 8 == 0 ? lengths[array] : 0;
+}
+
+// Between them, the n / 8 bands read and write every byte of every array.
+__host__ __device__ void square_band(const memstrat_range &range, size_t band) {
+    size_t n = range.count;
+    const unsigned *rows = static_cast<const unsigned *>(range.inputs[0]) + 8 * band * n;
+    unsigned sum = 0;
+    for (size_t i = 0; i < 8 * n; i++) {
+        sum += rows[i] * static_cast<const unsigned *>(range.inputs[1])[i % 64];
+    }
+    for (size_t i = 8 * band; i < 8 * band + 8; i++) {
+        Byte *state = static_cast<Byte *>(range.outputs[0]) + i;
+        *state = static_cast<Byte>(*state * 3 + sum + range.step);
+    }
+    static_cast<unsigned *>(range.outputs[1])[band] = sum;
+    for (size_t i = band; i < tail_length(n); i += n / 8) {
+        static_cast<Byte *>(range.outputs[2])[i] = static_cast<Byte>(sum + i);
+    }
+}
+
+__global__ void square(const memstrat_range range) {
+    size_t band = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    if (band < range.count / 8) {
+        square_band(range, band);
+    }
+}
+
+int launch_square(const memstrat_range *range, cudaStream_t stream) {
+    square<<<grid_for(range), block, 0, stream>>>(*range);
+    return cudaGetLastError();
+}
+
 } // namespace
 
 memstrat_pipeline histogram_pipeline(void) {
@@ -120,5 +159,29 @@ memstrat_pipeline ragged_pipeline(void) {
             ragged_element(*range, i);
         }
     };
+    return pipeline;
+}
+
+memstrat_pipeline square_pipeline(void) {
+    memstrat_pipeline pipeline = MEMSTRAT_PIPELINE_INIT;
+    pipeline.name = "square";
+    pipeline.input_sizes[0] = pipeline.input_sizes[1] = pipeline.output_sizes[1] = sizeof(unsigned);
+    pipeline.output_sizes[0] = pipeline.output_sizes[2] = 1;
+    pipeline.output_roles[0] = {MEMSTRAT_IN_PLACE, 0, nullptr};
+    pipeline.range_multiple = MEMSTRAT_UNCUT;
+    pipeline.length = square_length;
+    pipeline.fill = [](const memstrat_range *range) {
+        size_t n = range->count;
+        fill_bytes(range->inputs[0], 0, n * n * sizeof(unsigned), range->seed);
+        fill_bytes(range->inputs[1], 0, 64 * sizeof(unsigned), range->seed + 1);
+        fill_bytes(range->outputs[0], 0, n, range->seed + 2);
+    };
+    pipeline.launch = launch_square;
+    pipeline.expect = [](const memstrat_range *range) {
+        for (size_t band = 0; band < range->count / 8; band++) {
+            square_band(*range, band);
+        }
+    };
+    pipeline.replayable = 1;
     return pipeline;
 }
