@@ -105,6 +105,16 @@ typedef struct memstrat_role {
  * refuses those that a pipeline does not name. */
 enum { MEMSTRAT_USES_WORK = 1, MEMSTRAT_USES_TOUCH = 2, MEMSTRAT_USES_BLOCK = 4 };
 
+/* Whether a plan tests the contract on your own data, before it writes any output. */
+typedef enum memstrat_check {
+    MEMSTRAT_CHECK_NEVER,
+    /* At the first execution, and at one with a much larger count. A kernel whose result changes
+     * when it is cut is run whole from then on. One that breaks a role is refused. */
+    MEMSTRAT_CHECK_SAMPLE,
+    /* That, and every execution is compared in full with one launch on whole arrays. */
+    MEMSTRAT_CHECK_ALWAYS
+} memstrat_check;
+
 /* A plan needs only the sizes and `launch`. Measuring also needs `fill`. */
 typedef struct memstrat_pipeline {
     size_t struct_size;
@@ -176,6 +186,11 @@ typedef struct memstrat_pipeline {
      * `array` counts the inputs and then the outputs. Not asked about constants and reductions.
      * 0 means that the pipeline cannot take that count. */
     size_t (*length)(size_t count, size_t array, void *user);
+
+    memstrat_check check; /* The stricter of this and memstrat_plan_options.check counts. */
+    /* Optional: the arrays' names. Messages then use them, and give their cures as pragmas. */
+    const char *input_names[MEMSTRAT_MAX_ARRAYS];
+    const char *output_names[MEMSTRAT_MAX_ARRAYS];
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 
@@ -222,6 +237,7 @@ typedef struct memstrat_plan_options {
     unsigned work;        /* These three are handed on in each range. */
     unsigned block;
     double touch;
+    memstrat_check check; /* The stricter of this and memstrat_pipeline.check counts. */
 } memstrat_plan_options;
 #define MEMSTRAT_PLAN_OPTIONS_INIT MEMSTRAT_SIZED(memstrat_plan_options)
 
@@ -278,6 +294,9 @@ memstrat_code memstrat_plan_refresh(memstrat_plan *plan);
 const char *memstrat_plan_strategy(const memstrat_plan *plan);
 /* One line of text for memstrat_plan_options.tuning. It lasts as long as the plan. */
 const char *memstrat_plan_tuning(const memstrat_plan *plan);
+/* NULL, until a check has made the plan run its kernel whole. Then it says why, and lasts as long
+ * as the plan. */
+const char *memstrat_plan_warning(const memstrat_plan *plan);
 /* Waits for submitted work. Accepts NULL. */
 void memstrat_plan_destroy(memstrat_plan *plan);
 

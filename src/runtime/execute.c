@@ -148,3 +148,7 @@ const char *memstrat_plan_strategy(const memstrat_plan *plan) {
 const char *memstrat_plan_tuning(const memstrat_plan *plan) {
     return plan ? text_string(&plan->tuning) : NULL;
 }
+
+const char *memstrat_plan_warning(const memstrat_plan *plan) {
+    return plan && plan->warning.kind != ERROR_NONE ? plan->warning.text : NULL;
+}

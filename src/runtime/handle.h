@@ -14,6 +14,7 @@ struct memstrat_plan {
     Frames frames;
     MemoryKind liked;
     Text tuning;
+    Error warning; // Why the kernel runs whole, if a check made it.
     unsigned generation; // Of the process that made it.
 };
 
