@@ -13,6 +13,14 @@ typedef struct {
     bool given[OPTION_COUNT];
 } Parser;
 
+static bool add_word(WordList *list, const char *word, Error *error) {
+    if (list->count == COUNT_OF(list->items)) {
+        return FAIL(error, ERROR_USAGE, "it may be given at most %zu times", list->count);
+    }
+    list->items[list->count++] = word;
+    return word[0] || FAIL(error, ERROR_USAGE, "the value is empty");
+}
+
 static bool store(Options *options, const Option *option, const char *value, Error *error) {
     void *slot = (char *)options + option_offset(option);
     ValueRule rule = option_rule(option);
@@ -45,6 +53,8 @@ static bool store(Options *options, const Option *option, const char *value, Err
     }
     case TAKES_STRATEGIES:
         return flag_strategies(value, slot, error);
+    case TAKES_WORDS:
+        return add_word(slot, value, error);
     default:
         *(const char **)slot = value;
         return value[0] || FAIL(error, ERROR_USAGE, "the %s is empty",

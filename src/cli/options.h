@@ -35,6 +35,14 @@ typedef enum {
     FORM_COUNT
 } Form;
 
+enum { MOST_REPEATS_OF_AN_OPTION = 256 };
+
+// The values of an option that may be repeated, in their order.
+typedef struct {
+    const char *items[MOST_REPEATS_OF_AN_OPTION];
+    size_t count;
+} WordList;
+
 typedef struct {
     Command command;
     bool command_named;
@@ -76,6 +84,7 @@ typedef enum {
     TAKES_STRATEGIES,
     TAKES_DEVICES,
     TAKES_TEXT,
+    TAKES_WORDS, // Each use adds to a WordList.
     TAKES_PATH
 } Takes;
 
