@@ -90,3 +90,7 @@ size_t name_require(const char *typed, const char *const *names, size_t count, c
     text_free(&help);
     return NAME_NOT_FOUND;
 }
+
+bool name_resembles(const char *typed, const char *name) {
+    return edit_distance(typed, name) <= 2;
+}

@@ -12,3 +12,6 @@ size_t name_find(const char *typed, const char *const *names, size_t count);
 // of name, and `prefix` is shown before each.
 size_t name_require(const char *typed, const char *const *names, size_t count, const char *what,
                     const char *prefix, Error *error);
+
+// Whether it is the name, or the name with a slip or two.
+bool name_resembles(const char *typed, const char *name);

@@ -1,0 +1,116 @@
+#include "compiler/expression.h"
+
+#include "compiler/tokens.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEEPEST = 50 };
+
+typedef struct {
+    const char *text;
+    Token token;
+    LookUp look_up;
+    const void *context;
+    Error *error;
+    bool only_checks;
+} Reader;
+
+static bool takes(Reader *reader, const char *sign) {
+    bool is_there = token_is(reader->token, sign);
+    reader->token = is_there ? token_after(reader->token) : reader->token;
+    return is_there;
+}
+
+static bool refuse(const Reader *reader, const char *problem) {
+    return FAIL(reader->error, ERROR_USAGE, "'%.100s' %s", reader->text, problem);
+}
+
+static bool cannot_reckon(const Reader *reader, const char *problem) {
+    return reader->only_checks || refuse(reader, problem);
+}
+
+static bool read_sum(Reader *reader, size_t depth, int64_t *value);
+
+static bool read_factor(Reader *reader, size_t depth, int64_t *value) {
+    if (depth < DEEPEST && takes(reader, "-")) {
+        return read_factor(reader, depth + 1, value) &&
+               (!__builtin_sub_overflow(0, *value, value) || cannot_reckon(reader, "overflows"));
+    }
+    if (depth < DEEPEST && takes(reader, "(")) {
+        return read_sum(reader, depth + 1, value) &&
+               (takes(reader, ")") || refuse(reader, "lacks a closing parenthesis"));
+    }
+    Token token = reader->token;
+    reader->token = token_after(token);
+    if (token.kind == TOKEN_NAME) {
+        return reader->look_up(reader->context,
+                               label_of("%.*s", (int)min_size(token.length, 150), token.text).text,
+                               value, reader->error);
+    }
+    char *end = NULL;
+    errno = 0;
+    bool is_hex = token.length > 2 && (token.text[1] == 'x' || token.text[1] == 'X');
+    *value = strtoll(token.text, &end, is_hex ? 16 : 10);
+    return (token.kind == TOKEN_LITERAL && end == token.text + token.length && errno == 0) ||
+           refuse(reader, "is not an expression of whole numbers, n and scalars, with + - * / %");
+}
+
+static bool read_product(Reader *reader, size_t depth, int64_t *value) {
+    bool ok = read_factor(reader, depth, value);
+    for (char sign = *reader->token.text;
+         ok && (takes(reader, "*") || takes(reader, "/") || takes(reader, "%"));
+         sign = *reader->token.text) {
+        int64_t other = 0;
+        if (!read_factor(reader, depth, &other)) {
+            return false;
+        }
+        if (sign == '*') {
+            ok =
+                !__builtin_mul_overflow(*value, other, value) || cannot_reckon(reader, "overflows");
+        } else if (other == 0 || (other == -1 && *value == INT64_MIN)) {
+            ok = cannot_reckon(reader, other ? "overflows" : "divides by zero");
+        } else {
+            *value = sign == '/' ? *value / other : *value % other;
+        }
+    }
+    return ok;
+}
+
+static bool read_sum(Reader *reader, size_t depth, int64_t *value) {
+    bool ok = read_product(reader, depth, value);
+    for (char sign = *reader->token.text; ok && (takes(reader, "+") || takes(reader, "-"));
+         sign = *reader->token.text) {
+        int64_t other = 0;
+        ok = read_product(reader, depth, &other) &&
+             (!(sign == '+' ? __builtin_add_overflow(*value, other, value)
+                            : __builtin_sub_overflow(*value, other, value)) ||
+              cannot_reckon(reader, "overflows"));
+    }
+    return ok;
+}
+
+static bool read_all(Reader *reader, int64_t *value) {
+    return read_sum(reader, 0, value) &&
+           ((reader->token.kind == TOKEN_END && !strchr(reader->text, '#')) ||
+            refuse(reader, "goes on after its expression"));
+}
+
+bool expression_evaluate(const char *text, LookUp look_up, const void *context, int64_t *value,
+                         Error *error) {
+    return read_all(&(Reader){text, token_first(text), look_up, context, error, false}, value);
+}
+
+bool expression_check(const char *text, LookUp look_up, const void *context, Error *error) {
+    return read_all(&(Reader){text, token_first(text), look_up, context, error, true},
+                    &(int64_t){0});
+}
+
+bool expression_mentions(const char *text, const char *name) {
+    Token token = token_first(text ? text : "");
+    while (token.kind != TOKEN_END && !token_is(token, name)) {
+        token = token_after(token);
+    }
+    return token.kind != TOKEN_END;
+}
