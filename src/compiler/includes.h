@@ -1,27 +1,42 @@
-// The files that a kernel file includes with quotes, as far as they lie beside it.
+// The user's own files that a kernel file includes.
 #pragma once
 
-#include "base/text.h"
+#include "compiler/toolchain.h"
 
-enum { MOST_INCLUDES = 256 };
+// Of one file, and of a source with all the user's files that it includes.
+#define LARGEST_FILE (16 * MIB)
+#define LARGEST_SOURCE (64 * MIB)
+enum { MOST_INCLUDES = 4096 };
+
+// How the names of the files that memstrat makes up begin.
+#define MADE_UP "__memstrat"
 
 typedef struct {
-    Text name; // As it stands between the quotes.
+    Text name; // As it stands in the directive.
     Text path;
     Text text; // In UTF-8, however it was saved.
-    // NVRTC reads only plain UTF-8 itself, and cannot look beside a file that it did not read.
-    bool must_be_handed_over;
+    uint64_t identity;
 } Include;
 
 typedef struct {
-    Include items[MOST_INCLUDES];
+    Include *items;
     size_t count;
+    size_t bytes;
     bool failed; // For lack of memory.
 } Includes;
 
-// A file that cannot be read is left out, for the compiler to report.
-void includes_read(Includes *includes, const char *source, const char *folder);
+// Adds the folder that the file lies in.
+void say_folder(const SourceFile *file, Text *out);
+// Adds a path as it stands between quotes.
+void say_escaped(const char *path, Text *out);
+void say_line_marker(size_t line, const char *path, Text *out);
+
+// Adds the file's text to `out`. The compilers read only plain UTF-8, so if an include is saved
+// otherwise, `out` includes `copies` instead, which the compiler must be given under their names.
+void includes_redirect(const SourceFile *file, Text *out, Includes *copies);
 void includes_free(Includes *includes);
 
-// Of the source and its includes, whatever their encodings and line ends.
+// Of the source, its macros and its includes, whatever their encodings and line ends. `included`
+// has the paths that the compiler read, each ending in a zero.
+bool includes_hash(const SourceFile *file, const Text *included, uint64_t *hash, Error *error);
 uint64_t source_hash(const char *source, const char *folder);

@@ -1,17 +1,26 @@
 #include "compiler/nvrtc.h"
 
+#include "base/files.h"
 #include "base/format.h"
 #include "base/symbol.h"
-#include "compiler/includes.h"
+#include "compiler/standard_headers.h"
+#include "host/process.h"
 
 #include <cuda_runtime_api.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { NVRTC_BAD_OPTION = 5, NVRTC_MISTAKE = 6, MOST_MESSAGES = 3 };
+enum { NVRTC_MISTAKE = 6, MOST_ARCHITECTURES = 256 };
 
 // Each function returns 0 on success.
 typedef struct {
     int (*version)(int *major, int *minor);
+    int (*count_architectures)(int *count);
+    int (*list_architectures)(int *architectures);
     int (*create)(void **program, const char *source, const char *name, int headers,
                   const char *const *texts, const char *const *names);
     int (*compile)(void *program, int count, const char *const *options);
@@ -79,6 +88,8 @@ static void say_own_folder(const Nvrtc *nvrtc, Text *folder) {
 static bool load(Nvrtc *nvrtc, Error *error) {
     void *library = open_library();
     bool ok = library && LOAD_SYMBOL(library, "nvrtcVersion", nvrtc->version) &&
+              LOAD_SYMBOL(library, "nvrtcGetNumSupportedArchs", nvrtc->count_architectures) &&
+              LOAD_SYMBOL(library, "nvrtcGetSupportedArchs", nvrtc->list_architectures) &&
               LOAD_SYMBOL(library, "nvrtcCreateProgram", nvrtc->create) &&
               LOAD_SYMBOL(library, "nvrtcCompileProgram", nvrtc->compile) &&
               LOAD_SYMBOL(library, "nvrtcDestroyProgram", nvrtc->destroy) &&
@@ -110,97 +121,186 @@ static bool fetch(const struct Product *product, void *program, Text *out, Error
     return (ok && !out->failed) || FAIL(error, ERROR_FAILED, "NVRTC's output could not be fetched");
 }
 
-// The log quotes the source under each message, which one line has no room for.
-static bool report_mistakes(const Text *log, Error *error) {
-    Text messages = {0};
-    size_t count = 0;
-    for (const char *line = text_string(log); *line;
-         line += strcspn(line, "\n"), line += *line == '\n') {
-        const char *mark = strstr(line, "error");
-        if (line[0] != ' ' && mark && mark < line + strcspn(line, "\n") &&
-            memchr(line, ':', strcspn(line, "\n")) && count++ < MOST_MESSAGES) {
-            text_add(&messages, "%s%.*s", count > 1 ? "; " : "", (int)strcspn(line, "\n"), line);
-        }
-    }
-    error_set(error, ERROR_USAGE, "%s", count ? text_string(&messages) : text_string(log));
-    text_free(&messages);
-    return false;
-}
-
-static bool compile(const Nvrtc *nvrtc, void *program, const char *folder, int architecture,
-                    Text *code, Error *error) {
-    Text beside = {0};
-    Text toolkit = {0};
-    Text own_folder = {0};
-    say_own_folder(nvrtc, &own_folder);
-    text_add(&beside, "-I%s", folder);
-    text_add(&toolkit, "-I%s/../include", text_string(&own_folder));
-    Label target = label_of("-arch=sm_%d", architecture);
-    const char *const options[] = {"-std=c++17",         "-default-device",     "-w",
-                                   text_string(&beside), text_string(&toolkit), target.text};
-    int result =
-        architecture ? nvrtc->compile(program, COUNT_OF(options), options) : NVRTC_BAD_OPTION;
-    bool native = result != NVRTC_BAD_OPTION;
-    result = native ? result : nvrtc->compile(program, COUNT_OF(options) - 1, options);
-    Text log = {0};
-    if (result == 0) {
-        fetch(native ? &nvrtc->cubin : &nvrtc->ptx, program, code, error);
-    } else if (fetch(&nvrtc->log, program, &log, error) && result == NVRTC_MISTAKE) {
-        report_mistakes(&log, error);
-    } else {
-        error_set(error, ERROR_UNAVAILABLE,
-                  "NVRTC failed with code %d, so its installation may be incomplete: %s", result,
-                  text_string(&log));
-    }
-    Text *const all[] = {&log, &own_folder, &toolkit, &beside};
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        text_free(all[i]);
-    }
-    return error->kind == ERROR_NONE;
-}
-
-static bool create(const Nvrtc *nvrtc, const char *source, const char *folder, void **program,
-                   Error *error) {
-    // NVRTC has what kernels use of these built in, but not the headers themselves.
-    static const char *const built_in[] = {
-        "cuda_runtime.h", "cuda.h",   "device_launch_parameters.h",
-        "math.h",         "cmath",    "stdint.h",
-        "cstdint",        "stddef.h", "cstddef",
-        "stdio.h",        "cstdio",   "stdlib.h",
-        "cstdlib",        "assert.h", "cassert"};
-    const char *names[COUNT_OF(built_in) + MOST_INCLUDES];
-    const char *texts[COUNT_OF(names)];
-    size_t count = 0;
-    for (; count < COUNT_OF(built_in); count++) {
-        names[count] = built_in[count];
-        texts[count] = "";
-    }
-    Includes includes;
-    includes_read(&includes, source, folder);
-    for (size_t i = 0; i < includes.count; i++) {
-        if (includes.items[i].must_be_handed_over) {
-            names[count] = includes.items[i].name.data;
-            texts[count++] = text_string(&includes.items[i].text);
-        }
-    }
-    bool ok = (!includes.failed || FAIL_NO_MEMORY(error)) &&
-              (nvrtc->create(program, source, "kernel.cu", (int)count, texts, names) == 0 ||
-               FAIL(error, ERROR_UNAVAILABLE, "NVRTC would not take the source"));
-    includes_free(&includes);
+static bool fetch_text(const struct Product *product, void *program, Text *out, Error *error) {
+    bool ok = fetch(product, program, out, error);
+    out->length = strlen(text_string(out));
     return ok;
+}
+
+// NVRTC sets handlers of its own, and puts the program's back without their flags. With several
+// threads in it, the first saves them and the last restores them.
+static void keep_signal_handlers(bool entering) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGABRT, SIGSEGV, SIGFPE, SIGXFSZ};
+    static struct sigaction saved[COUNT_OF(signals)];
+    static size_t inside;
+    process_lock();
+    bool is_alone = entering ? inside++ == 0 : --inside == 0;
+    for (size_t i = 0; is_alone && i < COUNT_OF(signals); i++) {
+        sigaction(signals[i], entering ? NULL : &saved[i], entering ? &saved[i] : NULL);
+    }
+    process_unlock();
+}
+
+PRINTF_LIKE(2) static void add_option(Text *options, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(options, format, arguments);
+    va_end(arguments);
+    text_append(options, "", 1);
+}
+
+// CUDA's headers lie beside NVRTC in a toolkit and in CUDA 13's wheels. Each of 12's has a folder.
+static void add_folders(const Nvrtc *nvrtc, const SourceFile *file, Text *options, Text *toolkit) {
+    static const char *const folders[] = {"include", "include/cccl", "../cuda_runtime/include",
+                                          "../cuda_cccl/include", "../cuda_nvcc/include"};
+    text_put(options, "-I");
+    say_folder(file, options);
+    text_append(options, "", 1);
+    for (size_t i = 0; i < file->folders.count; i++) {
+        add_option(options, "-I%s", file->folders.items[i][0] ? file->folders.items[i] : ".");
+    }
+    Text own = {0};
+    say_own_folder(nvrtc, &own);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        add_option(options, "-I%s/../%s", text_string(&own), folders[i]);
+        add_option(toolkit, "%s/../%s", text_string(&own), folders[i]);
+    }
+    options->failed |= own.failed || toolkit->failed;
+    text_free(&own);
+}
+
+// A run that only preprocesses counts as failed, but has an empty log.
+static bool compile(const Nvrtc *nvrtc, void *program, const Unit *unit, const Text *options,
+                    Text *log, Error *error) {
+    const char **list = options->failed ? NULL : calloc(options->length, sizeof *list);
+    if (!list) {
+        return FAIL_NO_MEMORY(error);
+    }
+    int count = 0;
+    for (size_t at = 0; at < options->length; at += strlen(options->data + at) + 1) {
+        list[count++] = options->data + at;
+    }
+    keep_signal_handlers(true);
+    int result = nvrtc->compile(program, count, list);
+    keep_signal_handlers(false);
+    free((void *)list);
+    if (result == 0 || !fetch_text(&nvrtc->log, program, log, error)) {
+        return result == 0;
+    }
+    if (result == NVRTC_MISTAKE) {
+        return (unit->only_preprocess && !log_has_mistakes(log)) || log_report_mistakes(log, error);
+    }
+    return FAIL(error, ERROR_UNAVAILABLE,
+                "NVRTC failed with code %d, so its installation may be incomplete: %s", result,
+                text_string(log));
+}
+
+static bool preprocess(const Nvrtc *nvrtc, void *program, const Unit *unit, Text *options,
+                       Products *out, Error *error) {
+    int file = memfd_create("memstrat", MFD_CLOEXEC);
+    if (file < 0) {
+        return FAIL(error, ERROR_FAILED, "memfd_create failed: %s", strerror(errno));
+    }
+    add_option(options, "-Xcudafe=--preprocess");
+    add_option(options, "-Xcudafe=--output=/proc/self/fd/%d", file);
+    bool ok = compile(nvrtc, program, unit, options, &out->log, error) &&
+              ((read_all(file, LARGEST_PRODUCT, &out->listing) && out->listing.length > 0) ||
+               FAIL(error, ERROR_FAILED, "NVRTC did not preprocess %s", unit->file->path));
+    close(file);
+    return ok;
+}
+
+static bool is_beside(const SourceFile *file, const char *name) {
+    Text path = {0};
+    struct stat status;
+    say_folder(file, &path);
+    text_add(&path, "/%s", name);
+    bool is = stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode);
+    text_free(&path);
+    return is;
+}
+
+// The program's name says where quoted includes are looked for first.
+static bool create(const Nvrtc *nvrtc, const Unit *unit, void **program, Error *error) {
+    size_t most = STANDARD_HEADERS + unit->copies->count;
+    const char **names = calloc(2 * most, sizeof *names);
+    if (!names) {
+        return FAIL_NO_MEMORY(error);
+    }
+    const char **texts = names + most;
+    int count = 0;
+    for (const StandardHeader *header = standard_headers;
+         header < standard_headers + STANDARD_HEADERS; header++) {
+        if (!is_beside(unit->file, header->name)) {
+            names[count] = header->name;
+            texts[count++] = unit->is_old && header->may_be_empty ? "" : header->text;
+        }
+    }
+    for (size_t i = 0; i < unit->copies->count; i++) {
+        names[count] = unit->copies->items[i].name.data;
+        texts[count++] = text_string(&unit->copies->items[i].text);
+    }
+    Text name = {0};
+    say_folder(unit->file, &name);
+    text_put(&name, "/" MADE_UP ".cu");
+    bool ok = (!name.failed || FAIL_NO_MEMORY(error)) &&
+              (nvrtc->create(program, unit->text, name.data, count, texts, names) == 0 ||
+               FAIL(error, ERROR_UNAVAILABLE, "NVRTC would not take the source"));
+    text_free(&name);
+    free((void *)names);
+    return ok;
+}
+
+static bool choose_target(const Nvrtc *nvrtc, const Unit *unit, int *target, Error *error) {
+    int known[MOST_ARCHITECTURES];
+    int count = 0;
+    return ((nvrtc->count_architectures(&count) == 0 && count <= MOST_ARCHITECTURES &&
+             nvrtc->list_architectures(known) == 0) ||
+            FAIL(error, ERROR_UNAVAILABLE, "NVRTC did not list its architectures")) &&
+           unit_choose_target(unit, "NVRTC", known, (size_t)count, target, error);
+}
+
+bool nvrtc_run(const Unit *unit, Products *out, Error *error) {
+    Nvrtc nvrtc;
+    void *program = NULL;
+    int target = 0;
+    if (!load(&nvrtc, error) || !choose_target(&nvrtc, unit, &target, error) ||
+        !create(&nvrtc, unit, &program, error)) {
+        return false;
+    }
+    bool native = unit_is_native(unit, target);
+    Text options = {0};
+    add_option(&options, "-std=c++17");
+    add_option(&options, "-default-device");
+    add_option(&options, "-w");
+    add_option(&options, "-arch=%s_%d", native ? "sm" : "compute", target);
+    if (unit_drops_assertions(unit)) {
+        add_option(&options, "-DNDEBUG");
+    }
+    add_folders(&nvrtc, unit->file, &options, &out->toolkit);
+    bool ok = unit->only_preprocess
+                  ? preprocess(&nvrtc, program, unit, &options, out, error)
+                  : compile(&nvrtc, program, unit, &options, &out->log, error) &&
+                        fetch_text(&nvrtc.ptx, program, &out->code.ptx, error) &&
+                        (native ? fetch(&nvrtc.cubin, program, &out->code.image, error)
+                                : fetch_text(&nvrtc.ptx, program, &out->code.image, error));
+    text_free(&options);
+    return (nvrtc.destroy(&program) == 0 ||
+            FAIL(error, ERROR_FAILED, "nvrtcDestroyProgram failed")) &&
+           ok;
 }
 
 bool nvrtc_compile(const char *source, const char *folder, int architecture, Text *code,
                    Error *error) {
-    Nvrtc nvrtc;
-    void *program = NULL;
-    if (!load(&nvrtc, error) || !create(&nvrtc, source, folder, &program, error)) {
-        return false;
-    }
-    bool ok = compile(&nvrtc, program, folder, architecture, code, error);
-    return (nvrtc.destroy(&program) == 0 ||
-            FAIL(error, ERROR_FAILED, "nvrtcDestroyProgram failed")) &&
-           ok;
+    Text path = {0};
+    Compiled compiled = {0};
+    text_add(&path, "%s/kernel.cu", folder);
+    bool ok = source_compile(&(SourceFile){.path = text_string(&path), .text = source}, BY_NVRTC,
+                             "", architecture, &compiled, error);
+    *code = architecture ? compiled.image : compiled.ptx;
+    text_free(architecture ? &compiled.ptx : &compiled.image);
+    text_free(&path);
+    return ok;
 }
 
 // Machine code runs on any driver of its own major version, so only that counts.

@@ -1,8 +1,10 @@
 // Compiles CUDA source with NVRTC, which is loaded at run time.
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "compiler/unit.h"
+
+// A mistake in the source is ERROR_USAGE. Free the products whatever is returned.
+bool nvrtc_run(const Unit *unit, Products *out, Error *error);
 
 // With an `architecture` such as 90 it gives that GPU's machine code where NVRTC knows it, and
 // otherwise PTX. It needs no GPU. A mistake in the source is ERROR_USAGE, with its file and line.

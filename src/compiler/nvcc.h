@@ -1,0 +1,8 @@
+// Compiles the device code of a whole CUDA program with nvcc, in a temporary folder.
+#pragma once
+
+#include "compiler/unit.h"
+
+// A mistake in the source is ERROR_USAGE, and an nvcc that is missing or does not work is
+// ERROR_UNAVAILABLE. Free the products whatever is returned.
+bool nvcc_run(const Unit *unit, Products *out, Error *error);

@@ -1,0 +1,39 @@
+// Preprocesses and compiles a kernel file: with NVRTC, or with nvcc where NVRTC cannot. It needs no
+// GPU. A mistake in the source is ERROR_USAGE, with its file and line.
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *const *items;
+    size_t count;
+} Words;
+
+typedef struct {
+    const char *path; // Includes are also looked for beside it.
+    const char *text; // In UTF-8.
+    Words folders;    // As -I takes them,
+    Words macros;     // and as -D does.
+} SourceFile;
+
+typedef enum { BY_NVRTC, BY_NVCC } Compiler;
+
+typedef struct {
+    Compiler compiler;
+    // What the compiler sees of the user's own files, without CUDA's and the system's headers. A
+    // line `#line N "FILE"` says where the next one came from.
+    Text text;
+    uint64_t hash; // Of those files, and of the macros.
+} Preprocessed;
+
+typedef struct {
+    Text ptx;
+    Text image; // What the driver loads: machine code, or PTX for a GPU newer than the compiler.
+} Compiled;
+
+// `architecture` is such as 90, or 0 if there is no GPU. Free the texts whatever is returned.
+bool source_preprocess(const SourceFile *file, int architecture, Preprocessed *out, Error *error);
+// `appended` follows the file's text.
+bool source_compile(const SourceFile *file, Compiler compiler, const char *appended,
+                    int architecture, Compiled *out, Error *error);
