@@ -234,6 +234,24 @@ static int code_command(Invocation *call) {
     return MEMSTRAT_EXIT_OK;
 }
 
+static Words words_of(const WordList *list) {
+    return (Words){list->items, list->count};
+}
+
+static Kernel *open_kernel(Invocation *call) {
+    const Options *options = &call->options;
+    KernelSource source = {.file = {options->kernel, NULL, words_of(&options->include_folders),
+                                    words_of(&options->macros)},
+                           .declarations = words_of(&options->declarations),
+                           .settings = options->scalars,
+                           .device = options->devices.count > 0 ? options->devices.values[0] : 0};
+    Kernel *kernel = kernel_open(&source, &call->error);
+    if (kernel && kernel->warning.length > 0) {
+        complain(call->outputs.program, "warning: %s", text_string(&kernel->warning));
+    }
+    return kernel;
+}
+
 static int dispatch(Invocation *call) {
     static int (*const commands[COMMAND_COUNT])(Invocation *) = {
         [RUN] = measure_command,      [SWEEP] = measure_command, [ADVISE] = advise_command,
@@ -254,7 +272,7 @@ static int dispatch(Invocation *call) {
     Kernel *kernel = NULL;
     struct stat identity;
     if (options->kernel) {
-        kernel = kernel_open(options->kernel, NULL, options->scalars, &call->error);
+        kernel = open_kernel(call);
         if (!kernel || (stat(options->kernel, &identity) == 0 &&
                         !outputs_protect(&call->outputs, &identity, &call->error))) {
             kernel_close(kernel);

@@ -90,6 +90,11 @@ static bool take_option(Parser *parser, const char *argument, Error *error) {
     }
     const char *name = strcmp(argument, "-h") == 0 ? "help" : argument + 1 + (argument[1] == '-');
     const char *equals = strchr(name, '=');
+    const char *value = equals ? equals + 1 : NULL;
+    if (argument[1] == 'I' || argument[1] == 'D') { // As a compiler takes them.
+        name = argument[1] == 'I' ? "include" : "define";
+        value = argument[2] ? argument + 2 : NULL;
+    }
     size_t index = name_require(label_of("%.*s", (int)strcspn(name, "="), name).text, names,
                                 OPTION_COUNT, "option", "--", error);
     if (index == NAME_NOT_FOUND) {
@@ -102,7 +107,7 @@ static bool take_option(Parser *parser, const char *argument, Error *error) {
                     command_table[options->command].name);
     }
     parser->given[index] = true;
-    return take_value(parser, option, equals ? equals + 1 : NULL, error);
+    return take_value(parser, option, value, error);
 }
 
 static bool take_command(Parser *parser, Error *error) {
@@ -163,6 +168,10 @@ static bool check_offered(const Parser *parser, Error *error) {
     }
     if (options->kernel && is_given(parser, "pipeline")) {
         return FAIL(error, ERROR_USAGE, "give --pipeline or --kernel, not both");
+    }
+    if (!options->kernel &&
+        options->declarations.count + options->include_folders.count + options->macros.count > 0) {
+        return FAIL(error, ERROR_USAGE, "--declare, -I and -D need a --kernel");
     }
     return !options->scalars || options->kernel ||
            FAIL(error, ERROR_USAGE, "--set gives the scalars of a --kernel");

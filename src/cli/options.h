@@ -55,6 +55,9 @@ typedef struct {
     unsigned builtin;
     const char *kernel;
     const char *scalars;
+    WordList declarations;
+    WordList include_folders;
+    WordList macros;
     bool names_pipeline; // It is the user's own, or an option chose it.
     List devices;
     bool all_devices;
@@ -123,7 +126,7 @@ static inline bool option_applies(const Option *option, Command command) {
 // Whether the program, or the pipeline that was chosen, has what the option needs.
 bool option_is_offered(const Option *option, const Options *options);
 
-enum { OPTION_COUNT = 50 };
+enum { OPTION_COUNT = 53 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];

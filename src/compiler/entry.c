@@ -1,131 +1,291 @@
 #include "compiler/entry.h"
 
-#include <stdlib.h>
+#include "compiler/ptx.h"
+
 #include <string.h>
 
-enum { BYTES_A_TYPE = 8 };
-
-// A __global__ kernel becomes a device function, so that the one entry can call it.
-static const char before_the_source[] =
-    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long "
-    "int64_t;\n"
-    "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"
-    "typedef unsigned long uint64_t;\n"
-    "#undef __global__\n#define __global__ __device__\n"
-    "#undef __launch_bounds__\n#define __launch_bounds__(...)\n";
-
-static const char type_traits[] =
-    "template <class T, class = void> struct values { enum { kind = 0, size = 1 }; };\n"
-    "#define VALUES(T, k) template <> struct values<T> { enum { kind = k, size = sizeof(T) }; };\n"
-    "VALUES(float, 1) VALUES(double, 1) VALUES(char, 2) VALUES(signed char, 2) VALUES(short, 2)\n"
-    "VALUES(int, 2) VALUES(long, 2) VALUES(long long, 2) VALUES(unsigned char, 3)\n"
-    "VALUES(unsigned short, 3) VALUES(unsigned, 3) VALUES(unsigned long, 3)\n"
-    "VALUES(unsigned long long, 3) VALUES(bool, 4)\n"
-    "#define VECTORS(name, T) template <> struct values<name##2> : values<T> {}; \\\n"
-    "  template <> struct values<name##3> : values<T> {}; template <> struct values<name##4> : "
-    "values<T> {};\n"
-    "VECTORS(float, float) VECTORS(char, char) VECTORS(uchar, unsigned char) VECTORS(short, "
-    "short)\n"
-    "VECTORS(ushort, unsigned short) VECTORS(int, int) VECTORS(uint, unsigned)\n"
-    "template <> struct values<double2> : values<double> {};\n"
-    "template <class T, size_t n> struct values<T[n]> : values<T> {};\n"
-    "template <class T, int how> struct about { using type = T; enum { passing = how, fixed = 0 }; "
-    "};\n"
-    "template <class T, int how> struct about<const T, how> : about<T, how> { enum { fixed = 1 }; "
-    "};\n"
-    "template <class P> struct parameter : about<P, 0> {};\n"
-    "template <class T> struct parameter<T &> : about<T, 1> {};\n"
-    "template <class T> struct parameter<T *> : about<T, 2> {};\n"
-    "template <int i, class P, class... More> struct nth : nth<i - 1, More...> {};\n"
-    "template <class P, class... More> struct nth<0, P, More...> { using type = P; };\n"
-    "template <int i, class... P> nth<i, P...> pick(void (*)(P...));\n"
-    "#define DESCRIBE(P) 1 + parameter<P>::passing, parameter<P>::fixed, \\\n"
-    "  values<parameter<P>::type>::kind, values<parameter<P>::type>::size, BYTE(P, 0), BYTE(P, 8), "
-    "BYTE(P, 16), BYTE(P, 24),\n"
-    "#define BYTE(P, shift) (unsigned char)(sizeof(parameter<P>::type) >> shift)\n";
+// In the code below each $ becomes "memstrat_", so that no name or macro of the user's can clash.
+// The numbers are those of ValueKind and Passing.
+// clang-format off
+static const char traits[] =
+    "struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162;\n"
+    "template <int $k, int $s, int $v> struct $are {\n"
+    "  static constexpr int $kind = $k, $size = $s, $vector = $v; };\n"
+    "template <class $T> struct $values : $are<0, 1, 0> {};\n"
+    "template <class $T> struct $values<$T *> : $are<6, 8, 0> {};\n"
+    "template <class $T> struct $items { using $type = $T; };\n"
+    "template <class $T, decltype(sizeof 0) $n> struct $items<$T[$n]> : $items<$T> {};\n"
+    "template <class $T> struct $plain { using $type = $T; static constexpr int $fixed = 0; };\n"
+    "template <class $T> struct $plain<const $T> : $plain<$T> { static constexpr int $fixed = 1; };\n"
+    "template <class $T> struct $plain<volatile $T> : $plain<$T> {};\n"
+    "template <class $T> struct $plain<const volatile $T> : $plain<const $T> {};\n"
+    "template <> struct $plain<void> : $plain<unsigned char> {};\n"
+    "template <class $T, int $how> struct $about : $plain<$T> {\n"
+    "  using $bare = typename $plain<$T>::$type;\n"
+    "  using $item = typename $items<$bare>::$type;\n"
+    "  using $held = $values<$item>;\n"
+    "  static constexpr int $passing = $how; };\n"
+    "template <class $P> struct $parameter : $about<$P, 0> { using $carried = $P; };\n"
+    "template <class $T> struct $parameter<$T &> : $about<$T, 1> { using $carried = $T *; };\n"
+    "template <class $T> struct $parameter<$T *> : $about<$T, 2> { using $carried = $T *; };\n"
+    "template <int $i, class... $P> struct $nth { using $type = int; };\n"
+    "template <int $i, class $P, class... $More>\n"
+    "struct $nth<$i, $P, $More...> : $nth<$i - 1, $More...> {};\n"
+    "template <class $P, class... $More> struct $nth<0, $P, $More...> { using $type = $P; };\n"
+    "template <class... $P> struct $list {\n"
+    "  template <int $i> using $at = typename $nth<$i, $P...>::$type;\n"
+    "  static constexpr int $count = sizeof...($P); };\n"
+    "template <class $R, class... $P> __host__ __device__ $list<$P...> $list_of($R (*)($P...));\n";
 
 static const char binders[] =
-    "struct slot { char *pointer; double real; long long whole; long long stride; };\n"
-    "template <class T, bool sum> struct binder {\n"
-    "  __device__ T get(const slot &s, size_t i) {\n"
-    "    if constexpr (values<T>::kind == 0 || sizeof(T) != values<T>::size) { return T{}; }\n"
-    "    else { return values<T>::kind == 1 ? T(s.real) : T(s.whole + i * s.stride); } }\n"
-    "  __device__ void end(const slot &) {} };\n"
-    "template <class T, bool sum> struct binder<T *, sum> : binder<int, false> {\n"
-    "  __device__ T *get(const slot &s, size_t i) { return (T *)(s.pointer + i * s.stride); } };\n"
-    "template <class T> struct binder<T &, false> : binder<int, false> {\n"
-    "  __device__ T &get(const slot &s, size_t i) { return *(T *)(s.pointer + i * s.stride); } };\n"
-    "template <class T> struct binder<T &, true> {\n"
-    "  T own = 0;\n"
-    "  __device__ T &get(const slot &, size_t) { return own; }\n"
-    "  __device__ void end(const slot &s) {\n"
-    "    for (unsigned d = 16; d > 0; d /= 2) { own += __shfl_down_sync(~0U, own, d); }\n"
-    "    if (threadIdx.x % 32 != 0) { return; }\n"
-    "    if constexpr (values<T>::kind == 1 || sizeof(T) == 4) { atomicAdd((T *)s.pointer, own); "
-    "}\n"
-    "    else { atomicAdd((unsigned long long *)s.pointer, (unsigned long long)own); } } };\n";
+    "template <class $P, int $step, class $A>\n"
+    "__device__ $P $get($A $a, unsigned long long $i, unsigned long long $width) {\n"
+    "  using $it = $parameter<$P>;\n"
+    "  constexpr bool $whole = ($it::$held::$kind == 2 || $it::$held::$kind == 3) &&\n"
+    "    !$it::$held::$vector;\n"
+    "  if constexpr ($it::$passing == 1) { return $a[$i * $width]; }\n"
+    "  else if constexpr ($it::$passing == 2) { return ($P)((typename $it::$bare *)$a + $i * $width); }\n"
+    "  else if constexpr ($step != 0 && $whole) { return $P($a + $step * (long long)$i); }\n"
+    "  else { return $a; } }\n"
+    "template <int $size> struct $bits { using $type = unsigned; };\n"
+    "template <> struct $bits<8> { using $type = unsigned long long; };\n"
+    "template <class $P, int $op, class $it = $parameter<$P>,\n"
+    "  bool = $it::$passing == 1 && !$it::$fixed && $it::$held::$kind >= 1 &&\n"
+    "    $it::$held::$kind <= 3 && $it::$held::$size >= 4 &&\n"
+    "    sizeof(typename $it::$bare) == $it::$held::$size>\n"
+    "struct $reducer {\n"
+    "  typename $it::$carried $at;\n"
+    "  __device__ $reducer(typename $it::$carried $a, bool) : $at($a) {}\n"
+    "  __device__ $P $take() { return $get<$P, 0>($at, 0, 0); }\n"
+    "  __device__ void $end() {} };\n";
 
-static void write_kernel(const Declarations *declarations, Text *out) {
-    text_put(out, "extern \"C\" __global__ void " ENTRY_NAME "(const memstrat::arguments a) {\n");
-    for (size_t i = 0; i < declarations->count; i++) {
-        text_add(out, "  memstrat::binder<memstrat::p%zu, %d> memstrat_%zu;\n", i,
-                 declarations->parameters[i].declared == DECLARED_SUM, i);
+// A thread reduces into a value of its own, and each warp then makes one atomic change. A lone
+// element works on the result itself, so that the checks can see what a plain loop would do.
+static const char reducer[] =
+    "template <class $P, int $op, class $it> struct $reducer<$P, $op, $it, true> {\n"
+    "  using $T = typename $it::$bare;\n"
+    "  using $B = typename $bits<sizeof($T)>::$type;\n"
+    "  $T *$at; bool $alone; $T $own;\n"
+    "  __device__ $reducer(typename $it::$carried $a, bool $one)\n"
+    "    : $at(($T *)$a), $alone($one), $own($op != 0 || $one ? *$a : $T(0)) {}\n"
+    "  __device__ $T &$take() { return $own; }\n"
+    "  __device__ bool $beats($T $a, $T $b) {\n"
+    "    return ($a != $a && $b == $b) || ($op == 1 ? $a < $b : $a > $b); }\n"
+    "  __device__ void $end() {\n"
+    "    if ($alone) { if (threadIdx.x == 0) { *$at = $own; } return; }\n"
+    "    for (unsigned $d = 16; $d > 0; $d /= 2) {\n"
+    "      $T $other = __shfl_down_sync(~0U, $own, $d);\n"
+    "      $own = $op == 0 ? $own + $other : $beats($other, $own) ? $other : $own; }\n"
+    "    if (threadIdx.x % 32 != 0) { return; }\n"
+    "    if constexpr ($op == 0 && $it::$held::$kind == 1) { atomicAdd($at, $own); }\n"
+    "    else if constexpr ($op == 0) { atomicAdd(($B *)$at, ($B)$own); }\n"
+    "    else {\n"
+    "      union { $T $value; $B $word; } $ours = {$own}, $seen = {*$at};\n"
+    "      while ($beats($own, $seen.$value)) {\n"
+    "        $B $was = atomicCAS(($B *)$at, $seen.$word, $ours.$word);\n"
+    "        if ($was == $seen.$word) { break; }\n"
+    "        $seen.$word = $was; } } } };\n";
+// clang-format on
+
+enum { FIELDS = 5, SIZES = 3, BYTES_A_SIZE = 5, BYTES_A_TYPE = FIELDS + SIZES * BYTES_A_SIZE };
+
+PRINTF_LIKE(2) static void add_code(Text *out, const char *format, ...) {
+    Text code = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&code, format, arguments);
+    va_end(arguments);
+    for (const char *at = text_string(&code); *at; at++) {
+        text_append(out, *at == '$' ? "memstrat_" : at, *at == '$' ? strlen("memstrat_") : 1);
     }
-    text_add(out, "  %s\n    ::%s(",
-             declarations->is_global
-                 ? "const size_t i = 0;"
-                 : "for (size_t i = blockIdx.x * size_t(blockDim.x) + threadIdx.x; i < a.count; i "
-                   "+= size_t(gridDim.x) * blockDim.x)",
-             declarations->function.text);
+    out->failed |= code.failed;
+    text_free(&code);
+}
+
+// What follows holds the user's own words, so a mistake there is reported at their place.
+static void add_place(Text *out, Place place) {
+    text_add(out, "#line %zu \"", max_size(1, place.line));
+    for (size_t i = 0; i < place.file_length; i++) {
+        text_add(out, "%c", strchr("\"\\\n", place.file[i]) ? ' ' : place.file[i]);
+    }
+    text_put(out, "\"\n");
+}
+
+static void write_value_types(Text *out) {
+    static const struct {
+        const char *name;
+        const char *vectors;
+        ValueKind kind;
+    } types[] = {{"float", "float", FLOAT_VALUES},
+                 {"double", "double", FLOAT_VALUES},
+                 {"signed char", "char", SIGNED_VALUES},
+                 {"short", "short", SIGNED_VALUES},
+                 {"int", "int", SIGNED_VALUES},
+                 {"long", "long", SIGNED_VALUES},
+                 {"long long", "longlong", SIGNED_VALUES},
+                 {"unsigned char", "uchar", UNSIGNED_VALUES},
+                 {"unsigned short", "ushort", UNSIGNED_VALUES},
+                 {"unsigned", "uint", UNSIGNED_VALUES},
+                 {"unsigned long", "ulong", UNSIGNED_VALUES},
+                 {"unsigned long long", "ulonglong", UNSIGNED_VALUES},
+                 {"char", NULL, (char)-1 < 0 ? SIGNED_VALUES : UNSIGNED_VALUES},
+                 {"bool", NULL, BOOL_VALUES}};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        for (int length = 0; length <= (types[i].vectors ? 4 : 0); length++) {
+            Label name =
+                length ? label_of("%s%d", types[i].vectors, length) : label_of("%s", types[i].name);
+            add_code(out, "template <> struct $values<%s> : $are<%d, sizeof(%s), %d> {};\n",
+                     name.text, types[i].kind, types[i].name, length > 0);
+        }
+    }
+    for (int i = 0; i < 4; i++) {
+        add_code(out, "template <> struct $values<%s%s> : $are<%d, 2, %d> {};\n",
+                 i < 2 ? "__half" : "__nv_bfloat16", i % 2 ? "2" : "",
+                 i < 2 ? FLOAT_VALUES : BFLOAT_VALUES, i % 2);
+    }
+}
+
+static void write_descriptions(const Declarations *declarations, Text *out) {
+    static const char *const sizes[SIZES][2] = {
+        {"sizeof", "$bare"}, {"alignof", "$bare"}, {"sizeof", "$item"}};
+    add_code(out, "extern \"C\" { __device__ unsigned char $types[] = {\n");
     for (size_t i = 0; i < declarations->count; i++) {
-        text_add(out, "%smemstrat_%zu.get(a.slots[%zu], i)", i ? ", " : "", i, i);
+        add_code(out,
+                 "$d%zu::$passing, $d%zu::$fixed, $d%zu::$held::$kind, $d%zu::$held::$size, "
+                 "$d%zu::$held::$vector,\n",
+                 i, i, i, i, i);
+        for (size_t k = 0; k < (size_t)SIZES * BYTES_A_SIZE; k++) {
+            add_code(out, "(unsigned char)(%s($d%zu::%s) >> %zu), ", sizes[k / BYTES_A_SIZE][0], i,
+                     sizes[k / BYTES_A_SIZE][1], 8 * (k % BYTES_A_SIZE));
+        }
+    }
+    add_code(out, "$all::$count + %zu}; }\n",
+             declarations->count - declarations->function.count + 1);
+}
+
+static void write_named(const Declarations *declarations, size_t index, Text *out) {
+    const Declaration *named = &declarations->named[index];
+    add_place(out, named->place);
+    if (index >= declarations->function.count) {
+        add_code(out,
+                 "using $d%zu = $parameter<decltype(::%s) &>; extern \"C\" { __device__ const void "
+                 "*$variable%zu = &::%s; }\n",
+                 index, named->name, index, named->name);
+        return;
+    }
+    add_code(out, "using $p%zu = $all::$at<%zu>; using $d%zu = $parameter<$p%zu>; ", index, index,
+             index, index);
+    if (named->declared == DECLARED_SCALAR && named->value && named->value[0] == '{') {
+        add_code(out,
+                 "struct $box%zu { $d%zu::$bare $value; char $end[2]; }; extern \"C\" { __device__ "
+                 "$box%zu $value%zu = {%s, {1, 1}}; }",
+                 index, index, index, index, named->value);
+    }
+    text_put(out, "\n");
+}
+
+int entry_step_of(const Declaration *named) {
+    bool rises = strcmp(named->name, "index") == 0 || strcmp(named->name, "first") == 0 ||
+                 strcmp(named->name, "before") == 0;
+    return named->declared ? 0 : rises - (strcmp(named->name, "after") == 0);
+}
+
+static void write_call(const Declarations *declarations, Text *out) {
+    add_place(out, declarations->function.place);
+    text_add(out, "::%s(", declarations->function.name.text);
+    for (size_t i = 0; i < declarations->function.count; i++) {
+        const Declaration *named = &declarations->named[i];
+        size_t width = named->width ? named->width : declarations->width;
+        text_put(out, i ? ", " : "");
+        if (is_reduction(named->declared)) {
+            add_code(out, "$r%zu.$take()", i);
+        } else {
+            add_code(out, "$get<$p%zu, %d>($a%zu, $i, %zu)", i, entry_step_of(named), i,
+                     named->declared == DECLARED_CONSTANT ? 0 : width);
+        }
     }
     text_put(out, ");\n");
-    for (size_t i = 0; i < declarations->count; i++) {
-        text_add(out, "  memstrat_%zu.end(a.slots[%zu]);\n", i, i);
+}
+
+static void write_kernel(const Declarations *declarations, Text *out) {
+    size_t count = declarations->function.count;
+    add_code(out, "%s%sextern \"C\" __global__ void " ENTRY_NAME "(unsigned long long $count",
+             binders, reducer);
+    for (size_t i = 0; i < count; i++) {
+        add_code(out, ", $d%zu::$carried $a%zu", i, i);
+    }
+    text_put(out, ") {\n");
+    for (size_t i = 0; i < count; i++) {
+        Declared declared = declarations->named[i].declared;
+        if (is_reduction(declared)) {
+            add_code(out, "$reducer<$p%zu, %d> $r%zu($a%zu, $count == 1);\n", i,
+                     (int)declared - DECLARED_SUM, i, i);
+        }
+    }
+    add_code(out, "for (unsigned long long $i = 1ULL * blockIdx.x * blockDim.x + threadIdx.x; $i < "
+                  "$count; $i += 1ULL * gridDim.x * blockDim.x)\n");
+    write_call(declarations, out);
+    for (size_t i = 0; i < count; i++) {
+        if (is_reduction(declarations->named[i].declared)) {
+            add_code(out, "$r%zu.$end();\n", i);
+        }
     }
     text_put(out, "}\n");
 }
 
-void entry_write(const char *text, const char *file, const Declarations *declarations, Text *out) {
-    text_add(out, "%s#line 1 \"", before_the_source);
-    for (; *file; file++) {
-        text_add(out, "%s%c", *file == '"' || *file == '\\' ? "\\" : "",
-                 *file == '\n' ? ' ' : *file);
-    }
-    text_add(out, "\"\n%s\n", text);
-    if (!declarations) {
-        return;
-    }
-    text_add(out,
-             "#line 1 \"memstrat's call of %s\"\n#undef __global__\n#ifdef __CUDACC_RTC__\n#define "
-             "__global__ __attribute__((global))\n#else\n#define __global__\n#endif\n"
-             "namespace memstrat {\n%s%sstruct arguments { slot slots[%d]; unsigned long long "
-             "count; };\n",
-             declarations->function.text, type_traits, binders, MOST_PARAMETERS);
+void entry_write(const Declarations *declarations, Text *out) {
+    const Function *function = &declarations->function;
+    text_put(out, "\n");
+    add_place(out, function->place);
+    add_code(out, "%s", traits);
+    write_value_types(out);
+    add_place(out, function->place);
+    add_code(out, "using $all = decltype($list_of(&::%s));\n", function->name.text);
     for (size_t i = 0; i < declarations->count; i++) {
-        text_add(out, "using p%zu = decltype(pick<%zu>(&::%s))::type;\n", i, i,
-                 declarations->function.text);
+        write_named(declarations, i, out);
     }
-    text_put(out, "extern \"C\" { __device__ unsigned char memstrat_types[] = {");
-    for (size_t i = 0; i < declarations->count; i++) {
-        text_add(out, "DESCRIBE(p%zu) ", i);
+    write_descriptions(declarations, out);
+    if (function->is_global) {
+        add_code(out,
+                 "extern \"C\" __global__ void $find(const void **$out) { *$out = (const void "
+                 "*)&::%s; }\n",
+                 function->name.text);
+    } else {
+        write_kernel(declarations, out);
     }
-    text_put(out, "255}; }\n}\n");
-    write_kernel(declarations, out);
 }
 
 bool entry_read_types(const char *ptx, size_t count, ParameterType *types) {
-    const char *list = strstr(ptx, "memstrat_types[");
-    char *at = list ? strchr(list, '{') : NULL;
-    for (size_t i = 0; at && i < count; i++) {
-        size_t bytes[BYTES_A_TYPE] = {0};
-        for (size_t b = 0; b < BYTES_A_TYPE && *at != '}'; b++) {
-            bytes[b] = strtoul(at + 1, &at, 10);
-        }
-        types[i] =
-            (ParameterType){(Passing)(bytes[0] - 1), bytes[1] != 0, (ValueKind)bytes[2], bytes[3],
-                            bytes[4] | bytes[5] << 8 | bytes[6] << 16 | bytes[7] << 24};
+    unsigned char all[MOST_NAMED * BYTES_A_TYPE + 1];
+    if (!ptx_read_bytes(ptx, "memstrat_types", all, count * BYTES_A_TYPE + 1)) {
+        return false;
     }
-    return at && *at == ',' && strtoul(at + 1, NULL, 10) == 255;
+    for (size_t i = 0; i < count; i++) {
+        const unsigned char *bytes = all + i * BYTES_A_TYPE;
+        size_t sizes[SIZES] = {0};
+        for (size_t k = 0; k < (size_t)SIZES * BYTES_A_SIZE; k++) {
+            sizes[k / BYTES_A_SIZE] |= (size_t)bytes[FIELDS + k] << 8 * (k % BYTES_A_SIZE);
+        }
+        types[i] = (ParameterType){(Passing)bytes[0],
+                                   bytes[1],
+                                   (ValueKind)bytes[2],
+                                   bytes[3],
+                                   sizes[0],
+                                   sizes[1],
+                                   bytes[4] && sizes[0] == sizes[2],
+                                   sizes[2]};
+    }
+    return all[count * BYTES_A_TYPE] == count + 1;
+}
+
+bool entry_read_value(const char *ptx, size_t index, unsigned char *bytes, size_t size) {
+    return ptx_read_bytes(ptx, label_of("memstrat_value%zu", index).text, bytes, size);
+}
+
+void entry_read_kernel(const char *ptx, Text *lowered) {
+    ptx_find_address_taken(ptx, "memstrat_find", lowered);
+}
+
+void entry_read_variable(const char *ptx, size_t index, Text *lowered) {
+    ptx_find_pointee(ptx, label_of("memstrat_variable%zu", index).text, lowered);
 }

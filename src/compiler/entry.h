@@ -1,38 +1,24 @@
-// The code that is compiled around a user's function: one kernel that calls it, and a description
-// of its parameters' types, which is read back from the PTX.
+// The code that is compiled after a user's own. It describes the types of the parameters and names
+// the symbols to load, both of which are read back from the PTX. For a function of one element it
+// also has the kernel that calls it, whose first parameter is the count.
 #pragma once
 
 #include "base/text.h"
-#include "compiler/source.h"
-
-// For element i, a pointer or a reference gets `pointer + i * stride` bytes, an integer gets
-// `whole + i * stride`, and a floating-point value gets `real`.
-typedef struct {
-    char *pointer;
-    double real;
-    long long whole;
-    long long stride;
-} Slot;
-
-typedef struct {
-    Slot slots[MOST_PARAMETERS];
-    unsigned long long count; // Calls to make; 0 for one in every thread.
-} EntryArguments;
-
-typedef enum { BY_VALUE, BY_REFERENCE, BY_POINTER } Passing;
-typedef enum { OPAQUE_VALUES, FLOAT_VALUES, SIGNED_VALUES, UNSIGNED_VALUES, BOOL_VALUES } ValueKind;
-
-typedef struct {
-    Passing passing;
-    bool is_const;
-    ValueKind kind; // Of the values in it, if it is an array or one of CUDA's vectors.
-    size_t value_size;
-    size_t size;
-} ParameterType;
+#include "compiler/declarations.h"
+#include "compiler/types.h"
 
 #define ENTRY_NAME "memstrat_entry"
 
-// Without `declarations`, only what makes the text compile as it is.
-void entry_write(const char *text, const char *file, const Declarations *declarations, Text *out);
-// False unless the PTX describes exactly `count` parameters.
+// Each value in an element's arguments moves by this from one element to the next: an index up, and
+// the count of those after it down.
+int entry_step_of(const Declaration *named);
+
+void entry_write(const Declarations *declarations, Text *out);
+
+// False unless the PTX describes exactly as many as were declared.
 bool entry_read_types(const char *ptx, size_t count, ParameterType *types);
+// The bytes of a scalar that was given in braces.
+bool entry_read_value(const char *ptx, size_t index, unsigned char *bytes, size_t size);
+// The machine code's names. They are appended, and are empty if they cannot be found.
+void entry_read_kernel(const char *ptx, Text *lowered);
+void entry_read_variable(const char *ptx, size_t index, Text *lowered);

@@ -1,7 +1,11 @@
 // Makes a pipeline of a kernel's source text.
 #pragma once
 
-#include "compiler/module.h"
+#include "compiler/declarations.h"
+#include "compiler/types.h"
+#include "memstrat/runtime.h"
+
+#include <pthread.h>
 
 enum { MOST_DEVICES = 1024 };
 
@@ -10,39 +14,81 @@ typedef enum {
     GETS_INPUT,
     GETS_OUTPUT,
     GETS_SCALAR,
+    GETS_EXPRESSION,
     GETS_COUNT,
     GETS_FIRST,
     GETS_BEFORE,
     GETS_AFTER
 } Gets;
 
-// A pipeline's arguments are one of these for each parameter, up to the last scalar.
-typedef union {
-    double real;     // For a float or a double.
-    long long whole; // For any other, as its bits if it is unsigned.
-} Scalar;
+// A parameter of the function, or a variable that the host sets.
+typedef struct {
+    const char *name;
+    const Declaration *declaration;
+    Gets gets;
+    ParameterType type;
+    size_t array;       // Its index among the inputs or the outputs.
+    size_t offset;      // Of a scalar's bytes in the pipeline's arguments.
+    bool sets_a_length; // A scalar that cannot differ for one execution.
+    bool has_own_length;
+    _Alignas(16) unsigned char identity[32]; // Of a minimum or a maximum.
+} Parameter;
 
-// The pipeline points to it, so it cannot be copied. Plans on one GPU share its compiled code, and
-// must be made and destroyed one at a time.
+typedef struct {
+    Module *module;
+    unsigned users;
+    cudaEvent_t variables_are_free; // After the latest launch, if the kernel has variables.
+} Loaded;
+
+// The pipeline points to it, so it cannot be copied. Plans on one GPU share its compiled code.
 typedef struct {
     memstrat_pipeline pipeline;
-    Declarations declarations;
-    ParameterType types[MOST_PARAMETERS];
-    Gets gets[MOST_PARAMETERS];
-    size_t array[MOST_PARAMETERS];   // Its index among the inputs or the outputs.
-    Scalar scalars[MOST_PARAMETERS]; // The usual values.
+    Parameter parameters[MOST_NAMED]; // The function's, and then the variables.
+    size_t count;
     Label name;
     Label hash;
-    Text text;   // As the user wrote it.
-    Text source; // With the entry.
-    Text folder;
-    Module *modules[MOST_DEVICES];
-    unsigned module_users[MOST_DEVICES];
+    Text text;                                                        // As the user wrote it.
+    Text warning;                                                     // Usually empty.
+    _Alignas(16) unsigned char arguments[MEMSTRAT_MAX_ARGUMENT_SIZE]; // The usual ones.
+
+    Arena memory;
+    SourceFile file;
+    Preprocessed preprocessed;
+    Declarations declarations;
+    uint64_t source_hash;
+    Text appended;
+    int architecture;
+    Compiled compiled;
+
+    pthread_mutex_t lock; // Of what is loaded.
+    Loaded loaded[MOST_DEVICES];
 } Kernel;
 
-// Compiles it, which needs no GPU. Without `text`, it is read from `path`; with it, `path` is only
-// a name. `settings` is NULL or the scalars, as NAME=VALUE with commas between. NULL after a
-// failure.
-Kernel *kernel_open(const char *path, const char *text, const char *settings, Error *error);
+typedef struct {
+    SourceFile file; // Without a text it is read from the path; with one, the path is only a name.
+    Words declarations;   // What would follow `#pragma memstrat`. They overrule the file's.
+    const char *settings; // NULL, or scalars as NAME=VALUE with commas between.
+    Words scalars;        // Those whose values come by kernel_set_arguments.
+    size_t device;        // To compile for, if it is there.
+} KernelSource;
+
+// Compiles it, which needs no GPU, and keeps a copy of all that it was given. NULL after a failure.
+Kernel *kernel_open(const KernelSource *source, Error *error);
+// Sets the usual values of the scalars. Call it before any plan is made.
+void kernel_set_arguments(Kernel *kernel, const void *arguments);
 // Accepts NULL.
 void kernel_close(Kernel *kernel);
+
+// `array` counts the inputs and then the outputs.
+static inline const Parameter *kernel_array(const Kernel *kernel, size_t array) {
+    size_t inputs = 0;
+    for (size_t i = 0; i < kernel->count; i++) {
+        inputs += kernel->parameters[i].gets == GETS_INPUT;
+    }
+    const Parameter *parameter = kernel->parameters;
+    while (parameter->gets > GETS_OUTPUT ||
+           parameter->array + (parameter->gets == GETS_OUTPUT ? inputs : 0) != array) {
+        parameter++;
+    }
+    return parameter;
+}

@@ -3,61 +3,87 @@
 #include "compiler/module.h"
 
 #include "base/symbol.h"
-#include "compiler/nvrtc.h"
 
+#include <cuda.h>
 #include <stdlib.h>
 
+typedef struct {
+    __typeof__(cuModuleLoadData) *load;
+    __typeof__(cuModuleGetFunction) *find_kernel;
+    __typeof__(cuModuleGetGlobal) *find_variable;
+    __typeof__(cuFuncGetAttribute) *ask;
+    __typeof__(cuFuncSetAttribute) *tell;
+    __typeof__(cuCtxGetCurrent) *current_context;
+    __typeof__(cuLaunchKernel) *launch;
+    __typeof__(cuModuleUnload) *unload;
+} Driver;
+
 struct Module {
+    Driver driver;
     int device;
-    void *code;
-    void *entry;
-    int (*current_context)(void **context);
-    int (*launch)(void *entry, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                  unsigned block_y, unsigned block_z, unsigned shared, cudaStream_t stream,
-                  void **arguments, void **extra);
-    int (*unload)(void *code);
+    CUmodule code;
+    CUfunction kernel;
+    CUdeviceptr variables[MOST_VARIABLES];
+    int largest_block;
 };
 
-static int load_code(Module *module, const Text *code) {
-    int (*load)(void **code, const void *image) = NULL;
-    int (*find)(void **entry, void *code, const char *name) = NULL;
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE);
-    if (!driver) {
-        return cudaErrorInsufficientDriver;
+static bool open_driver(Driver *driver) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE);
+    bool complete = library && LOAD_SYMBOL(library, "cuModuleLoadData", driver->load) &&
+                    LOAD_SYMBOL(library, "cuModuleGetFunction", driver->find_kernel) &&
+                    LOAD_SYMBOL(library, "cuModuleGetGlobal_v2", driver->find_variable) &&
+                    LOAD_SYMBOL(library, "cuFuncGetAttribute", driver->ask) &&
+                    LOAD_SYMBOL(library, "cuFuncSetAttribute", driver->tell) &&
+                    LOAD_SYMBOL(library, "cuCtxGetCurrent", driver->current_context) &&
+                    LOAD_SYMBOL(library, "cuLaunchKernel", driver->launch) &&
+                    LOAD_SYMBOL(library, "cuModuleUnload", driver->unload);
+    if (library) {
+        dlclose(library);
     }
-    bool complete = LOAD_SYMBOL(driver, "cuModuleLoadData", load) &&
-                    LOAD_SYMBOL(driver, "cuModuleGetFunction", find) &&
-                    LOAD_SYMBOL(driver, "cuCtxGetCurrent", module->current_context) &&
-                    LOAD_SYMBOL(driver, "cuLaunchKernel", module->launch) &&
-                    LOAD_SYMBOL(driver, "cuModuleUnload", module->unload);
-    dlclose(driver);
-    int result = complete ? load(&module->code, code->data) : cudaErrorInsufficientDriver;
-    return result ? result : find(&module->entry, module->code, ENTRY_NAME);
+    return complete;
 }
 
-int module_load(Module **module, const char *source, const char *folder, int device) {
-    int major = 0;
-    int minor = 0;
+// A kernel gets more than 48 KiB of shared memory only if it has been allowed to.
+static int allow_all_shared_memory(const Module *module) {
+    int most = 0;
+    int fixed = 0;
     int result =
-        (int)cudaSetDevice(device); // This gives the thread the context that the driver needs.
+        (int)cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, module->device);
+    result = result ? result
+                    : (int)module->driver.ask(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                              module->kernel);
+    return result ? result
+                  : (int)module->driver.tell(module->kernel,
+                                             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                             most - fixed);
+}
+
+static int load(Module *module, const Program *program) {
+    const Driver *driver = &module->driver;
+    int result = (int)cudaSetDevice(
+        module->device); // This gives the thread the context that the driver needs.
+    result = result || open_driver(&module->driver) ? result : cudaErrorInsufficientDriver;
+    result = result ? result : (int)driver->load(&module->code, program->image->data);
     result = result
                  ? result
-                 : (int)cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
-    result = result
-                 ? result
-                 : (int)cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device);
-    Text code = {0};
-    if (!result && !nvrtc_compile(source, folder, 10 * major + minor, &code, &(Error){0})) {
-        result = cudaErrorInvalidSource;
+                 : (int)driver->find_kernel(&module->kernel, module->code, program->kernel.lowered);
+    result = result ? result
+                    : (int)driver->ask(&module->largest_block,
+                                       CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, module->kernel);
+    for (size_t i = 0; result == 0 && i < program->variable_count; i++) {
+        result = (int)driver->find_variable(&module->variables[i], NULL, module->code,
+                                            program->variables[i].lowered);
     }
-    *module = result ? NULL : calloc(1, sizeof **module);
-    if (*module) {
-        (*module)->device = device;
-        result = load_code(*module, &code);
-    } else if (!result) {
-        result = cudaErrorMemoryAllocation;
+    return result ? result : allow_all_shared_memory(module);
+}
+
+int module_load(Module **module, const Program *program, int device) {
+    *module = calloc(1, sizeof **module);
+    if (!*module) {
+        return cudaErrorMemoryAllocation;
     }
-    text_free(&code);
+    (*module)->device = device;
+    int result = load(*module, program);
     if (result) {
         module_unload(*module);
         *module = NULL;
@@ -65,22 +91,33 @@ int module_load(Module **module, const char *source, const char *folder, int dev
     return result;
 }
 
-int module_launch(const Module *module, const EntryArguments *arguments, unsigned grid,
-                  unsigned block, cudaStream_t stream) {
-    void *context = NULL;
-    void *list[] = {(void *)arguments};
-    int result = module->current_context(&context);
+int module_launch(const Module *module, const Launch *launch, cudaStream_t stream) {
+    CUcontext context = NULL;
+    int result = (int)module->driver.current_context(&context);
     if (!result && !context) { // A thread that has not yet used the runtime.
         result = (int)cudaSetDevice(module->device);
     }
     return result ? result
-                  : module->launch(module->entry, grid, 1, 1, block, 1, 1, 0, stream, list, NULL);
+                  : (int)module->driver.launch(module->kernel, launch->grid[0], launch->grid[1],
+                                               launch->grid[2], launch->block[0], launch->block[1],
+                                               launch->block[2], launch->shared_bytes, stream,
+                                               (void **)launch->values, NULL);
+}
+
+int module_write(const Module *module, size_t variable, const void *from, size_t bytes,
+                 cudaStream_t stream) {
+    void *address = NULL;
+    memcpy(&address, &module->variables[variable], sizeof address);
+    return (int)cudaMemcpyAsync(address, from, bytes, cudaMemcpyDefault, stream);
+}
+
+unsigned module_largest_block(const Module *module) {
+    return (unsigned)module->largest_block;
 }
 
 void module_unload(Module *module) {
-    if (module && module->code) {
-        (void)module->unload(
-            module->code); // It fails only with a lost context, which has been reported.
+    if (module && module->code) { // It fails only with a lost context, which has been reported.
+        (void)module->driver.unload(module->code);
     }
     free(module);
 }

@@ -1,5 +1,10 @@
 #include "compiler/values.h"
 
+#include "compiler/geometry.h"
+#include "compiler/numbers.h"
+
+#include <math.h>
+
 #define FILL_AS(Value, formula)                                                                    \
     for (size_t i = 0; i < count; i++) {                                                           \
         uint32_t bits = (uint32_t)(first + i) * 0x9E3779B1U + key;                                 \
@@ -9,10 +14,29 @@
     }
 #define SMALL_INTEGER (1 + (bits * 100 >> 24))
 
-void fill_values(const ParameterType *type, void *data, size_t first, size_t count, uint64_t seed) {
+// Integers reach both ends. A float reaches the low one only by rounding.
+static void fill_between(const ParameterType *type, char *data, size_t first, size_t count,
+                         uint64_t seed, const long double ends[2]) {
+    bool is_real = is_real_kind(type->kind);
+    long double span = ends[1] - ends[0] + !is_real;
+    uint64_t key = mix64(seed);
+    for (size_t i = 0; i < count; i++) {
+        long double share = (long double)mix64(key + first + i) * 0x1p-64L;
+        number_store(
+            type, is_real ? ends[1] - share * span : fminl(ends[1], ends[0] + floorl(share * span)),
+            data + i * type->value_size);
+    }
+}
+
+static void fill_usual(const ParameterType *type, void *data, size_t first, size_t count,
+                       uint64_t seed) {
     uint32_t key = (uint32_t)mix64(seed);
     if (type->kind == FLOAT_VALUES && type->value_size == sizeof(float)) {
         FILL_AS(float, (float)(int32_t)(bits + 1) * 0x1p-24F)
+    } else if (is_real_kind(type->kind) && type->value_size == 2) {
+        // The eight octaves below 1.
+        FILL_AS(uint16_t,
+                type->kind == BFLOAT_VALUES ? 0x3F80 - (bits >> 14) : 0x3C00 - (bits >> 11))
     } else if (type->kind == FLOAT_VALUES) {
         FILL_AS(double, (double)(int32_t)(bits + 1) * 0x1p-24)
     } else if (type->kind == OPAQUE_VALUES || type->kind == BOOL_VALUES) {
@@ -26,5 +50,75 @@ void fill_values(const ParameterType *type, void *data, size_t first, size_t cou
         FILL_AS(uint32_t, SMALL_INTEGER)
     } else {
         FILL_AS(uint64_t, SMALL_INTEGER)
+    }
+}
+
+// Each end is a number or an expression.
+static bool find_ends(Situation situation, const Parameter *parameter, long double ends[2],
+                      Error *error) {
+    for (size_t i = 0; i < 2; i++) {
+        const char *text = parameter->declaration->range[i];
+        int64_t value = 0;
+        bool is_number = number_parse(text, &ends[i]);
+        if (!is_number && !geometry_evaluate(situation, text, &value, error)) {
+            return false;
+        }
+        // What is only checked has no value yet, and takes one that cannot be out of order.
+        long double unknown = i ? ends[0] : number_limit(&parameter->type, false);
+        long double reckoned = situation.only_checks ? fmaxl(unknown, -1) : value;
+        ends[i] = is_number ? ends[i] : reckoned;
+        if (!isfinite(ends[i]) ||
+            !number_store_exactly(&parameter->type, ends[i], false, &(uint64_t){0})) {
+            return FAIL(error, ERROR_USAGE, "%s cannot hold %.40s, an end of its range",
+                        parameter->name, text);
+        }
+    }
+    return ends[0] <= ends[1] ||
+           FAIL(error, ERROR_USAGE, "the range of %s must give its low end first", parameter->name);
+}
+
+bool values_check_range(const Kernel *kernel, const Parameter *parameter, Error *error) {
+    long double ends[2];
+    return !parameter->declaration->range[0] ||
+           find_ends((Situation){kernel, 1, kernel->arguments, 0, true}, parameter, ends, error);
+}
+
+// An array whose range cannot be had for this count gets zeros, which are safe as indices.
+void values_fill(const memstrat_range *range) {
+    const Kernel *kernel = range->user;
+    const memstrat_pipeline *pipeline = &kernel->pipeline;
+    Situation situation = {kernel, range->before + range->count + range->after, kernel->arguments};
+    for (size_t i = 0; i < kernel->count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        const Declaration *declaration = parameter->declaration;
+        bool is_input = parameter->gets == GETS_INPUT;
+        void *data = parameter->gets > GETS_OUTPUT
+                         ? NULL
+                         : (is_input ? range->inputs : range->outputs)[parameter->array];
+        if (!data) {
+            continue;
+        }
+        size_t each =
+            (is_input ? pipeline->input_sizes : pipeline->output_sizes)[parameter->array] /
+            parameter->type.value_size;
+        size_t first = range->first;
+        int64_t count = (int64_t)range->count;
+        Error error;
+        error_clear(&error);
+        if (declaration->declared == DECLARED_CONSTANT) {
+            first = 0;
+            count = (int64_t)pipeline->input_roles[parameter->array].length;
+        } else if (declaration->length &&
+                   !geometry_evaluate(situation, declaration->length, &count, &error)) {
+            continue;
+        }
+        long double ends[2];
+        if (!declaration->range[0]) {
+            fill_usual(&parameter->type, data, each * first, each * (size_t)count, range->seed + i);
+        } else {
+            bool known = find_ends(situation, parameter, ends, &error);
+            fill_between(&parameter->type, data, each * first, each * (size_t)count,
+                         range->seed + i, known ? ends : (long double[]){0, 0});
+        }
     }
 }

@@ -1,8 +1,9 @@
 // Inputs for a kernel of which only the types are known.
 #pragma once
 
-#include "compiler/entry.h"
+#include "compiler/kernel.h"
 
-// Values that depend only on their position and the seed. Floats are above 0 and up to 1, so that
-// roots, logarithms and quotients stay finite. Integers are from 1 to 100.
-void fill_values(const ParameterType *type, void *data, size_t first, size_t count, uint64_t seed);
+// The pipeline's `fill`. Without a declared range, floats are above 0 and up to 1, so that roots,
+// logarithms and quotients stay finite, and integers are from 1 to 100.
+void values_fill(const memstrat_range *range);
+bool values_check_range(const Kernel *kernel, const Parameter *parameter, Error *error);

@@ -98,6 +98,9 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     cudaError_t result = enter_on_device(__func__, device);
     if (attr == cudaDevAttrMemoryClockRate) {
         *value = 2000000;
+    } else if (attr == cudaDevAttrComputeCapabilityMajor ||
+               attr == cudaDevAttrComputeCapabilityMinor) {
+        *value = attr == cudaDevAttrComputeCapabilityMajor ? 9 : 0;
     } else if (attr == cudaDevAttrConcurrentManagedAccess) {
         *value = sim.device->concurrent_managed;
     } else if (attr == cudaDevAttrPageableMemoryAccess) {

@@ -10,7 +10,7 @@ TestSuite(kernel_file, .init = require_gpu);
 
 static Kernel *compiled(const char *source, const char *scalars) {
     Error error = {0};
-    Kernel *kernel = kernel_open("test.cu", source, scalars, &error);
+    Kernel *kernel = kernel_open(&(KernelSource){{"test.cu", source}, .settings = scalars}, &error);
     if (error.kind == ERROR_UNAVAILABLE) {
         cr_skip_test("%s", error.text);
     }
@@ -115,9 +115,9 @@ Test(kernel_file, a_count_that_its_parameter_cannot_hold_is_a_failure) {
 Test(kernel_file, plans_share_the_compiled_code_until_the_last_has_gone) {
     Kernel *kernel = compiled(short_count, NULL);
     memstrat_plan *first = plan_in_one_piece(kernel, 1);
-    const Module *module = kernel->modules[0];
+    const Module *module = kernel->loaded[0].module;
     memstrat_plan *second = plan_in_one_piece(kernel, 1);
-    cr_assert_eq(kernel->modules[0], module);
+    cr_assert_eq(kernel->loaded[0].module, module);
     memstrat_plan_destroy(first);
     int x = 7;
     int y = 0;
@@ -125,7 +125,7 @@ Test(kernel_file, plans_share_the_compiled_code_until_the_last_has_gone) {
                  MEMSTRAT_SUCCESS);
     cr_assert_eq(y, 14);
     memstrat_plan_destroy(second);
-    cr_assert_null(kernel->modules[0]);
+    cr_assert_null(kernel->loaded[0].module);
     kernel_close(kernel);
 }
 

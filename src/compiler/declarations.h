@@ -1,0 +1,62 @@
+// What `#pragma memstrat` lines say, from the source and from outside. docs/kernel-files.md
+// describes them.
+#pragma once
+
+#include "base/arena.h"
+#include "compiler/function.h"
+
+enum { MOST_NAMED = MOST_PARAMETERS + MOST_VARIABLES };
+
+typedef enum {
+    DECLARED_NOTHING,
+    DECLARED_IN,
+    DECLARED_IN_PLACE,
+    DECLARED_HALO,
+    DECLARED_CONSTANT,
+    DECLARED_SUM,
+    DECLARED_MIN,
+    DECLARED_MAX,
+    DECLARED_SCALAR
+} Declared;
+
+static inline bool is_reduction(Declared declared) {
+    return declared >= DECLARED_SUM && declared <= DECLARED_MAX;
+}
+
+// Of a parameter or a variable. Texts are NULL where nothing was said.
+typedef struct {
+    const char *name;
+    Declared declared;
+    Place place;       // Of its role, or else of the function.
+    size_t count;      // Of a halo, a constant or a reduction; 0 if none was given.
+    size_t width;      // 0 for the usual one.
+    const char *value; // Of a scalar; NULL if it comes later.
+    const char *length;
+    const char *range[2];
+} Declaration;
+
+typedef struct {
+    Function function;
+    Declaration named[MOST_NAMED]; // The parameters, and then the variables.
+    size_t count;
+    size_t width; // Values of each array in one element.
+    size_t steps;
+    double tolerance;
+    bool has_tolerance;
+    bool uncut;
+    const char *grid[3];
+    const char *block[3];
+    const char *shared;
+    Arena memory;
+} Declarations;
+
+typedef struct {
+    const char *source; // Preprocessed. Places point into it.
+    const char *path;
+    Words outside;        // They overrule the source's.
+    const char *settings; // NULL, or scalars as NAME=VALUE with commas between.
+    Words scalars;        // Whose values come later.
+} DeclarationSources;
+
+// Free the arena whatever is returned.
+bool declarations_read(const DeclarationSources *sources, Declarations *declarations, Error *error);

@@ -1,0 +1,357 @@
+#include "compiler/parameters.h"
+
+#include "compiler/entry.h"
+#include "compiler/expression.h"
+#include "compiler/geometry.h"
+#include "compiler/launch.h"
+#include "compiler/numbers.h"
+#include "compiler/values.h"
+#include "model/description.h"
+
+#include <math.h>
+#include <string.h>
+
+// A sum's order differs between strategies, so its floats need some room.
+#define SUM_TOLERANCE 1e-3
+
+static bool take_scalar(Kernel *kernel, Parameter *parameter, Error *error) {
+    const ParameterType *type = &parameter->type;
+    const char *text = parameter->declaration->value;
+    memstrat_pipeline *pipeline = &kernel->pipeline;
+    long double value = 0;
+    bool is_number = text && number_parse(text, &value);
+    if (text && text[0] != '{' && !is_one_number(type)) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s is a struct or a vector, so give its value in braces, as in {1, 2}",
+                    parameter->name);
+    }
+    if (text && text[0] != '{' && !is_number) {
+        parameter->gets = GETS_EXPRESSION;
+        return true;
+    }
+    parameter->gets = GETS_SCALAR;
+    parameter->offset = round_up(pipeline->argument_size, min_size(16, type->alignment));
+    pipeline->argument_size = parameter->offset + type->size;
+    if (pipeline->argument_size > sizeof kernel->arguments) {
+        return FAIL(error, ERROR_USAGE, "the scalars take more than %zu bytes",
+                    sizeof kernel->arguments);
+    }
+    unsigned char *bytes = kernel->arguments + parameter->offset;
+    if (!is_number) {
+        return !text ||
+               entry_read_value(kernel->compiled.ptx.data, (size_t)(parameter - kernel->parameters),
+                                bytes, type->size) ||
+               FAIL(error, ERROR_USAGE, "the value of %s must be made of numbers alone",
+                    parameter->name);
+    }
+    bool is_integer = !strpbrk(text, strpbrk(text, "xX") ? ".pP" : ".eEnNfF");
+    return number_store_exactly(type, value, is_integer, bytes) ||
+           FAIL(error, ERROR_USAGE, "%s is %s of %zu bits, and cannot be %.40s", parameter->name,
+                is_real_kind(type->kind) ? "a float" : "an integer",
+                type->kind == BOOL_VALUES ? 1 : 8 * type->size, text);
+}
+
+static bool take_value(Kernel *kernel, Parameter *parameter, bool *has_count, Error *error) {
+    const Declaration *declaration = parameter->declaration;
+    const char *name = parameter->name;
+    if ((declaration->declared && declaration->declared != DECLARED_SCALAR) ||
+        declaration->length || declaration->width || declaration->range[0]) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s is passed by value, so it can only be a scalar; pass an array by reference "
+                    "or by pointer",
+                    name);
+    }
+    if (declaration->declared) {
+        return take_scalar(kernel, parameter, error);
+    }
+    bool is_integer = is_one_number(&parameter->type) && is_integer_kind(parameter->type.kind);
+    if (is_integer && entry_step_of(declaration) != 0) {
+        parameter->gets = strcmp(name, "before") == 0 ? GETS_BEFORE : GETS_FIRST;
+        parameter->gets = entry_step_of(declaration) < 0 ? GETS_AFTER : parameter->gets;
+        return true;
+    }
+    if (is_integer && kernel->declarations.function.is_global && !*has_count) {
+        parameter->gets = GETS_COUNT;
+        return *has_count = true;
+    }
+    return FAIL(error, ERROR_USAGE,
+                "the scalar %s has no value; give it one, as with #pragma memstrat scalar %s %s",
+                name, name, is_one_number(&parameter->type) ? "2" : "{1, 2}");
+}
+
+static memstrat_type output_type(const ParameterType *type) {
+    if (type->value_size == 2 && is_real_kind(type->kind)) {
+        return type->kind == BFLOAT_VALUES ? MEMSTRAT_BFLOAT16 : MEMSTRAT_HALF;
+    }
+    if (type->kind == OPAQUE_VALUES || type->value_size < 4) {
+        return MEMSTRAT_BYTES;
+    }
+    if (type->kind == FLOAT_VALUES) {
+        return type->value_size == 4 ? MEMSTRAT_FLOAT : MEMSTRAT_DOUBLE;
+    }
+    return type->value_size == 4 ? MEMSTRAT_INT32 : MEMSTRAT_INT64;
+}
+
+static const char *problem_with_reduction(const Parameter *parameter) {
+    const ParameterType *type = &parameter->type;
+    if (type->kind == OPAQUE_VALUES || type->value_size < 4) {
+        return "is a reduction, so it must be a float, a double, or an integer of 32 or 64 bits";
+    }
+    if (type->passing == BY_REFERENCE && !is_one_number(type)) {
+        return "is a reduction of several numbers, so it must be a pointer, and be changed by "
+               "atomics";
+    }
+    return type->size > sizeof parameter->identity &&
+                   parameter->declaration->declared != DECLARED_SUM
+               ? "is too wide a type for a minimum or a maximum"
+               : NULL;
+}
+
+static const char *problem_with_array(const Kernel *kernel, const Parameter *parameter,
+                                      bool written, bool whole) {
+    const Declaration *declaration = parameter->declaration;
+    const ParameterType *type = &parameter->type;
+    Declared declared = declaration->declared;
+    if (declared == DECLARED_SCALAR) {
+        return "is an array; a scalar is passed by value";
+    }
+    if (written && type->is_const) {
+        return "is const, so it cannot be written";
+    }
+    if (type->passing == BY_REFERENCE &&
+        (declared == DECLARED_HALO || (whole && declaration->count > 1))) {
+        return "must be a pointer, as it reaches more than one element";
+    }
+    if (declared == DECLARED_CONSTANT && type->passing == BY_POINTER && declaration->count == 0) {
+        return "is a constant, which needs its number of elements, as in constant table 256";
+    }
+    if (whole + (declaration->length != NULL) + (declaration->width > 0) > 1 ||
+        (declaration->length && declared == DECLARED_HALO)) {
+        return "has two lengths; give only one of a count, a halo, a length and a width";
+    }
+    if (declaration->length && !kernel->declarations.function.is_global) {
+        return "has a length, which only an array of a __global__ kernel can; use constant or "
+               "width";
+    }
+    if (declaration->range[0] &&
+        (type->kind == OPAQUE_VALUES || (written && declared != DECLARED_IN_PLACE))) {
+        return "has a range, which only an input of numbers can";
+    }
+    return is_reduction(declared) ? problem_with_reduction(parameter) : NULL;
+}
+
+// Sums too, as the pipeline has one such function for all its reductions.
+static void combine(void *into, const void *partial, size_t output, void *user) {
+    const Kernel *kernel = user;
+    const Parameter *parameter = kernel->parameters;
+    while (parameter->gets != GETS_OUTPUT || parameter->array != output) {
+        parameter++;
+    }
+    const ParameterType *type = &parameter->type;
+    Declared how = parameter->declaration->declared;
+    for (size_t at = 0; at < kernel->pipeline.output_roles[output].length * type->size;
+         at += type->value_size) {
+        long double ours = number_load(type, (char *)into + at);
+        long double theirs = number_load(type, (const char *)partial + at);
+        if (how == DECLARED_SUM && !is_real_kind(type->kind)) { // It wraps, as on the GPU.
+            uint64_t words[2] = {0};
+            memcpy(&words[0], (char *)into + at, type->value_size);
+            memcpy(&words[1], (const char *)partial + at, type->value_size);
+            memcpy((char *)into + at, &(uint64_t){words[0] + words[1]}, type->value_size);
+        } else if (how == DECLARED_SUM) {
+            number_store(type, ours + theirs, (char *)into + at);
+        } else if (isnan(theirs) || (how == DECLARED_MIN ? theirs < ours : theirs > ours)) {
+            number_store(type, theirs, (char *)into + at);
+        }
+    }
+}
+
+static void describe_reduction(Kernel *kernel, Parameter *parameter, memstrat_role *role) {
+    memstrat_pipeline *pipeline = &kernel->pipeline;
+    const ParameterType *type = &parameter->type;
+    Declared how = parameter->declaration->declared;
+    for (size_t at = 0; how != DECLARED_SUM && at < type->size; at += type->value_size) {
+        number_store(type, number_limit(type, how == DECLARED_MIN), parameter->identity + at);
+        role->identity = parameter->identity;
+        pipeline->combine = combine;
+    }
+    if (how == DECLARED_SUM && type->kind == FLOAT_VALUES && !kernel->declarations.has_tolerance) {
+        pipeline->absolute_tolerance = pipeline->relative_tolerance =
+            fmax(pipeline->relative_tolerance,
+                 type->value_size == 4 ? SUM_TOLERANCE : SUM_TOLERANCE * 1e-6);
+    }
+}
+
+static bool take_array(Kernel *kernel, Parameter *parameter, size_t counts[2], Error *error) {
+    static const memstrat_role_kind roles[] = {
+        [DECLARED_IN_PLACE] = MEMSTRAT_IN_PLACE, [DECLARED_HALO] = MEMSTRAT_HALO,
+        [DECLARED_CONSTANT] = MEMSTRAT_CONSTANT, [DECLARED_SUM] = MEMSTRAT_REDUCTION,
+        [DECLARED_MIN] = MEMSTRAT_REDUCTION,     [DECLARED_MAX] = MEMSTRAT_REDUCTION};
+    const Declaration *declaration = parameter->declaration;
+    memstrat_pipeline *pipeline = &kernel->pipeline;
+    Declared declared = declaration->declared;
+    bool written = declared == DECLARED_IN_PLACE || is_reduction(declared) ||
+                   (!declared && !parameter->type.is_const);
+    bool whole = declared == DECLARED_CONSTANT || is_reduction(declared);
+    const char *problem = counts[written] == MEMSTRAT_MAX_ARRAYS
+                              ? "is one array too many: there may be 8 inputs and 8 outputs"
+                              : problem_with_array(kernel, parameter, written, whole);
+    if (problem) {
+        return FAIL(error, ERROR_USAGE, "%s %s", parameter->name, problem);
+    }
+    size_t array = parameter->array = counts[written]++;
+    size_t width = declaration->width ? declaration->width : kernel->declarations.width;
+    parameter->gets = written ? GETS_OUTPUT : GETS_INPUT;
+    parameter->has_own_length = declaration->length != NULL;
+    (written ? pipeline->output_names : pipeline->input_names)[array] = parameter->name;
+    (written ? pipeline->output_sizes : pipeline->input_sizes)[array] =
+        parameter->type.size * (whole || declaration->length ? 1 : width);
+    memstrat_role *role = &(written ? pipeline->output_roles : pipeline->input_roles)[array];
+    *role = (memstrat_role){roles[declared], max_size(declaration->count, whole)};
+    if (written) {
+        pipeline->output_types[array] = output_type(&parameter->type);
+    }
+    if (is_reduction(declared)) {
+        describe_reduction(kernel, parameter, role);
+    }
+    return true;
+}
+
+// As a constant array of its items, all of them unless a count was given.
+static bool shape_variable(Parameter *variable, Declaration *declaration, Error *error) {
+    ParameterType *type = &variable->type;
+    size_t items = type->size / type->item_size;
+    if (type->is_const || declaration->count > items) {
+        return FAIL(error, ERROR_USAGE,
+                    type->is_const ? "%s is const, so the compiler has built its values in"
+                                   : "%s has fewer elements than that",
+                    variable->name);
+    }
+    declaration->count = declaration->count ? declaration->count : items;
+    type->passing = BY_POINTER;
+    type->size = type->item_size;
+    type->is_vector = type->kind != OPAQUE_VALUES && type->size > type->value_size;
+    return true;
+}
+
+static bool take_all(Kernel *kernel, const ParameterType *types, bool *has_count, Place *place,
+                     Error *error) {
+    Declarations *declarations = &kernel->declarations;
+    size_t counts[2] = {0};
+    for (; kernel->count < declarations->count; kernel->count++) {
+        Declaration *declaration = &declarations->named[kernel->count];
+        Parameter *parameter = &kernel->parameters[kernel->count];
+        *parameter = (Parameter){declaration->name, declaration, .type = types[kernel->count]};
+        *place = declaration->place;
+        if (parameter->type.kind == POINTER_VALUES) {
+            return FAIL(error, ERROR_USAGE,
+                        "%s holds pointers, which mean nothing once they are copied; pass the "
+                        "arrays themselves",
+                        parameter->name);
+        }
+        if ((kernel->count >= declarations->function.count &&
+             !shape_variable(parameter, declaration, error)) ||
+            !(parameter->type.passing == BY_VALUE ? take_value(kernel, parameter, has_count, error)
+                                                  : take_array(kernel, parameter, counts, error))) {
+            return false;
+        }
+    }
+    *place = declarations->function.place;
+    return true;
+}
+
+// Marks the scalars that it uses, if it decides the room that arrays take.
+static void mark_scalars(Kernel *kernel, const char *expression) {
+    for (Parameter *parameter = kernel->parameters; parameter < kernel->parameters + kernel->count;
+         parameter++) {
+        if (!parameter->sets_a_length && expression_mentions(expression, parameter->name)) {
+            parameter->sets_a_length = true;
+            mark_scalars(kernel,
+                         parameter->gets == GETS_EXPRESSION ? parameter->declaration->value : NULL);
+        }
+    }
+}
+
+static bool check_expressions(Kernel *kernel, bool *has_count, Error *error) {
+    const Declarations *declarations = &kernel->declarations;
+    bool ok = geometry_check(kernel, declarations->shared, false, error);
+    for (size_t i = 0; i < 3; i++) {
+        ok = ok && geometry_check(kernel, declarations->grid[i], false, error) &&
+             geometry_check(kernel, declarations->block[i], false, error);
+    }
+    for (const Parameter *parameter = kernel->parameters;
+         ok && parameter < kernel->parameters + kernel->count; parameter++) {
+        const Declaration *declaration = parameter->declaration;
+        const char *value = parameter->gets == GETS_EXPRESSION ? declaration->value : NULL;
+        *has_count |= expression_mentions(value, "n");
+        mark_scalars(kernel, declaration->length);
+        ok = geometry_check(kernel, value, true, error) &&
+             geometry_check(kernel, declaration->length, false, error) &&
+             values_check_range(kernel, parameter, error);
+    }
+    return ok && geometry_check_launch(kernel, error);
+}
+
+static bool check_whole(const Kernel *kernel, bool has_count, Error *error) {
+    const Declarations *declarations = &kernel->declarations;
+    const Function *function = &declarations->function;
+    Shape shape = shape_of(&kernel->pipeline);
+    const char *problem = NULL;
+    if (!(shape.roles & WRITTEN)) {
+        problem = "has no output, which is a reference or a pointer that is not const";
+    } else if (!(shape.roles & UPLOADED)) {
+        problem = "has no input; make one const, or name it with #pragma memstrat in NAME or "
+                  "#pragma memstrat in_place NAME";
+    } else if (declarations->grid[0] && !function->is_global) {
+        problem = "is a function of one element, so it takes no grid";
+    } else if (declarations->grid[0] ? !declarations->block[0] : declarations->block[1] != NULL) {
+        problem =
+            "needs both #pragma memstrat grid X[, Y[, Z]] and #pragma memstrat block X[, Y[, Z]]";
+    } else if (function->is_global && !has_count && !declarations->grid[0]) {
+        problem = "needs an integer parameter for the number of elements, or #pragma memstrat grid "
+                  "and block";
+    }
+    memstrat_pipeline checked;
+    return problem ? FAIL(error, ERROR_USAGE, "%s %s", function->name.text, problem)
+                   : pipeline_adopt(&checked, &kernel->pipeline, error);
+}
+
+bool parameters_describe(Kernel *kernel, Error *error) {
+    const Declarations *declarations = &kernel->declarations;
+    ParameterType types[MOST_NAMED];
+    Place place = declarations->function.place;
+    if (!entry_read_types(text_string(&kernel->compiled.ptx), declarations->count, types)) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s: the compiler sees other parameters of %s than memstrat does; write them "
+                    "out plainly, one by one",
+                    place_label(place).text, declarations->function.name.text);
+    }
+    kernel->pipeline = (memstrat_pipeline){
+        .struct_size = sizeof(memstrat_pipeline),
+        .name = kernel->name.text,
+        .fill = values_fill,
+        .launch = launch_range,
+        .user = kernel,
+        .absolute_tolerance = declarations->tolerance,
+        .relative_tolerance = declarations->tolerance,
+        .uses = declarations->block[0] ? 0 : MEMSTRAT_USES_BLOCK,
+        .range_multiple = declarations->uncut ? MEMSTRAT_UNCUT : 0,
+        .steps = declarations->steps,
+        .open_device = launch_open_device,
+        .close_device = launch_close_device,
+        .replayable = declarations->count == declarations->function.count,
+        .source_hash = kernel->hash.text,
+        .arguments = kernel->arguments,
+        .check = MEMSTRAT_CHECK_SAMPLE,
+    };
+    for (size_t i = 0; i < declarations->count; i++) {
+        if (declarations->grid[0] || declarations->named[i].length) {
+            kernel->pipeline.length = geometry_length;
+        }
+    }
+    bool has_count = false;
+    Error why = {0};
+    return (take_all(kernel, types, &has_count, &place, &why) &&
+            check_expressions(kernel, &has_count, &why) && check_whole(kernel, has_count, &why)) ||
+           FAIL(error, ERROR_USAGE, "%s: %s", place_label(place).text, why.text);
+}

@@ -1,0 +1,7 @@
+// Joins a kernel's declarations with its compiled types, and describes the pipeline.
+#pragma once
+
+#include "compiler/kernel.h"
+
+// Anything doubtful is refused, with its place and the declaration that would cure it.
+bool parameters_describe(Kernel *kernel, Error *error);
