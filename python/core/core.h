@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include "compiler/kernel.h"
+#include "model/shape.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,17 +13,24 @@
 // Raises a class of memstrat.errors, and returns NULL. A thread that the exiting process has
 // turned away gets SystemExit, which ends it silently.
 PyObject *raise_error(const Error *error);
+PyObject *raise_named(const char *name, const char *text);
+// Gives a KernelWarning. False if the user's filters have raised it.
+bool warn_user(const char *text);
 // Takes over the failure of a public function, and tells whether there was none.
 bool code_ok(Error *error, memstrat_code code);
 
-// Compiles without the GIL. NULL after raising.
-Kernel *compile_kernel(const char *path, const char *text, const char *scalars);
+// Compiles a Source of _source.py without the GIL, sets its scalars, and gives its warning. NULL
+// after raising.
+Kernel *compile_kernel(PyObject *source, size_t device);
+// What _core.describe returns.
+PyObject *describe_kernel(const Kernel *kernel);
 
-typedef PyObject *Function(PyObject *module, PyObject *arguments);
-Function core_compile, core_describe, core_open, core_run, core_submit, core_wait, core_bind;
-Function core_unbind, core_finish, core_refresh, core_state, core_close;
-Function core_allocate, core_pin, core_unpin;
-Function core_copy, core_release_staging;
-Function core_feed_open, core_feed_start, core_feed_finish, core_feed_close;
-Function core_measure, core_render, core_main;
-Function core_measure_function, core_view;
+typedef PyObject *CoreFunction(PyObject *module, PyObject *arguments);
+CoreFunction core_compile, core_describe, core_sizes, core_open, core_run, core_submit, core_wait,
+    core_bind;
+CoreFunction core_unbind, core_finish, core_refresh, core_state, core_close;
+CoreFunction core_allocate, core_pin, core_unpin;
+CoreFunction core_copy, core_release_staging;
+CoreFunction core_feed_open, core_feed_start, core_feed_finish, core_feed_close;
+CoreFunction core_measure, core_render, core_main;
+CoreFunction core_measure_function, core_view;

@@ -10,6 +10,7 @@ bool turn_begin(Turn *turn, Handle *handle) {
     }
     turn->handle = handle;
     turn->dropped_count = 0;
+    turn->warning = NULL;
     error_clear(&turn->error);
     turn->thread = PyEval_SaveThread();
     turn->entered = process_enter(&turn->error);
@@ -19,8 +20,19 @@ bool turn_begin(Turn *turn, Handle *handle) {
     return turn->entered;
 }
 
+static void notice_warning(Turn *turn) {
+    Handle *handle = turn->handle;
+    bool looks = handle->plan && handle->warning.length == 0 && turn->error.kind == ERROR_NONE;
+    const char *warning = looks ? memstrat_plan_warning(handle->plan) : NULL;
+    if (warning) {
+        text_put(&handle->warning, warning);
+        turn->warning = text_string(&handle->warning);
+    }
+}
+
 bool turn_end(Turn *turn) {
     if (turn->entered) {
+        notice_warning(turn);
         pthread_mutex_unlock(&turn->handle->lock);
         process_leave();
     }

@@ -50,6 +50,7 @@ typedef struct {
     memstrat_plan *plan;  // NULL unless it is open.
     memstrat_plan_options options;
     Label strategy;
+    Text warning; // The plan's, once a turn has passed it on. It never changes after that.
     Held bound;
     bool binds_itself;
     Constants constants;
@@ -61,6 +62,7 @@ typedef struct {
 typedef struct {
     Handle *handle;
     Error error;
+    const char *warning; // NULL unless this turn is the first to see it.
     PyThreadState *thread;
     bool entered;
     PyObject *dropped[2 * MEMSTRAT_MAX_IN_FLIGHT + 2];

@@ -1,12 +1,10 @@
 // The module itself, its exceptions, and its end.
 #include "core.h"
 
-#include "base/c_locale.h"
-#include "compiler/nvrtc.h"
 #include "gpu/device.h"
 #include "host/process.h"
 
-static PyObject *raise_named(const char *name, const char *text) {
+PyObject *raise_named(const char *name, const char *text) {
     if (process_is_closed()) {
         PyErr_SetNone(PyExc_SystemExit);
         return NULL;
@@ -36,27 +34,16 @@ bool code_ok(Error *error, memstrat_code code) {
                 memstrat_last_error());
 }
 
-Kernel *compile_kernel(const char *path, const char *text, const char *scalars) {
-    Error error = {0};
-    PyThreadState *thread = PyEval_SaveThread();
-    Kernel *kernel = NULL;
-    if (process_enter(&error)) {
-        locale_t before = enter_c_locale();
-        kernel = kernel_open(path, text, scalars, &error);
-        if (kernel && !(gpu_check_fork(&error) && nvrtc_suits_the_driver(&error))) {
-            kernel_close(kernel);
-            kernel = NULL;
-        }
-        leave_c_locale(before);
-        process_leave();
-    }
-    PyEval_RestoreThread(thread);
-    if (!kernel && error.kind == ERROR_USAGE) {
-        raise_named("KernelError", error.text);
-    } else if (!kernel) {
-        raise_error(&error);
-    }
-    return kernel;
+bool warn_user(const char *text) {
+    PyObject *module = PyImport_ImportModule("memstrat._warn");
+    PyObject *result =
+        module
+            ? PyObject_CallMethod(module, "warn", "N",
+                                  PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace"))
+            : NULL;
+    Py_XDECREF(module);
+    Py_XDECREF(result);
+    return result != NULL;
 }
 
 static PyObject *core_close_process(PyObject *module, PyObject *nothing) {
@@ -77,6 +64,7 @@ static PyObject *core_check_fork(PyObject *module, PyObject *nothing) {
 static PyMethodDef functions[] = {
     {"compile", core_compile, METH_VARARGS},
     {"describe", core_describe, METH_O},
+    {"sizes", core_sizes, METH_VARARGS},
     {"open", core_open, METH_VARARGS},
     {"run", core_run, METH_VARARGS},
     {"submit", core_submit, METH_VARARGS},

@@ -6,13 +6,6 @@
 #define HANDLE "memstrat.plan"
 #define OUTCOME "memstrat.outcome"
 
-// As NumPy names them.
-static const char kinds[] = {[OPAQUE_VALUES] = 'V',
-                             [FLOAT_VALUES] = 'f',
-                             [SIGNED_VALUES] = 'i',
-                             [UNSIGNED_VALUES] = 'u',
-                             [BOOL_VALUES] = 'b'};
-
 // A thread that the exiting process turns away frees nothing, as work may still be running.
 static void free_handle(PyObject *capsule) {
     Handle *handle = PyCapsule_GetPointer(capsule, HANDLE);
@@ -22,6 +15,7 @@ static void free_handle(PyObject *capsule) {
     }
     if (turn_end(&turn)) {
         kernel_close(handle->kernel);
+        text_free(&handle->warning);
         free(handle);
     }
 }
@@ -31,7 +25,10 @@ static void free_outcome(PyObject *capsule) {
 }
 
 static PyObject *conclude(Turn *turn) {
-    return turn_end(turn) ? Py_NewRef(Py_None) : raise_error(&turn->error);
+    if (!turn_end(turn)) {
+        return raise_error(&turn->error);
+    }
+    return !turn->warning || warn_user(turn->warning) ? Py_NewRef(Py_None) : NULL;
 }
 
 static int to_handle(PyObject *capsule, void *handle) {
@@ -43,28 +40,13 @@ static int to_size(PyObject *number, void *size) {
     return !PyErr_Occurred();
 }
 
-// A parameter's place among the inputs and then the outputs, or MAX_ARRAYS if it is no array.
-static size_t place_of(const Handle *handle, size_t parameter) {
-    const Kernel *kernel = handle->kernel;
-    Gets gets = kernel->gets[parameter];
-    return gets > GETS_OUTPUT
-               ? MAX_ARRAYS
-               : kernel->array[parameter] + (gets == GETS_OUTPUT ? handle->shape.inputs : 0);
-}
-
 PyObject *core_compile(PyObject *module, PyObject *arguments) {
     (void)module;
-    const char *path = NULL;
-    const char *text = NULL;
-    const char *scalars = NULL;
-    Py_ssize_t length = 0;
-    if (!PyArg_ParseTuple(arguments, "(yz#s)", &path, &text, &length, &scalars)) {
-        return NULL;
-    }
-    if (text && strlen(text) != (size_t)length) {
-        return raise_error(&(Error){ERROR_USAGE, "the kernel's text has a null character"});
-    }
-    Kernel *kernel = compile_kernel(path, text, scalars);
+    PyObject *source = NULL;
+    size_t device = 0;
+    Kernel *kernel = PyArg_ParseTuple(arguments, "OO&", &source, to_size, &device)
+                         ? compile_kernel(source, device)
+                         : NULL;
     if (!kernel) {
         return NULL;
     }
@@ -79,76 +61,54 @@ PyObject *core_compile(PyObject *module, PyObject *arguments) {
                        .shape = shape_of(&kernel->pipeline),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .generation = process_generation()};
-    for (size_t i = 0; i < kernel->declarations.count; i++) {
-        size_t size = kernel->types[i].size;
-        if (place_of(handle, i) < MAX_ARRAYS) {
-            handle->alignments[place_of(handle, i)] = min_size(16, size & -size);
-        }
+    for (size_t i = 0; i < handle->shape.count; i++) {
+        size_t size = kernel_array(kernel, i)->type.size;
+        handle->alignments[i] = min_size(16, size & -size);
     }
     return capsule;
-}
-
-static PyObject *describe_arrays(const Handle *handle) {
-    PyObject *list = PyList_New((Py_ssize_t)handle->shape.count);
-    for (size_t i = 0; list && i < handle->kernel->declarations.count; i++) {
-        if (place_of(handle, i) == MAX_ARRAYS) {
-            continue;
-        }
-        const Array *array = &handle->shape.arrays[place_of(handle, i)];
-        const ParameterType *type = &handle->kernel->types[i];
-        PyObject *item = Py_BuildValue(
-            "sCnnnNN", handle->kernel->declarations.parameters[i].name, kinds[type->kind],
-            (Py_ssize_t)type->value_size, (Py_ssize_t)array->size,
-            (Py_ssize_t)(array->role & CUT ? 0 : array->length),
-            PyBool_FromLong(array->role & WRITTEN), PyBool_FromLong(array->role & ROLE_IN_PLACE));
-        if (!item || PyList_SetItem(list, (Py_ssize_t)place_of(handle, i), item) != 0) {
-            Py_CLEAR(list);
-        }
-    }
-    return list;
-}
-
-static PyObject *describe_scalars(const Kernel *kernel) {
-    PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < kernel->declarations.count; i++) {
-        if (kernel->gets[i] != GETS_SCALAR) {
-            continue;
-        }
-        PyObject *item = Py_BuildValue(
-            "sCnn", kernel->declarations.parameters[i].name, kinds[kernel->types[i].kind],
-            (Py_ssize_t)kernel->types[i].size, (Py_ssize_t)(i * sizeof(Scalar)));
-        if (!item || PyList_Append(list, item) != 0) {
-            Py_CLEAR(list);
-        }
-        Py_XDECREF(item);
-    }
-    return list;
 }
 
 PyObject *core_describe(PyObject *module, PyObject *capsule) {
     (void)module;
     Handle *handle = NULL;
-    PyObject *arrays = to_handle(capsule, (void *)&handle) ? describe_arrays(handle) : NULL;
-    if (!arrays) {
+    return to_handle(capsule, (void *)&handle) ? describe_kernel(handle->kernel) : NULL;
+}
+
+PyObject *core_sizes(PyObject *module, PyObject *arguments) {
+    (void)module;
+    Handle *handle = NULL;
+    size_t count = 0;
+    Error error = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_handle, &handle, to_size, &count)) {
         return NULL;
     }
-    const Kernel *kernel = handle->kernel;
-    return Py_BuildValue("ysNNy#", text_string(&kernel->text), kernel->hash.text, arrays,
-                         describe_scalars(kernel), (const char *)kernel->scalars,
-                         (Py_ssize_t)kernel->pipeline.argument_size);
+    const Shape *shape = &handle->shape;
+    if (count > 0 && !shape_takes(shape, count, "the count", &error)) {
+        return raise_error(&error);
+    }
+    PyObject *sizes = PyList_New((Py_ssize_t)shape->count);
+    for (size_t i = 0; sizes && i < shape->count; i++) {
+        PyObject *size = PyLong_FromSize_t(array_bytes(&shape->arrays[i], count));
+        if (!size || PyList_SetItem(sizes, (Py_ssize_t)i, size) != 0) {
+            Py_CLEAR(sizes);
+        }
+    }
+    return sizes;
 }
 
 PyObject *core_open(PyObject *module, PyObject *arguments) {
     (void)module;
     Handle *handle = NULL;
     int pinned = 0;
+    int checks = 0;
     memstrat_plan_options options = MEMSTRAT_PLAN_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O&szpp(O&O&O&O&O&)", to_handle, &handle, &options.strategy,
-                          &options.tuning, &pinned, &options.quick, to_size, &options.elements,
-                          to_size, &options.runs, to_size, &options.device, to_size,
-                          &options.threads, to_size, &options.in_flight)) {
+    if (!PyArg_ParseTuple(arguments, "O&szppp(O&O&O&O&O&)", to_handle, &handle, &options.strategy,
+                          &options.tuning, &pinned, &options.quick, &checks, to_size,
+                          &options.elements, to_size, &options.runs, to_size, &options.device,
+                          to_size, &options.threads, to_size, &options.in_flight)) {
         return NULL;
     }
+    options.check = checks ? MEMSTRAT_CHECK_ALWAYS : MEMSTRAT_CHECK_NEVER;
     options.memory = pinned ? MEMSTRAT_PINNED_MEMORY : MEMSTRAT_ANY_MEMORY;
     Turn turn;
     if (turn_begin(&turn, handle)) {
@@ -172,7 +132,7 @@ static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
         if (!fits ||
             (held->count > 0 && (uintptr_t)held->addresses[i] % handle->alignments[i] != 0)) {
             Error error = {0};
-            error_set(&error, ERROR_USAGE, "array %zu %s", i + 1,
+            error_set(&error, ERROR_USAGE, "%s %s", kernel_array(handle->kernel, i)->name,
                       fits ? "is not aligned as its type requires" : "has the wrong length");
             raise_error(&error);
             return false;
@@ -263,12 +223,13 @@ static PyObject *submit(Handle *handle, Call *call) {
     if (turn_begin(&turn, handle)) {
         handle_submit(&turn, call, &flight);
     }
-    bool ok = turn_end(&turn);
+    PyObject *none = conclude(&turn);
     Py_XDECREF(flight.outcome_owner);
-    if (!ok) {
-        Py_DECREF(capsule);
+    if (!none) {
+        Py_CLEAR(capsule);
     }
-    return ok ? capsule : raise_error(&turn.error);
+    Py_XDECREF(none);
+    return capsule;
 }
 
 PyObject *core_submit(PyObject *module, PyObject *arguments) {

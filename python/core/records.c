@@ -102,20 +102,17 @@ static PyObject *measure_kernel(Kernel *kernel, Request *request) {
 
 PyObject *core_measure(PyObject *module, PyObject *arguments) {
     (void)module;
-    const char *path = NULL;
-    const char *text = NULL;
-    const char *scalars = NULL;
+    PyObject *source = NULL;
     PyObject *fields = NULL;
     int sweeps = 0;
     Py_buffer stop;
-    if (!PyArg_ParseTuple(arguments, "(yzs)O!pw*", &path, &text, &scalars, &PyList_Type, &fields,
-                          &sweeps, &stop)) {
+    if (!PyArg_ParseTuple(arguments, "OO!pw*", &source, &PyList_Type, &fields, &sweeps, &stop)) {
         return NULL;
     }
     Request request = request_for(NULL);
     request.sweep_sizes = sweeps;
     request.stop = stop.buf;
-    Kernel *kernel = read_fields(fields, &request) ? compile_kernel(path, text, scalars) : NULL;
+    Kernel *kernel = read_fields(fields, &request) ? compile_kernel(source, 0) : NULL;
     PyObject *result = kernel ? measure_kernel(kernel, &request) : NULL;
     PyBuffer_Release(&stop);
     return result;

@@ -7,11 +7,19 @@ from memstrat._map import map as map  # Not in __all__, where it would hide the 
 from memstrat._memory import pin, pinned_empty
 from memstrat._plan import Pending, Plan, plan
 from memstrat._results import Results, compare, load
-from memstrat.errors import Error, KernelError, RunError, UnavailableError, UsageError
+from memstrat.errors import (
+    Error,
+    KernelError,
+    KernelWarning,
+    RunError,
+    UnavailableError,
+    UsageError,
+)
 
 __all__ = [
     "Error",
     "KernelError",
+    "KernelWarning",
     "Pending",
     "Plan",
     "Results",

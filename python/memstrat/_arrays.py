@@ -3,14 +3,22 @@
 import math
 import mmap
 import struct
-from typing import Any
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from memstrat._libraries import is_tensor
+from memstrat._warn import warn
 from memstrat.errors import UsageError
 
-# Of the struct module, by NumPy's kind.
-_CODES = {"f": "efd", "i": "bhilq", "u": "BHILQ?", "b": "?b"}
+# Of the struct module, by NumPy's kind. E is bfloat16.
+_CODES = {"f": "efd", "i": "bhilq", "u": "BHILQ?", "b": "?b", "E": "Hh"}
+# Buffers have no format for bfloat16, and this one is mistaken for no other.
+_BFLOAT = np.dtype([("bfloat16", np.uint16)])
+_BFLOAT_FORMAT = np.empty(1, _BFLOAT).data.format
+_UNTYPED = (bytes, bytearray, mmap.mmap)
 
 # The caller's arrays with the inputs first, their views, their count of elements, and whether the
 # caller gave the outputs.
@@ -21,7 +29,7 @@ def view_of(array: Any, name: str) -> memoryview:
     try:
         view = memoryview(array)
     except (TypeError, ValueError):
-        view = _view_of_tensor(array, name)
+        view = _view_without_buffer(array, name)
     if not view.c_contiguous:
         raise UsageError(
             f"{name} is strided or transposed; np.ascontiguousarray makes a contiguous copy"
@@ -29,78 +37,135 @@ def view_of(array: Any, name: str) -> memoryview:
     return view
 
 
-def _view_of_tensor(tensor: Any, name: str) -> memoryview:
-    if not hasattr(tensor, "data_ptr"):
+def _is_bfloat(array: Any) -> bool:
+    return str(getattr(array, "dtype", "")).removeprefix("torch.") == "bfloat16"
+
+
+def _view_without_buffer(array: Any, name: str) -> memoryview:
+    if isinstance(array, np.ndarray) and _is_bfloat(array):
+        return np.asarray(array).view(_BFLOAT).data
+    if not hasattr(array, "data_ptr"):
         raise TypeError(
-            f"{name} must be an array of numbers in host memory, not {type(tensor).__name__}"
+            f"{name} must be an array of numbers in host memory, not {type(array).__name__}"
         )
     try:
-        return memoryview(tensor.numpy())
+        if _is_bfloat(array):
+            return memoryview(array.view(sys.modules["torch"].int16).numpy().view(_BFLOAT))
+        return memoryview(array.numpy())
     except (TypeError, RuntimeError) as refusal:
         raise TypeError(f"{name} cannot be used as it is: {refusal}") from None
 
 
-class Parameter:
-    """One array of a kernel."""
+def _has_masked_values(array: Any) -> bool:
+    # As bytes, since a record has a mask for each field.
+    return isinstance(array, np.ma.MaskedArray) and 1 in np.ma.getmaskarray(array).tobytes()
 
-    def __init__(
-        self,
-        name: str,
-        kind: str,
-        value_bytes: int,
-        element_bytes: int,
-        length: int,
-        written: bool,
-        in_place: bool,
-    ) -> None:
-        self.name = name
-        self.element_bytes = element_bytes
-        self.length = length  # Of a constant or a sum; 0 for the others.
-        self.written = written
-        self.in_place = in_place
-        self.dtype = np.dtype(f"{kind}{value_bytes}")
+
+class Described(NamedTuple):
+    """One array of a kernel, as the core describes it."""
+
+    name: str
+    kind: str
+    value_bytes: int
+    type_bytes: int
+    element_bytes: int
+    is_vector: bool
+    follows_count: bool  # It has one element for each of the count.
+    written: bool
+    in_place: bool
+
+
+class Parameter:
+    """What arrays fit one parameter."""
+
+    def __init__(self, described: Described) -> None:
+        self.described = described
+        self.name, kind, value_bytes = described[:3]
+        self.element_bytes = described.element_bytes
+        self.written = described.written
+        self.dtype = np.dtype({"V": "V1", "E": "u2"}.get(kind, f"{kind}{value_bytes}"))
         codes = [code for code in _CODES.get(kind, "") if struct.calcsize(code) == value_bytes]
-        if kind == "f" and element_bytes % (2 * value_bytes) == 0:
+        if kind == "f" and self.element_bytes % (2 * value_bytes) == 0:
             codes += ["Z" + code for code in codes]  # Complex numbers, for float2 and double2.
-        self.formats = {order + code for order in ("", "@", "=", "<") for code in codes}
+        if self.dtype == np.float16:
+            codes.append("H")  # Its bits.
+        self._formats = {order + code for order in ("", "@", "=", "<") for code in codes}
+        if kind == "E":
+            self._formats.add(_BFLOAT_FORMAT)
 
     def view(self, array: Any) -> memoryview:
         view = view_of(array, self.name)
-        if view.format not in self.formats and not self._takes_as_bytes(array, view):
-            found = getattr(array, "dtype", f"the format {view.format!r}")
-            raise TypeError(f"{self.name} must be {self.dtype}, but has {found}")
+        if view.format not in self._formats and not isinstance(array, _UNTYPED):
+            self._check_struct(array, view)
+        if type(array) is not np.ndarray and _has_masked_values(array):
+            raise TypeError(
+                f"{self.name} has masked values, which the kernel would not see; use .filled()"
+            )
         if self.written and view.readonly:
             raise UsageError(f"{self.name} is read-only, and the kernel writes it")
         return view
 
-    # A struct's fields are not known, and plain bytes have no type.
-    def _takes_as_bytes(self, array: Any, view: memoryview) -> bool:
-        if self.dtype.kind == "V":
-            return not np.asarray(view).dtype.hasobject
-        return isinstance(array, bytes | bytearray | mmap.mmap)
+    # A struct's fields are not known. It is one record, or a whole number of plain values.
+    def _check_struct(self, array: Any, view: memoryview) -> None:
+        _, kind, value_bytes, type_bytes, element_bytes, *_ = self.described
+        wanted = "bfloat16" if kind == "E" else str(self.dtype)
+        if kind == "V":
+            wanted = f"records of {value_bytes if value_bytes > 1 else type_bytes} bytes"
+            dtype = np.asarray(view).dtype
+            if dtype.names and dtype != _BFLOAT:
+                fits = view.itemsize in (value_bytes, type_bytes, element_bytes)
+            else:
+                fits = element_bytes % max(1, view.itemsize) == 0
+            if fits and dtype.isnative and not dtype.hasobject:
+                return
+        found = getattr(array, "dtype", f"the format {view.format!r}")
+        size = f", of {view.itemsize} bytes each" if kind == "V" else ""
+        raise TypeError(f"{self.name} must be {wanted}, but has {found}{size}")
 
-    def describe_length(self, view: memoryview) -> str:
-        return f"{self.name} has {view.nbytes / self.element_bytes:.15g} elements"
-
-    def new_array(self, count: int, shape: tuple[int, ...] | None) -> Any:
-        """It has `shape` where that holds as many values."""
-        if self.in_place:
+    def new_array(self, size: int, shape: tuple[int, ...] | None, inputs: tuple[Any, ...]) -> Any:
+        """It has `size` bytes, and `shape` where that holds as many values."""
+        if self.described.in_place:
             raise TypeError(f"the kernel changes {self.name} in place, so pass it as out")
-        width = self.element_bytes // self.dtype.itemsize
-        if self.length or not shape or math.prod(shape) != count * width:
-            rows = self.length or count
+        dtype = self._new_dtype(inputs)
+        if (
+            not (self.described.follows_count and shape)
+            or math.prod(shape) * dtype.itemsize != size
+        ):
+            rows, width = size // self.element_bytes, self.element_bytes // dtype.itemsize
             shape = (rows, width) if width > 1 else (rows,)
-        return np.empty(shape, self.dtype)
+        array = np.empty(shape, dtype)
+        like = next(filter(_is_bfloat, inputs), None) if self.described.kind == "E" else None
+        if like is None:
+            return array
+        if is_tensor(like):
+            return sys.modules["torch"].from_numpy(array.view(np.int16)).view(like.dtype)
+        return array.view(like.dtype)
+
+    def _new_dtype(self, inputs: tuple[Any, ...]) -> np.dtype[Any]:
+        _, kind, value_bytes, type_bytes, _, is_vector, *_ = self.described
+        is_pair = is_vector and kind == "f" and value_bytes >= 4 and type_bytes == 2 * value_bytes
+        if is_pair and any("Z" in view_of(array, "an input").format[:2] for array in inputs):
+            return np.dtype(f"c{type_bytes}")
+        return self.dtype
 
 
 class Signature:
     """All the arrays of a kernel, with the inputs first."""
 
-    def __init__(self, parameters: list[Parameter]) -> None:
-        self._parameters = parameters
-        self._inputs = [p.name for p in parameters if not p.written]
-        self._outputs = [p for p in parameters if p.written]
-        self._leader = next(i for i, p in enumerate(parameters) if not p.length)
+    def __init__(
+        self, arrays: list[Described], elements: int, sizes_at: Callable[[int], list[int]]
+    ) -> None:
+        """`sizes_at` gives each array's bytes at a count. `elements` is the plan's count."""
+        self._parameters = [Parameter(array) for array in arrays]
+        self._inputs = [array.name for array in arrays if not array.written]
+        self._outputs = self._parameters[len(self._inputs) :]
+        self._elements = elements
+        self._sizes_at = sizes_at
+        self._last_sizes: tuple[int, list[int]] = (-1, [])
+        counted = [place for place, array in enumerate(arrays) if array.follows_count]
+        self._leader = counted[0] if counted else None
+        read = [place for place in counted if arrays[place].in_place or not arrays[place].written]
+        self._paired = list(zip(read, read[1:], strict=False))
 
     def check(self, inputs: tuple[Any, ...], out: Any) -> tuple[Any, Arrays]:
         """Also returns `out`, which is made if it is None."""
@@ -119,20 +184,49 @@ class Signature:
                 f"the kernel writes ({names}), but out has {len(arrays) - len(inputs)} arrays"
             )
         views = list(map(Parameter.view, self._parameters, arrays))
-        count = views[self._leader].nbytes // self._parameters[self._leader].element_bytes
-        for place, parameter in enumerate(self._parameters):
-            length = parameter.length or count
-            if views[place].nbytes != length * parameter.element_bytes:
-                raise UsageError(
-                    f"{parameter.describe_length(views[place])}, but must have {length}"
-                )
+        count = self._elements
+        if self._leader is not None:
+            count = views[self._leader].nbytes // self._parameters[self._leader].element_bytes
+        sizes = self._sizes(count)
+        if [view.nbytes for view in views] != sizes:
+            self._refuse_lengths(views, sizes)
+        for one, other in self._paired:
+            if views[one].shape != views[other].shape:
+                self._warn_of_shapes(arrays, views, one, other)
         return out, (arrays, views, count, out_is_given)
 
+    def _sizes(self, count: int) -> list[int]:
+        last = self._last_sizes
+        if last[0] != count:
+            last = self._last_sizes = (count, self._sizes_at(count))
+        return last[1]
+
+    def _refuse_lengths(self, views: list[memoryview], sizes: list[int]) -> None:
+        for parameter, view, size in zip(self._parameters, views, sizes, strict=True):
+            if view.nbytes != size:
+                raise UsageError(
+                    f"{parameter.name} has {view.nbytes / parameter.element_bytes:.15g} elements, "
+                    f"but must have {size // parameter.element_bytes}"
+                )
+
+    def _warn_of_shapes(
+        self, arrays: tuple[Any, ...], views: list[memoryview], *places: int
+    ) -> None:
+        one, other = (views[place].shape or () for place in places)
+        is_typed = not any(isinstance(arrays[place], _UNTYPED) for place in places)
+        if is_typed and math.prod(one) == math.prod(other) > 1:
+            names = " and ".join(self._parameters[place].name for place in places)
+            warn(
+                f"{names} have the shapes {one} and {other}; their values are paired in the order "
+                "of memory, and not broadcast. Give them one shape if that is what you mean"
+            )
+
     def _new_outputs(self, inputs: tuple[Any, ...]) -> Any:
-        count, shape = 0, None
-        if self._leader < len(inputs):
+        count, shape = self._elements, None
+        if self._leader is not None and self._leader < len(inputs):
             leader = self._parameters[self._leader]
             view = leader.view(inputs[self._leader])
             count, shape = view.nbytes // leader.element_bytes, view.shape
-        arrays = [parameter.new_array(count, shape) for parameter in self._outputs]
+        sizes = self._sizes(count)[len(inputs) :]
+        arrays = [p.new_array(s, shape, inputs) for p, s in zip(self._outputs, sizes, strict=True)]
         return arrays[0] if len(arrays) == 1 else tuple(arrays)

@@ -2,6 +2,7 @@ from array import array
 from collections.abc import Callable
 
 from memstrat._arrays import Arrays
+from memstrat._scalars import Described
 from memstrat._source import Source
 
 class Handle: ...
@@ -10,18 +11,18 @@ class Allocation: ...
 class Pin: ...
 class Feed: ...
 
-# An array's name, kind, bytes a value, bytes an element, fixed length, and whether it is written
-# and in place.
-_Array = tuple[str, str, int, int, int, bool, bool]
-# A scalar's name, kind, bytes, and offset in the arguments.
-_Scalar = tuple[str, str, int, int]
+# The fields of Described in _arrays.py.
+_Array = tuple[str, str, int, int, int, bool, bool, bool, bool]
 
 version: str
 
-def compile(source: Source, /) -> Handle: ...
+def compile(source: Source, device: int, /) -> Handle: ...
 
 # The kernel's text, its hash, its parameters and its usual arguments.
-def describe(plan: Handle, /) -> tuple[bytes, str, list[_Array], list[_Scalar], bytes]: ...
+def describe(plan: Handle, /) -> tuple[bytes, str, list[_Array], list[Described], bytes]: ...
+
+# Each array's bytes.
+def sizes(plan: Handle, count: int, /) -> list[int]: ...
 
 # The counts are the elements, runs, device, threads and executions in flight.
 def open(
@@ -30,6 +31,7 @@ def open(
     tuning: str | None,
     pinned: bool,
     quick: bool,
+    check: bool,
     counts: tuple[int, ...],
     /,
 ) -> None: ...

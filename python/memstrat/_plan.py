@@ -2,14 +2,13 @@
 
 import atexit
 import operator
-import os
 import weakref
-from collections.abc import Mapping
-from typing import Any, Self, SupportsFloat
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 from memstrat import _core
-from memstrat._recipe import Built, Recipe
-from memstrat._source import source_of
+from memstrat._recipe import Built, Counts, Recipe
+from memstrat._source import Path, source_of
 from memstrat.errors import UsageError
 
 # Unlike a WeakSet, a plain set can be copied while other threads add to it.
@@ -38,7 +37,7 @@ class Plan:
         self._closed = False
 
     def __call__(
-        self, *inputs: Any, out: Any = None, scalars: Mapping[str, SupportsFloat] | None = None
+        self, *inputs: Any, out: Any = None, scalars: Mapping[str, Any] | None = None
     ) -> Any:
         """Runs the kernel and returns `out`: one array, or a tuple if it writes several.
 
@@ -51,7 +50,7 @@ class Plan:
         return out
 
     def submit(
-        self, *inputs: Any, out: Any = None, scalars: Mapping[str, SupportsFloat] | None = None
+        self, *inputs: Any, out: Any = None, scalars: Mapping[str, Any] | None = None
     ) -> "Pending":
         """Starts the kernel and returns. Leave the arrays alone until `wait` has returned."""
         built = self._built()
@@ -145,10 +144,10 @@ class Pending:
 
 
 def plan(
-    source: str | os.PathLike[str],
+    source: Path,
     elements: int,
     *,
-    scalars: Mapping[str, SupportsFloat] | None = None,
+    scalars: Mapping[str, Any] | None = None,
     strategy: str = "auto",
     pinned: bool = False,
     runs: int | None = None,
@@ -157,12 +156,20 @@ def plan(
     device: int = 0,
     threads: int | None = None,
     in_flight: int = 0,
+    check: bool = False,
+    declare: str | Iterable[str] | None = None,
+    include: Path | Iterable[Path] | None = None,
+    define: Mapping[str, object] | None = None,
 ) -> Plan:
     """Compiles a kernel, given as text or as a path, for arrays of up to `elements`.
 
     It makes short trials to choose the strategy, unless it is `quick` or gets a saved `tuning`.
     Say `pinned` if the arrays will be in pinned memory, and `runs` if there will be only a few.
-    `in_flight` is how many submitted executions may overlap.
+    `in_flight` is how many submitted executions may overlap. With `check`, every call is compared
+    in full with one launch on whole arrays.
+
+    `declare` gives what would follow `#pragma memstrat`. `include` and `define` are a compiler's
+    `-I` and `-D`.
     """
     counts = {
         "elements": elements,
@@ -174,7 +181,7 @@ def plan(
     for name, count in counts.items():
         if not 0 <= operator.index(count) < 2**63:
             raise UsageError(f"{name} cannot be {count}")
-    sizes = tuple(map(operator.index, counts.values()))
-    kernel = source_of(source, scalars)
-    built = Built(Recipe(kernel, strategy, tuning, pinned, quick, sizes, tuning is not None))
+    sizes = Counts(*map(operator.index, counts.values()))
+    kernel = source_of(source, scalars, declare, include, define)
+    built = Built(Recipe(kernel, strategy, tuning, pinned, quick, check, sizes, tuning is not None))
     return Plan(built.recipe, built)

@@ -19,3 +19,7 @@ class UnavailableError(Error, RuntimeError):
 
 class RunError(Error, RuntimeError):
     """A CUDA call failed, and the outputs are undefined."""
+
+
+class KernelWarning(UserWarning):
+    """The kernel runs, but perhaps not as you meant, or not as fast as it could."""

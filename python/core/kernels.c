@@ -1,0 +1,147 @@
+// Opens a kernel as Python gives it, and describes its parameters to Python.
+#include "core.h"
+
+#include "base/c_locale.h"
+#include "compiler/nvrtc.h"
+#include "gpu/device.h"
+#include "host/process.h"
+
+// As NumPy names them, and ml_dtypes the last.
+static const char kinds[] = {[OPAQUE_VALUES] = 'V',   [FLOAT_VALUES] = 'f', [SIGNED_VALUES] = 'i',
+                             [UNSIGNED_VALUES] = 'u', [BOOL_VALUES] = 'b',  [BFLOAT_VALUES] = 'E'};
+
+// The words stay the tuple's. Free the items, also after a failure.
+static int to_words(PyObject *tuple, void *address) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (count < 0) {
+        return false;
+    }
+    char **items = calloc((size_t)count + 1, sizeof *items);
+    *(Words *)address = (Words){(const char *const *)items, (size_t)count};
+    bool ok = items || PyErr_NoMemory();
+    for (Py_ssize_t i = 0; ok && i < count; i++) {
+        ok = PyBytes_AsStringAndSize(PyTuple_GetItem(tuple, i), &items[i], NULL) == 0;
+    }
+    return ok;
+}
+
+static bool read_source(PyObject *object, KernelSource *source) {
+    SourceFile *file = &source->file;
+    Py_ssize_t length = 0;
+    PyObject *values = NULL;
+    if (!PyArg_ParseTuple(object, "yz#O&O&O&O&O", &file->path, &file->text, &length, to_words,
+                          &source->declarations, to_words, &file->folders, to_words, &file->macros,
+                          to_words, &source->scalars, &values)) {
+        return false;
+    }
+    return !file->text || strlen(file->text) == (size_t)length ||
+           raise_error(&(Error){ERROR_USAGE, "the kernel's text has a null character"});
+}
+
+static Kernel *open_without_the_gil(const KernelSource *source) {
+    Error error = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    Kernel *kernel = NULL;
+    if (process_enter(&error)) {
+        locale_t before = enter_c_locale();
+        kernel = kernel_open(source, &error);
+        if (kernel && !(gpu_check_fork(&error) && nvrtc_suits_the_driver(&error))) {
+            kernel_close(kernel);
+            kernel = NULL;
+        }
+        leave_c_locale(before);
+        process_leave();
+    }
+    PyEval_RestoreThread(thread);
+    if (!kernel && error.kind == ERROR_USAGE) {
+        raise_named("KernelError", error.text);
+    } else if (!kernel) {
+        raise_error(&error);
+    }
+    return kernel;
+}
+
+// Takes the reference to `item`, and clears the list after a failure.
+static void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) != 0) {
+        Py_CLEAR(*list);
+    }
+    Py_XDECREF(item);
+}
+
+static PyObject *describe_arrays(const Kernel *kernel) {
+    Shape shape = shape_of(&kernel->pipeline);
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < shape.count; i++) {
+        const Array *array = &shape.arrays[i];
+        const Parameter *parameter = kernel_array(kernel, i);
+        const ParameterType *type = &parameter->type;
+        append(&list,
+               Py_BuildValue("sCnnnNNNN", parameter->name, kinds[type->kind],
+                             (Py_ssize_t)type->value_size, (Py_ssize_t)type->size,
+                             (Py_ssize_t)array->size, PyBool_FromLong(type->is_vector),
+                             PyBool_FromLong(array->role & CUT && !parameter->has_own_length),
+                             PyBool_FromLong(array->role & WRITTEN),
+                             PyBool_FromLong(array->role & ROLE_IN_PLACE)));
+    }
+    return list;
+}
+
+static PyObject *describe_scalars(const Kernel *kernel) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < kernel->count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        const ParameterType *type = &parameter->type;
+        if (parameter->gets == GETS_SCALAR) {
+            append(&list, Py_BuildValue("sCnnnN", parameter->name, kinds[type->kind],
+                                        (Py_ssize_t)type->value_size, (Py_ssize_t)type->size,
+                                        (Py_ssize_t)parameter->offset,
+                                        PyBool_FromLong(parameter->sets_a_length)));
+        }
+    }
+    return list;
+}
+
+static PyObject *usual_arguments(const Kernel *kernel) {
+    return PyBytes_FromStringAndSize(kernel->pipeline.arguments,
+                                     (Py_ssize_t)kernel->pipeline.argument_size);
+}
+
+PyObject *describe_kernel(const Kernel *kernel) {
+    PyObject *arrays = describe_arrays(kernel);
+    PyObject *scalars = arrays ? describe_scalars(kernel) : NULL;
+    if (!scalars) {
+        Py_XDECREF(arrays);
+        return NULL;
+    }
+    return Py_BuildValue("ysNNN", text_string(&kernel->text), kernel->hash.text, arrays, scalars,
+                         usual_arguments(kernel));
+}
+
+static bool set_scalars(Kernel *kernel, PyObject *source) {
+    PyObject *scalars = describe_scalars(kernel);
+    PyObject *packed =
+        scalars ? PyObject_CallMethod(source, "arguments", "NN", scalars, usual_arguments(kernel))
+                : NULL;
+    const char *arguments = packed ? PyBytes_AsString(packed) : NULL;
+    if (arguments) {
+        kernel_set_arguments(kernel, arguments);
+    }
+    Py_XDECREF(packed);
+    return arguments != NULL;
+}
+
+Kernel *compile_kernel(PyObject *source, size_t device) {
+    KernelSource given = {.device = device};
+    Kernel *kernel = read_source(source, &given) ? open_without_the_gil(&given) : NULL;
+    if (kernel && !((given.scalars.count == 0 || set_scalars(kernel, source)) &&
+                    (kernel->warning.length == 0 || warn_user(text_string(&kernel->warning))))) {
+        kernel_close(kernel);
+        kernel = NULL;
+    }
+    free((void *)given.declarations.items);
+    free((void *)given.file.folders.items);
+    free((void *)given.file.macros.items);
+    free((void *)given.scalars.items);
+    return kernel;
+}
