@@ -75,3 +75,44 @@ Test(kernel_files, the_hash_follows_the_source_and_its_includes_but_not_how_it_w
                     "another version of the source");
     assert_lacks(shell(0, "memstrat advise --from a.json --kernel b/scale.cu").out, "Warning");
 }
+
+Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
+    static const char *const cases[][2] = {
+        {"--declare 'steps 1,000'", "write numbers without commas"},
+        {"--declare 'grid 1,000' --declare 'block 1'", "a dimension cannot be '000'"},
+        {"--declare 'grid 4'", "needs both"},
+        {"--declare 'block 2048'", "must be from 1 to 1024"},
+        {"--declare 'length y rows'", "'rows' is neither n nor an integer scalar"},
+        {"--declare 'length y (n'", "lacks a closing parenthesis"},
+        {"--declare 'range x 2 1'", "its low end first"},
+        {"--declare 'in y' --declare 'sum y'", "has a role already"},
+        {"--declare 'constant gone'", "no such __constant__ variable"},
+        {"--set k=300", "k is an integer of 8 bits, and cannot be 300"},
+        {"--set k=-1", "cannot be -1"},
+        {"--set k=1.5", "cannot be 1.5"},
+        {"--set a=1e60", "cannot be 1e60"},
+        {"--set a=16777217", "cannot be 16777217"},
+        {"-DTILED", "#pragma memstrat shared BYTES"},
+        {"-I . -D SLIP", "slip.h(1): unknown pragma 'memstart'"},
+    };
+    shell(0, "echo '#pragma memstart steps 2' >slip.h; cat >k.cu <<END\n"
+             "#ifdef SLIP\n#include <slip.h>\n#endif\n#pragma memstrat scalar k 1\n#pragma "
+             "memstrat scalar a 1\n"
+             "__global__ void f(const float *x, float *y, int n, unsigned char k, float a) {\n"
+             "#ifdef TILED\nextern __shared__ float tile[]; x = tile;\n#endif\n*y = *x; }\nEND\n");
+    shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(shell(2, "memstrat --kernel k.cu %s", cases[i][0]).err, cases[i][1]);
+    }
+    assert_contains(shell(2, "memstrat --declare uncut").err, "need a --kernel");
+}
+
+Test(kernel_files, constant_memory_that_nothing_sets_gets_a_warning) {
+    shell(0, "echo '__constant__ float gain; __device__ void element(const float &x, float &y) { y "
+             "= x + gain; }' >k.cu");
+    assert_contains(shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu").err,
+                    "#pragma memstrat constant gain");
+    assert_lacks(
+        shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu --declare 'constant gain'").err,
+        "warning");
+}
