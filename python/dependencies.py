@@ -1,4 +1,6 @@
-"""Tells scikit-build-core what the wheel needs. NVRTC must be of the CUDA that builds it."""
+"""Tells scikit-build-core what the wheel needs. That is NVRTC and the headers that kernels
+include, of the CUDA that builds it.
+"""
 
 import os
 import re
@@ -15,4 +17,9 @@ def dynamic_metadata(field: str, settings: object = None) -> list[str]:
     if not release:
         raise RuntimeError(f"{nvcc} did not say its version")
     major = int(release[1])
-    return ["numpy", "nvidia-cuda-nvrtc-cu12" if major == 12 else f"nvidia-cuda-nvrtc=={major}.*"]
+    if major == 12:
+        return ["numpy", *(f"nvidia-cuda-{part}-cu12" for part in ("nvrtc", "runtime", "cccl"))]
+    return [
+        "numpy",
+        *(f"nvidia-cuda-{part}=={major}.*" for part in ("nvrtc", "runtime", "cccl", "crt")),
+    ]

@@ -1,6 +1,7 @@
 #include "compiler/includes.h"
 
 #include "base/files.h"
+#include "compiler/standard_headers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +119,17 @@ static bool find(const SourceFile *file, const char *includer, const char *openi
     return found;
 }
 
+// NVRTC would take the standard header, even though the user's lies beside the includer.
+static bool has_a_standard_name(const char *opening) {
+    bool has = false;
+    for (size_t i = 0; *opening == '"' && i < STANDARD_HEADERS; i++) {
+        const char *name = standard_headers[i].name;
+        has |= standard_headers[i].text[0] && strlen(name) == (size_t)name_length(opening) &&
+               strncmp(opening + 1, name, strlen(name)) == 0;
+    }
+    return has;
+}
+
 // Tells whether the compilers could not read one of the includes themselves. One that nobody can
 // read becomes an #error, as it may stand under a false condition.
 static bool redirect(const SourceFile *file, const char *path, const char *text, Includes *copies,
@@ -140,6 +152,7 @@ static bool redirect(const SourceFile *file, const char *path, const char *text,
             }
             needed |= why.kind || (include.name.length == 0 &&
                                    copies->items[index].text.length != (size_t)status.st_size);
+            needed |= has_a_standard_name(opening);
             rest = opening + 1 + name_length(opening);
             rest += *rest == '"' || *rest == '>';
         }

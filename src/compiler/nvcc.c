@@ -278,6 +278,12 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
+// nvcc does not quote every path.
+static const char *temporary_folder(void) {
+    const char *chosen = getenv("TMPDIR");
+    return chosen && chosen[0] && !strpbrk(chosen, " \t\n,\"'`$\\;&|<>()*?[{#") ? chosen : "/tmp";
+}
+
 // A signal that would end the program waits until the folder is gone. Ctrl-C also reaches nvcc.
 bool nvcc_run(const Unit *unit, Products *out, Error *error) {
     sigset_t signals;
@@ -287,8 +293,7 @@ bool nvcc_run(const Unit *unit, Products *out, Error *error) {
         sigaddset(&signals, stopping_signals[i]);
     }
     pthread_sigmask(SIG_BLOCK, &signals, &before);
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && temporary[0] ? temporary : "/tmp";
+    const char *temporary = temporary_folder();
     Text folder = {0};
     text_add(&folder, "%s/memstrat-XXXXXX", temporary);
     Job job = {.unit = unit, .folder = folder.failed ? NULL : mkdtemp(folder.data)};

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// In these five, each line stands by itself, so that it can be supplied alone.
+// In these six, each line stands by itself, so that it can be supplied alone.
 static const char math_h[] = "#define M_E 2.7182818284590452354\n"
                              "#define M_LOG2E 1.4426950408889634074\n"
                              "#define M_LOG10E 0.43429448190325182765\n"
@@ -18,10 +18,10 @@ static const char math_h[] = "#define M_E 2.7182818284590452354\n"
                              "#define M_2_SQRTPI 1.12837916709551257390\n"
                              "#define M_SQRT2 1.41421356237309504880\n"
                              "#define M_SQRT1_2 0.70710678118654752440\n"
-                             "#define INFINITY (__builtin_huge_valf())\n"
-                             "#define HUGE_VALF (__builtin_huge_valf())\n"
-                             "#define HUGE_VAL (__builtin_huge_val())\n"
-                             "#define NAN (__builtin_nanf(\"\"))\n";
+                             "#define INFINITY __INFINITY__\n"
+                             "#define HUGE_VALF __INFINITY__\n"
+                             "#define HUGE_VAL ((double)__INFINITY__)\n"
+                             "#define NAN __NAN__\n";
 
 static const char float_h[] = "#define FLT_RADIX 2\n"
                               "#define FLT_MANT_DIG 24\n"
@@ -123,6 +123,10 @@ static const char short_names[] = "typedef unsigned short ushort;\n"
                                   "typedef unsigned uint;\n"
                                   "typedef unsigned long ulong;\n";
 
+// CUDA 13 dropped these, which the host code of older programs calls.
+static const char old_names[] = "#define cudaThreadSynchronize cudaDeviceSynchronize\n"
+                                "#define cudaThreadExit cudaDeviceReset\n";
+
 // These use only reserved names, which no macro of the user's changes.
 static const char cstdint[] =
     "#include <stdint.h>\n"
@@ -170,17 +174,19 @@ static const char cmath[] =
     "}\n"
     "#endif\n";
 
+// The second parameter keeps the constants of unused types out of the code.
 static const char limits[] =
     "#ifndef __MEMSTRAT_LIMITS\n"
     "#define __MEMSTRAT_LIMITS\n"
     "namespace std {\n"
-    "template <class __A> struct numeric_limits { static constexpr bool is_specialized = false; "
+    "template <class __A, class = void> struct numeric_limits {\n"
+    "  static constexpr bool is_specialized = false; "
     "};\n"
-    "template <class __A> struct numeric_limits<const __A> : numeric_limits<__A> {};\n"
+    "template <class __A> struct numeric_limits<const __A, void> : numeric_limits<__A> {};\n"
     "#define __GIVE(__A, __f, __v) static constexpr __A (__f)() noexcept { return __v; }\n"
     "#define __LIMITS(__A, __whole, __digits, __min, __max, __low, __step, __tiny, __inf, __nan) "
     "\\\n"
-    "  template <> struct numeric_limits<__A> { \\\n"
+    "  template <class __B> struct numeric_limits<__A, __B> { \\\n"
     "    static constexpr bool is_specialized = true, is_signed = (__A)-1 < (__A)0, \\\n"
     "      is_integer = __whole, is_exact = __whole, is_iec559 = !__whole, \\\n"
     "      has_infinity = !__whole, has_quiet_NaN = !__whole; \\\n"
@@ -198,9 +204,9 @@ static const char limits[] =
     "long) __WHOLE(long long) __WHOLE(unsigned long long)\n"
     "__LIMITS(bool, true, 1, false, true, false, false, false, false, false)\n"
     "__LIMITS(float, false, 24, 0x1p-126F, 0x1.fffffep127F, -0x1.fffffep127F, 0x1p-23F,\n"
-    "  0x1p-149F, __builtin_huge_valf(), __builtin_nanf(\"\"))\n"
+    "  0x1p-149F, __INFINITY__, __NAN__)\n"
     "__LIMITS(double, false, 53, 0x1p-1022, 0x1.fffffffffffffp1023, -0x1.fffffffffffffp1023,\n"
-    "  0x1p-52, 0x1p-1074, __builtin_huge_val(), __builtin_nan(\"\"))\n"
+    "  0x1p-52, 0x1p-1074, __INFINITY__, __NAN__)\n"
     "#undef __GIVE\n"
     "#undef __LIMITS\n"
     "#undef __BITS\n"
@@ -235,7 +241,8 @@ const StandardHeader standard_headers[STANDARD_HEADERS] = {
 };
 
 static bool supply(const char *name, int length, Text *prelude) {
-    static const char *const texts[] = {math_h, float_h, limits_h, stdint_h, short_names};
+    static const char *const texts[] = {math_h,   float_h,     limits_h,
+                                        stdint_h, short_names, old_names};
     const Label forms[] = {label_of("#define %.*s ", length, name),
                            label_of("#define %.*s(", length, name),
                            label_of(" %.*s;", length, name)};
