@@ -250,13 +250,3 @@ bool includes_hash(const SourceFile *file, const Text *included, uint64_t *hash,
     includes_free(&includes);
     return ok;
 }
-
-uint64_t source_hash(const char *source, const char *folder) {
-    Text path = {0};
-    uint64_t hash = 0;
-    text_add(&path, "%s/kernel.cu", folder);
-    includes_hash(&(SourceFile){.path = text_string(&path), .text = source}, &(Text){0}, &hash,
-                  &(Error){0});
-    text_free(&path);
-    return hash;
-}

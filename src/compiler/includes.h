@@ -39,4 +39,3 @@ void includes_free(Includes *includes);
 // Of the source, its macros and its includes, whatever their encodings and line ends. `included`
 // has the paths that the compiler read, each ending in a zero.
 bool includes_hash(const SourceFile *file, const Text *included, uint64_t *hash, Error *error);
-uint64_t source_hash(const char *source, const char *folder);

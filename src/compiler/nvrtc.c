@@ -290,19 +290,6 @@ bool nvrtc_run(const Unit *unit, Products *out, Error *error) {
            ok;
 }
 
-bool nvrtc_compile(const char *source, const char *folder, int architecture, Text *code,
-                   Error *error) {
-    Text path = {0};
-    Compiled compiled = {0};
-    text_add(&path, "%s/kernel.cu", folder);
-    bool ok = source_compile(&(SourceFile){.path = text_string(&path), .text = source}, BY_NVRTC,
-                             "", architecture, &compiled, error);
-    *code = architecture ? compiled.image : compiled.ptx;
-    text_free(architecture ? &compiled.ptx : &compiled.image);
-    text_free(&path);
-    return ok;
-}
-
 // Machine code runs on any driver of its own major version, so only that counts.
 bool nvrtc_suits_the_driver(Error *error) {
     Nvrtc nvrtc;

@@ -117,7 +117,7 @@ Test(toolchain, mistakes_name_the_users_line) {
     const char *text = refusal("#include <vector>\n");
     assert_contains(text, "source file \"vector\"");
     assert_contains(text, "install the CUDA toolkit");
-    assert_contains(refusal(KERNEL("") "int main() { k<<<1, 1>>>(0); }"), "need nvcc");
+    assert_contains(refusal("int main() { return cudaStreamQuery(0); }"), "need nvcc");
 }
 
 Test(toolchain, nvrtc_alone_has_the_standard_headers) {
