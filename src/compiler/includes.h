@@ -1,7 +1,7 @@
 // The user's own files that a kernel file includes.
 #pragma once
 
-#include "compiler/toolchain.h"
+#include "compiler/source_file.h"
 
 // Of one file, and of a source with all the user's files that it includes.
 #define LARGEST_FILE (16 * MIB)

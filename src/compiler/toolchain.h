@@ -2,20 +2,7 @@
 // GPU. A mistake in the source is ERROR_USAGE, with its file and line.
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
-
-typedef struct {
-    const char *const *items;
-    size_t count;
-} Words;
-
-typedef struct {
-    const char *path; // Includes are also looked for beside it.
-    const char *text; // In UTF-8.
-    Words folders;    // As -I takes them,
-    Words macros;     // and as -D does.
-} SourceFile;
+#include "compiler/source_file.h"
 
 typedef enum { BY_NVRTC, BY_NVCC } Compiler;
 
@@ -26,11 +13,6 @@ typedef struct {
     Text text;
     uint64_t hash; // Of those files, and of the macros.
 } Preprocessed;
-
-typedef struct {
-    Text ptx;
-    Text image; // What the driver loads: machine code, or PTX for a GPU newer than the compiler.
-} Compiled;
 
 // `architecture` is such as 90, or 0 if there is no GPU. Free the texts whatever is returned.
 bool source_preprocess(const SourceFile *file, int architecture, Preprocessed *out, Error *error);
