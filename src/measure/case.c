@@ -2,7 +2,8 @@
 
 #include "analysis/metrics.h"
 #include "host/system.h"
-#include "measure/audit.h"
+#include "measure/blank_result.h"
+#include "measure/first_try.h"
 #include "measure/link_times.h"
 #include "measure/party.h"
 #include "measure/sampler.h"
@@ -21,6 +22,7 @@ typedef struct {
     Sampler samplers[STRATEGY_COUNT]; // One for each of the case's results.
     LinkSamples link;
     Error link_error;
+    Shape whole; // The job's shape, if its kernel turns out to need whole arrays.
 } Measuring;
 
 static void announce(Measuring *measuring, const char *strategy) {
@@ -102,25 +104,52 @@ static bool take_link_times(Measuring *measuring, Error *error) {
     return survives(cause, "measuring the floor", error);
 }
 
-// A kernel that breaks its roles gets one reason, which all the strategies that it concerns share.
-static bool take_audit(Measuring *measuring, Error *error) {
-    Audit audit;
-    Error why = {0};
-    if (!times_the_link(measuring)) {
-        return true;
+static bool can_take_the_job(const Sampler *sampler) {
+    const Strategy *strategy = sampler->choice.strategy;
+    Job roomy = sampler->job;
+    roomy.free_device_bytes = SIZE_MAX;
+    return !strategy->check || strategy->check(&roomy, &(Error){0});
+}
+
+static void measure_whole(Measuring *measuring, const char *why) {
+    measuring->whole = *measuring->job.shape;
+    measuring->whole.uncut = true;
+    measuring->job.shape = &measuring->whole;
+    measuring->one->uncut_reason = arena_string(measuring->memory, why);
+    for (size_t i = 0; i < measuring->one->result_count; i++) {
+        Sampler *sampler = &measuring->samplers[i];
+        bool could = can_take_the_job(sampler);
+        sampler->job.shape = &measuring->whole;
+        if (could && !can_take_the_job(sampler)) {
+            sampler_give_up(sampler, &(Error){ERROR_UNAVAILABLE,
+                                              "cutting the arrays changes this kernel's result"});
+        }
     }
-    if (!audit_kernel(&measuring->job, measuring->request, &audit, &why) &&
+}
+
+// A kernel that breaks its roles gets one reason, which all the strategies that it concerns share.
+static bool take_audit(Measuring *measuring, const Case *alone, Error *error) {
+    FirstTry tried = {0};
+    Error why = {0};
+    if (alone && alone->uncut_reason) {
+        measure_whole(measuring, alone->uncut_reason);
+    }
+    if (times_the_link(measuring) &&
+        !try_kernel(&measuring->job, measuring->request, &tried, &why) &&
         why.kind != ERROR_UNAVAILABLE) {
         error_pass_on(&measuring->link_error, &why);
     }
-    for (size_t i = 0; audit.finding.kind != ERROR_NONE && i < measuring->one->result_count; i++) {
+    bool found = tried.finding.kind != ERROR_NONE;
+    if (found && tried.only_when_cut && !measuring->request->function &&
+        measuring->job.pipeline->check != MEMSTRAT_CHECK_NEVER) {
+        measure_whole(measuring, tried.finding.text);
+        found = false;
+    }
+    for (size_t i = 0; found && i < measuring->one->result_count; i++) {
         Sampler *sampler = &measuring->samplers[i];
-        const Strategy *strategy = sampler->choice.strategy;
-        Job roomy = sampler->job;
-        roomy.free_device_bytes = SIZE_MAX;
-        if (roomy.gpu && (sampler->info->cuts || !audit.only_when_cut) &&
-            (!strategy->check || strategy->check(&roomy, &(Error){0}))) {
-            sampler_give_up(sampler, &audit.finding);
+        if (sampler->job.gpu && (sampler->info->cuts || !tried.only_when_cut) &&
+            can_take_the_job(sampler)) {
+            sampler_give_up(sampler, &tried.finding);
         }
     }
     return survives(&why, "a first try of the kernel", error);
@@ -219,7 +248,8 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
             fit_tolerances(request->function, &measuring.reference.outputs[0].arrays,
                            &machine->shape);
         }
-        (void)(take_audit(&measuring, error) && take_rounds(&measuring, error));
+        one->warning = warn_of_blank_result(&measuring.reference, memory);
+        (void)(take_audit(&measuring, alone, error) && take_rounds(&measuring, error));
         give_up_unmeasured(&measuring,
                            &(Error){ERROR_UNAVAILABLE, "not run: the CUDA context was lost"});
     } else {

@@ -1,27 +1,11 @@
 #include "measure/checking.h"
 
 #include "host/process.h"
-#include "measure/matching.h"
+#include "engine/matching.h"
 
 #include <stdatomic.h>
 
-Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected, Role roles) {
-    Mismatch earliest = {.element = NO_MISMATCH};
-    for (size_t i = job->shape->inputs; i < job->shape->count; i++) {
-        const Array *array = &job->shape->arrays[i];
-        size_t output = i - job->shape->inputs;
-        size_t at = array->role & roles ? first_mismatch(array, got->data[i], expected->data[i],
-                                                         array_bytes(array, expected->count))
-                                        : NO_MISMATCH;
-        size_t element = (array->role & CUT ? got->first : 0) + at / array->size;
-        if (at != NO_MISMATCH && element < earliest.element) {
-            earliest = (Mismatch){element, output, got->data[i] + at, expected->data[i] + at};
-        }
-    }
-    return earliest;
-}
-
-bool is_poison(const Job *job, size_t output, const char *value, int poison) {
+static bool is_poison(const Job *job, size_t output, const char *value, int poison) {
     bool all = true;
     for (size_t i = 0; i < value_size(job->pipeline->output_types[output]); i++) {
         all &= (unsigned char)value[i] == poison;

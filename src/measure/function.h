@@ -3,7 +3,7 @@
 
 #include "engine/job.h"
 #include "measure/given.h"
-#include "measure/matching.h"
+#include "engine/matching.h"
 
 // Batch normalisation refuses a single row, which would hide that its rows depend on each other.
 enum { FEWEST_ROWS = 2 };

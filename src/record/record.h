@@ -125,6 +125,8 @@ typedef struct {
     LinkTimes link;
     Result *results;
     size_t result_count;
+    const char *warning;      // Why agreeing with the reference proved little.
+    const char *uncut_reason; // Why the kernel was run whole, though it is not declared uncut.
     Floor floor; // Derived by record_summarise.
 } Case;
 

@@ -215,6 +215,8 @@ const Field case_fields[] = {
     {OBJECT(Case, workload, workload_fields), .required = true},
     {OBJECT(Case, settings, settings_fields)},
     {AS("limits", Case, link, FIELD_OBJECT), .members = link_fields},
+    {TEXT(Case, warning)},
+    {TEXT(Case, uncut_reason)},
     {LIST(Case, results, result_count, Result, result_item, MAX_RESULTS), .required = true},
     {0},
 };

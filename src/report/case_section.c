@@ -26,7 +26,9 @@ static void put_row(Table *table, const Case *one, const Result *result) {
     table_cell(table, PLAIN, format_rate(total_bytes(&one->workload), median).text);
     table_cell(table, PLAIN, format_ratio(median / result_floor(one, result)).text);
     table_cell(table, PLAIN, format_seconds(result->setup_s).text);
-    table_cell(table, result_is_bad(result) ? ALARM : PLAIN, verified[result->status]);
+    bool doubtful = result->status == STATUS_OK && one->warning;
+    table_cell(table, result_is_bad(result) ? ALARM : PLAIN,
+               doubtful ? "see warning" : verified[result->status]);
 }
 
 // Strategies that were skipped are listed with their reasons, after the table.

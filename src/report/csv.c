@@ -77,6 +77,7 @@ static void put_line(Line line, const Record *record, const Case *one, const Res
     put_text(&line, "reason", result->reason);
     put_origin(&line, record, one);
     put_details(&line, result);
+    put_text(&line, "warning", one->warning);
     text_put(line.out, "\n");
 }
 

@@ -16,6 +16,8 @@ static void put_attribute(Text *out, const char *name, const char *value) {
 void suite_add(Suite *suite, const char *group, const char *name, double seconds,
                TestOutcome outcome, const char *message) {
     Text *out = &suite->cases;
+    bool warns = outcome == TEST_WARNED;
+    outcome = warns ? TEST_PASSED : outcome;
     suite->counts[outcome]++;
     text_put(out, "  <testcase");
     put_attribute(out, "classname", group);
@@ -25,7 +27,13 @@ void suite_add(Suite *suite, const char *group, const char *name, double seconds
         text_put(out, outcome == TEST_SKIPPED ? "><skipped" : "><failure");
         put_attribute(out, "message", message ? message : "");
     }
-    text_put(out, outcome == TEST_PASSED ? "/>\n" : "/></testcase>\n");
+    if (warns) {
+        text_put(out, "><system-out>Warning: ");
+        escape_html(out, message);
+        text_put(out, "</system-out></testcase>\n");
+    } else {
+        text_put(out, outcome == TEST_PASSED ? "/>\n" : "/></testcase>\n");
+    }
 }
 
 void suite_finish(Suite *suite, const char *name, bool simulated, Text *out) {
@@ -45,10 +53,12 @@ static void add_case(Suite *suite, const char *group, const Case *one, const boo
     for (const Result *result = one->results; result < one->results + one->result_count; result++) {
         const StrategyInfo *info = strategy_info(result->strategy);
         bool needed = required && info->source && required[info - strategy_list];
+        TestOutcome passed = one->warning ? TEST_WARNED : TEST_PASSED;
         TestOutcome outcome =
             result->status == STATUS_SKIPPED && !needed ? TEST_SKIPPED : TEST_FAILED;
         suite_add(suite, group, result->strategy, result->time.median,
-                  result->status == STATUS_OK ? TEST_PASSED : outcome, result->reason);
+                  result->status == STATUS_OK ? passed : outcome,
+ result->status == STATUS_OK ? one->warning : result->reason);
     }
     for (size_t id = 0; required && id < STRATEGY_COUNT; id++) {
         if (required[id] && !case_result(one, strategy_list[id].name)) {

@@ -27,10 +27,15 @@ static void put_title(Page *page, const Record *record) {
     }
 }
 
-void report_advice(Page *page, const Record *record) {
+static void put_own_advice(Page *page, const Record *record) {
     Advice advice;
     advise(record, &advice);
     put_advice(page, record, &advice);
+}
+
+void report_advice(Page *page, const Record *record) {
+    section_check_warnings(page, record);
+    put_own_advice(page, record);
 }
 
 // Advice takes the verdict's place, unless there is a wrong or failed result to warn of.
@@ -48,7 +53,7 @@ static void put_conclusion(Page *page, const Record *record, const Sweep *sweep)
     }
     page_take_paragraph(page, PLAIN, &unified);
     if (advised) {
-        report_advice(page, record);
+        put_own_advice(page, record);
     }
 }
 

@@ -20,7 +20,9 @@ void unified_verdict_in_words(const Record *record, Text *out);
 void section_case(Page *page, CaseView view);
 // What was not verified, each reason once.
 void section_troubles(Page *page, const Record *record);
-// What about the machine may have distorted the times.
+// What the checks could not prove, and what they changed.
+void section_check_warnings(Page *page, const Record *record);
+// That, and what about the machine may have distorted the times.
 void section_warnings(Page *page, const Record *record);
 // Nothing unless the records are of GPUs that were measured at the same moment.
 void section_together(Page *page, const Record *records, size_t count);

@@ -81,7 +81,30 @@ void section_troubles(Page *page, const Record *record) {
     }
 }
 
+void section_check_warnings(Page *page, const Record *record) {
+    Troubles said = {0};
+    for (const Case *one = record->cases; one < record->cases + record->case_count; one++) {
+        if (one->warning) {
+            note(&said, one, "", STATUS_OK, one->warning);
+        }
+    }
+    for (const Trouble *item = said.items; item < said.items + said.count; item++) {
+        Label where = item->cases < record->case_count
+                          ? label_of("in %s, ", format_count(item->cases, "case").text)
+                          : (Label){""};
+        page_item(page, "Warning: %s%s.", where.text, item->reason);
+    }
+    for (const Case *one = record->cases; one < record->cases + record->case_count; one++) {
+        if (one->uncut_reason) {
+            page_item(page, "The kernel was measured on whole arrays, because %s.",
+                      one->uncut_reason);
+            break;
+        }
+    }
+}
+
 void section_warnings(Page *page, const Record *record) {
+    section_check_warnings(page, record);
     const Pcie *pcie = &record->device.pcie;
     if (link_is_narrowed(pcie)) {
         page_item(

@@ -6,9 +6,11 @@
 #include "model/description.h"
 #include "model/tuning_line.h"
 #include "runtime/catalogue.h"
+#include "runtime/checks.h"
 #include "runtime/planner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool check_options(const memstrat_plan_options *options, const Shape *shape, Error *error) {
     const struct {
@@ -20,6 +22,7 @@ static bool check_options(const memstrat_plan_options *options, const Shape *sha
         {"first", options->first, MAX_ELEMENTS},
         {"passes", options->passes, MAX_PASSES},
         {"in_flight", options->in_flight, MEMSTRAT_MAX_IN_FLIGHT},
+        {"check", options->check, MEMSTRAT_CHECK_ALWAYS},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         if (limits[i].value > limits[i].limit) {
@@ -69,7 +72,7 @@ static bool find_strategy(const char *name, StrategyId *id, Error *error) {
 static bool find_gpu(memstrat_plan *plan, size_t device, StrategyId id, Error *error) {
     // Starting CUDA for nothing would take the GPU from this process's forked children.
     if (id != STRATEGY_COUNT && strategy_list[id].processor == ON_CPU && plan->pipeline.expect &&
-        !plan->pipeline.open_device && !gpu_driver_is_loaded()) {
+        plan->checks.level != MEMSTRAT_CHECK_ALWAYS && !plan->pipeline.open_device && !gpu_driver_is_loaded()) {
         return true;
     }
     Error why = {0};
@@ -130,6 +133,11 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
         return false;
     }
     plan->device_is_open = true;
+    bool may_try = false;
+    if (!options->tuning && !use.quick && !checks_allow_trials(plan, bound, &may_try, error)) {
+        return false;
+    }
+    use.quick = !may_try;
     Job job = frame_job(&plan->job);
     bool ok = false;
     double gpu_element_s = 0;
@@ -163,6 +171,9 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
     }
     plan->generation = process_generation();
     plan->shape = shape_of(&plan->pipeline);
+    // A line from a plan that a check made whole.
+    plan->shape.uncut |= options.tuning && strstr(options.tuning, ",uncut");
+    plan->checks.level = options.check > plan->pipeline.check ? options.check : plan->pipeline.check;
     plan->job = job_for(plan, &options);
     Arrays bound;
     if (!check_options(&options, &plan->shape, error) ||
@@ -195,6 +206,7 @@ static void destroy(memstrat_plan *plan, Error *error) {
     }
     gpu_leave(previous, error);
     text_free(&plan->tuning);
+    text_free(&plan->checks.earlier_tuning);
     arena_free(&plan->memory);
     free(plan);
 }

@@ -3,6 +3,7 @@
 
 #include "host/process.h"
 #include "model/description.h"
+#include "runtime/checks.h"
 
 bool arrays_from_lists(const memstrat_plan *plan, const void *const *inputs, void *const *outputs,
                        size_t count, Arrays *host, Error *error) {
@@ -82,7 +83,7 @@ memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_exe
     Arrays host;
     uint64_t constants = 0;
     if (begin_on(&call, plan) && adopt(plan, execution, &host, &constants, &call.error)) {
-        frames_execute(&plan->frames, &host, constants, &call.error);
+        run_checked(plan, &host, constants, NULL, &call.error);
     }
     return call_end(&call);
 }
@@ -95,7 +96,7 @@ memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_exec
     if (begin_on(&call, plan) &&
         (ticket || FAIL(&call.error, ERROR_USAGE, "there is no place to put the ticket")) &&
         adopt(plan, execution, &host, &constants, &call.error)) {
-        frames_submit(&plan->frames, &host, constants, ticket, &call.error);
+        run_checked(plan, &host, constants, ticket, &call.error);
     }
     return call_end(&call);
 }
@@ -150,5 +151,5 @@ const char *memstrat_plan_tuning(const memstrat_plan *plan) {
 }
 
 const char *memstrat_plan_warning(const memstrat_plan *plan) {
-    return plan && plan->warning.kind != ERROR_NONE ? plan->warning.text : NULL;
+    return plan && plan->checks.warning.kind != ERROR_NONE ? plan->checks.warning.text : NULL;
 }

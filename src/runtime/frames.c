@@ -91,14 +91,17 @@ static void land(Flight *flight) {
     flight->state = LANDED;
 }
 
-static void land_all(Frames *frames) {
+void frames_settle(Frames *frames, const Arrays *host) {
     for (size_t i = 0; i < frames->count; i++) {
-        land(&frames->flights[i]);
+        Flight *flight = &frames->flights[i];
+        if (flight->state != LANDED && (!host || arrays_conflict(host, &flight->execution.host))) {
+            land(flight);
+        }
     }
 }
 
 void frames_close(Frames *frames, Error *error) {
-    land_all(frames);
+    frames_settle(frames, NULL);
     while (frames->count > 0) {
         frame_close(&frames->flights[--frames->count].frame, error);
     }
@@ -108,7 +111,7 @@ void frames_close(Frames *frames, Error *error) {
 
 // The others let go first, so that their pins do not overlap the new ones.
 bool frames_bind(Frames *frames, const Arrays *host, Error *error) {
-    land_all(frames);
+    frames_settle(frames, NULL);
     bool ok = !host || arrays_check(host, error);
     for (size_t i = 1; ok && i < frames->count; i++) {
         ok = frame_bind(&frames->flights[i].frame, NULL, error);
@@ -124,10 +127,32 @@ bool frames_refresh(Frames *frames, Error *error) {
     return frames_bind(frames, bound.shape ? &bound : NULL, error);
 }
 
+bool frames_replace(Frames *frames, const Job *job, const Choice *chosen, Error *error) {
+    frames_settle(frames, NULL);
+    Arrays bound = frames->flights[0].frame.bound.host;
+    bool is_bound = bound.shape != NULL;
+    bound.shape = job->shape;
+    Frames next;
+    if (!frames_open(&next, job, chosen, true, error) ||
+        (is_bound && !frames_bind(&next, &bound, error))) {
+        frames_close(&next, error);
+        return false;
+    }
+    next.issued = frames->issued;
+    for (size_t i = 0; i < next.count; i++) {
+        next.flights[i].ticket = frames->flights[i].ticket;
+        next.flights[i].error = frames->flights[i].error;
+    }
+    // What closing fails at has no bearing on the new frames, unless the next call meets it too.
+    frames_close(frames, &(Error){0});
+    *frames = next;
+    return true;
+}
+
 bool frames_execute(Frames *frames, const Arrays *host, uint64_t constants, Error *error) {
     Frame *frame = &frames->flights[0].frame;
     Execution execution;
-    land_all(frames);
+    frames_settle(frames, NULL);
     bool ok = frame_admit(frame, host, constants, &execution, error) &&
               frame_run(frame, &execution, error);
     frames->last = frame->last;
@@ -156,11 +181,7 @@ bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint6
     if (!frame_admit(frame, &own, constants, &flight->execution, error)) {
         return false;
     }
-    for (Flight *other = frames->flights; other < frames->flights + frames->count; other++) {
-        if (other->state != LANDED && arrays_conflict(host, &other->execution.host)) {
-            land(other);
-        }
-    }
+    frames_settle(frames, host);
     *ticket = flight->ticket = ++frames->issued;
     if (frame_can_start(frame, &flight->execution)) {
         frame->last = &frame->main;

@@ -20,6 +20,11 @@ bool frames_open(Frames *frames, const Job *job, const Choice *chosen, bool with
                  Error *error);
 bool frames_allow_fallback(Frames *frames, double gpu_element_s, Error *error);
 void frames_close(Frames *frames, Error *error);
+// Goes on with another job and choice, but the same binding, tickets and failures. After a failure
+// the frames are as they were.
+bool frames_replace(Frames *frames, const Job *job, const Choice *chosen, Error *error);
+// Waits for the executions that write what `host` uses or use what it writes; with NULL, for all.
+void frames_settle(Frames *frames, const Arrays *host);
 // The chosen strategy's, in one of the frames.
 Instance *frames_instance(const Frames *frames, size_t index);
 

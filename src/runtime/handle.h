@@ -4,6 +4,16 @@
 #include "runtime/call.h"
 #include "runtime/frames.h"
 
+typedef struct {
+    memstrat_check level;
+    size_t audited;  // The count of the latest audit that passed.
+    bool saw_blanks; // Its inputs hardly varied.
+    Error warning;
+    // Once the kernel has been found to need whole arrays:
+    Shape whole;         // The job's shape.
+    Text earlier_tuning; // The caller may still hold it.
+} Checks;
+
 struct memstrat_plan {
     memstrat_pipeline pipeline;
     Shape shape;
@@ -14,7 +24,7 @@ struct memstrat_plan {
     Frames frames;
     MemoryKind liked;
     Text tuning;
-    Error warning; // Why the kernel runs whole, if a check made it.
+    Checks checks;
     unsigned generation; // Of the process that made it.
 };
 

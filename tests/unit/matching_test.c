@@ -1,4 +1,4 @@
-#include "measure/matching.h"
+#include "engine/matching.h"
 
 #include "model/description.h"
 

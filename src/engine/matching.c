@@ -1,4 +1,4 @@
-#include "measure/matching.h"
+#include "engine/matching.h"
 
 #include "base/median.h"
 
@@ -73,6 +73,26 @@ size_t first_mismatch(const Array *output, const char *got, const char *expected
         }
     }
     return NO_MISMATCH;
+}
+
+Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected, Role roles) {
+    Mismatch earliest = {.element = NO_MISMATCH};
+    for (size_t i = job->shape->inputs; i < job->shape->count; i++) {
+        const Array *array = &job->shape->arrays[i];
+        size_t output = i - job->shape->inputs;
+        size_t at = array->role & roles ? first_mismatch(array, got->data[i], expected->data[i],
+                                                         array_bytes(array, expected->count))
+                                        : NO_MISMATCH;
+        size_t element = (array->role & CUT ? got->first : 0) + at / array->size;
+        if (at != NO_MISMATCH && element < earliest.element) {
+            earliest = (Mismatch){element, output, got->data[i] + at, expected->data[i] + at};
+        }
+    }
+    return earliest;
+}
+
+double number_at(memstrat_type type, const char *value) {
+    return load(type, value).number;
 }
 
 Label describe_value(memstrat_type type, const char *value) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/format.h"
-#include "model/shape.h"
+#include "engine/job.h"
 
 #define NO_MISMATCH SIZE_MAX
 
@@ -15,6 +15,10 @@ typedef struct {
 
 // The offset in bytes of the first value of an output that differs, or NO_MISMATCH.
 size_t first_mismatch(const Array *output, const char *got, const char *expected, size_t bytes);
+// The earliest among the outputs that have one of the roles.
+Mismatch find_mismatch(const Job *job, const Arrays *got, const Arrays *expected, Role roles);
+// 0 for a byte or an integer.
+double number_at(memstrat_type type, const char *value);
 Label describe_value(memstrat_type type, const char *value);
 // The median magnitude of a sample of the values that are finite and not 0, or 0 if there is none.
 double typical_magnitude(memstrat_type type, const char *data, size_t bytes);

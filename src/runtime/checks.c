@@ -1,0 +1,220 @@
+#include "runtime/checks.h"
+
+#include "base/log.h"
+#include "engine/audit.h"
+#include "engine/filling.h"
+#include "model/tuning_line.h"
+#include "runtime/planner.h"
+
+// A count is worth another audit if it is so many times the largest that has had one.
+enum { MUCH_LARGER = 8, FEW_ELEMENTS = 64, LARGER_THAN_FEW = 2 };
+
+#define BYTES_BEFORE_TRIALS MIB
+enum { SPOTS_BEFORE_TRIALS = 8, RANGES_BEFORE_TRIALS = 4 };
+
+static bool job_for_audit(const memstrat_plan *plan, Job *job, Error *error) {
+    *job = plan->job;
+    return gpu_free_memory(job->gpu, &job->free_device_bytes, error);
+}
+
+// Trials cut their data, and made-up indices may lead anywhere. So the start of that data is
+// audited first, where no launch can leave our memory.
+bool checks_allow_trials(const memstrat_plan *plan, const Arrays *sample, bool *allowed,
+                         Error *error) {
+    const Shape *shape = plan->job.shape;
+    size_t elements = plan->job.workload.elements;
+    bool unchecked = plan->checks.level == MEMSTRAT_CHECK_NEVER || !plan->job.gpu;
+    *allowed = unchecked || sample;
+    if (unchecked || shape->uncut || elements == shape->multiple) {
+        return true;
+    }
+    Job job = plan->job;
+    job.workload.elements = min_size(elements, max_size(packed_capacity(shape, BYTES_BEFORE_TRIALS),
+                                                        RANGES_BEFORE_TRIALS * shape->multiple));
+    job.workload.passes = 1;
+    OwnedArrays data;
+    Finding finding = {0};
+    Error why = {0};
+    if (arrays_allocate(&data, &job, UPLOADED | ROLE_CONSTANT, allocate_malloc, &why)) {
+        Filling filling = {.seed = 1, .poison = NO_POISON, .sample = sample};
+        fill_constants(&job, &data.arrays, &filling);
+        fill_arrays(&job, &data.arrays, &filling);
+        audit_kernel(&job, &(Execution){.host = data.arrays},
+                     (AuditScope){SPOTS_BEFORE_TRIALS, elements}, &finding, &why);
+    }
+    arrays_free(&data, &why);
+    *allowed = why.kind == ERROR_NONE && !finding.fault;
+    if (!*allowed) {
+        LOG_PLAN("the kernel was not seen to be safe on the data of trials, so the plan is quick");
+    }
+    return why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why);
+}
+
+// The same strategy if it can take whole arrays, and otherwise the best guess for the same memory.
+static bool choose_for_whole(const memstrat_plan *plan, const Job *job, Choice *chosen,
+                             Error *error) {
+    const Strategy *strategy = frames_instance(&plan->frames, 0)->strategy;
+    IntendedUse use = {info_of(strategy)->memory, .quick = true};
+    double unused = 0;
+    return choose_without_trials(strategy, job, chosen, &(Error){0}) ||
+           choose_strategy(job, &use, chosen, &unused, error);
+}
+
+static bool write_tuning(const Job *job, const Choice *chosen, Text *line, Error *error) {
+    Text signature = {0};
+    shape_signature(job->shape, &signature);
+    TuningTarget target = {job->gpu->facts.name, text_string(&signature), job->workload.elements};
+    tuning_line_write(chosen->strategy->id, &chosen->tuning, &target, line);
+    bool ok = (!signature.failed && !line->failed) || FAIL_NO_MEMORY(error);
+    text_free(&signature);
+    return ok;
+}
+
+// After a failure the plan is as it was.
+static bool plan_again_whole(memstrat_plan *plan, Error *error) {
+    Checks *checks = &plan->checks;
+    checks->whole = plan->shape;
+    checks->whole.uncut = true;
+    Job whole = plan->job;
+    whole.shape = &checks->whole;
+    whole.settings.tuning = (Tuning){.threads = whole.settings.tuning.threads};
+    Job one = frame_job(&whole);
+    Choice chosen;
+    Text line = {0};
+    if (!choose_for_whole(plan, &one, &chosen, error) ||
+        !write_tuning(&whole, &chosen, &line, error) ||
+        !frames_replace(&plan->frames, &one, &chosen, error)) {
+        text_free(&line);
+        return false;
+    }
+    plan->job = whole;
+    checks->earlier_tuning = plan->tuning;
+    plan->tuning = line;
+    return true;
+}
+
+static bool act_on(memstrat_plan *plan, Finding finding, Error *error) {
+    Job job = plan->job;
+    if (!is_right_when_whole(finding)) {
+        finding_explain(&job, finding, ERROR_USAGE, "", error);
+        return false;
+    }
+    Error why = {0};
+    if (finding.fault && !job.shape->uncut && !plan_again_whole(plan, &why)) {
+        Error cause = {0};
+        finding_explain(&job, finding, ERROR_WRONG, "", &cause);
+        return FAIL(error, why.kind, "the kernel must run on whole arrays, and cannot (%s): %s",
+                    why.text, cause.text);
+    }
+    if (finding.fault) {
+        finding_explain(&job, finding, ERROR_WRONG,
+                        "the plan runs the kernel on whole arrays, with no overlap: ",
+                        &plan->checks.warning);
+    }
+    return true;
+}
+
+// A plan that never cuts its arrays may have left no room for a second set.
+static bool goes_unchecked(memstrat_plan *plan, const Job *job, size_t count) {
+    const Strategy *strategy = frames_instance(&plan->frames, 0)->strategy;
+    bool cuts = job_can_be_cut(job, &(Error){0}) &&
+                !(info_of(strategy)->serial && strategy->takes_any_memory);
+    if (cuts || testbed_fits(job, count)) {
+        return false;
+    }
+    error_set(&plan->checks.warning, ERROR_UNAVAILABLE,
+              "the kernel runs on whole arrays, unchecked, as there is no room for a second set of "
+              "them; a first call with fewer elements would be checked");
+    return true;
+}
+
+static bool audit_is_due(memstrat_plan *plan, const Arrays *host) {
+    const Checks *checks = &plan->checks;
+    if (host->count >=
+        checks->audited * (checks->audited < FEW_ELEMENTS ? LARGER_THAN_FEW : MUCH_LARGER)) {
+        return true;
+    }
+    if (!checks->saw_blanks || !arrays_check(host, &(Error){0})) {
+        return false;
+    }
+    frames_settle(&plan->frames, host);
+    return !inputs_look_blank(host);
+}
+
+static bool audit(memstrat_plan *plan, const Execution *given, Error *error) {
+    size_t count = given->host.count;
+    Job job;
+    Finding finding = {0};
+    if (!job_for_audit(plan, &job, error) ||
+        (!goes_unchecked(plan, &job, count) &&
+         !audit_kernel(&job, given, (AuditScope){MOST_SPOTS, count}, &finding, error)) ||
+        !act_on(plan, finding, error)) {
+        return false;
+    }
+    plan->checks.audited = count;
+    plan->checks.saw_blanks = inputs_look_blank(&given->host);
+    return true;
+}
+
+static bool run(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t *ticket,
+                Error *error) {
+    host->shape = plan->job.shape;
+    return ticket ? frames_submit(&plan->frames, host, constants, ticket, error)
+                  : frames_execute(&plan->frames, host, constants, error);
+}
+
+static void compare(const memstrat_plan *plan, const PlainResult *plain, const Arrays *host,
+                    Error *error) {
+    Mismatch bad = plain_result_mismatch(plain, host);
+    if (bad.element != NO_MISMATCH) {
+        memstrat_type type = plan->pipeline.output_types[bad.output];
+        error_set(error, ERROR_WRONG,
+                  "index %zu of %s is %s by %s, but %s by one launch on whole arrays; hint: a "
+                  "kernel that needs whole arrays must say so, with %s, and floats that round "
+                  "differently need a tolerance",
+                  bad.element, array_label(&plan->job, host->shape->inputs + bad.output).text,
+                  describe_value(type, bad.got).text, memstrat_plan_strategy(plan),
+                  describe_value(type, bad.expected).text,
+                  speaks_in_pragmas(&plan->job) ? "#pragma memstrat uncut" : "MEMSTRAT_UNCUT");
+    }
+}
+
+// The plain route goes first, while in-place outputs still hold what the caller gave.
+static bool run_and_compare(memstrat_plan *plan, Execution *given, uint64_t constants,
+                            uint64_t *ticket, Error *error) {
+    Job job;
+    PlainResult plain = {0};
+    given->host.shape = plan->job.shape;
+    if (job_for_audit(plan, &job, error) && plain_result_open(&plain, &job, given, error) &&
+        run(plan, &given->host, constants, ticket, error) &&
+        (!ticket || frames_wait(&plan->frames, *ticket, NULL, error))) {
+        compare(plan, &plain, &given->host, error);
+    }
+    plain_result_close(&plain, error);
+    return error->kind == ERROR_NONE;
+}
+
+bool run_checked(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t *ticket,
+                 Error *error) {
+    bool always = plan->checks.level == MEMSTRAT_CHECK_ALWAYS;
+    if (always && !plan->job.gpu) {
+        return FAIL(error, ERROR_UNAVAILABLE, "the plan has no GPU to compare its executions with");
+    }
+    bool checks = plan->checks.level != MEMSTRAT_CHECK_NEVER && plan->job.gpu && host->count > 0;
+    bool due = checks && audit_is_due(plan, host);
+    if (!due && !(checks && always)) {
+        return run(plan, host, constants, ticket, error);
+    }
+    frames_settle(&plan->frames, NULL);
+    Execution given;
+    int previous = -1;
+    bool ok = gpu_enter(plan->job.gpu, &previous, error); // A plan on the CPU has not done so.
+    enum cudaStreamCaptureMode mode = gpu_allow_freeing(error);
+    ok = ok && arrays_check(host, error) && execution_classify(&plan->job, host, &given, error) &&
+         (!due || audit(plan, &given, error)) &&
+         (always ? run_and_compare(plan, &given, constants, ticket, error)
+                 : run(plan, host, constants, ticket, error));
+    gpu_restore_capture_mode(mode, error);
+    gpu_leave(previous, error);
+    return ok && error->kind == ERROR_NONE;
+}
