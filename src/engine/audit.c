@@ -56,7 +56,8 @@ static bool run_cut(Testbed *bed, const Spots *spots, Total *total, Finding *fin
         }
         Mismatch bad = testbed_mismatch(bed, range, DOWNLOADED);
         if (bad.element != NO_MISMATCH || bed->overran) {
-            *finding = bed->overran ? (Finding){OVERRUNS_RANGE} : finding_at(bed, CUT_MATTERS, &bad);
+            *finding =
+                bed->overran ? (Finding){OVERRUNS_RANGE} : finding_at(bed, CUT_MATTERS, &bad);
             return true;
         }
         total_add(total, &bed->other.arrays);

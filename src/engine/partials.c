@@ -120,7 +120,8 @@ static void copy_reductions(const Arrays *to, const Arrays *from) {
 static bool is_identity(const Array *array, const char *data) {
     bool same = true;
     for (size_t at = 0; same && at < array_bytes(array, 0); at++) {
-        same = data[at] == (array->identity ? ((const char *)array->identity)[at % array->size] : 0);
+        same =
+            data[at] == (array->identity ? ((const char *)array->identity)[at % array->size] : 0);
     }
     return same;
 }
@@ -182,7 +183,8 @@ static bool blame_run(Probe *probe, Share run, const Mismatch *bad, Error *error
     Testbed *bed = probe->bed;
     const Shape *shape = bed->job.shape;
     size_t array = shape->inputs + bad->output;
-    const char *alone = bed->other.arrays.data[array] + (bad->got - probe->single.arrays.data[array]);
+    const char *alone =
+        bed->other.arrays.data[array] + (bad->got - probe->single.arrays.data[array]);
     report(probe, CUT_MATTERS, bad);
     for (size_t at = run.first; at < run.first + run.count; at += shape->multiple) {
         if (!testbed_run(bed, (Share){at, shape->multiple}, 0, &bed->other.arrays, error)) {
@@ -211,8 +213,8 @@ static bool try_run(Probe *probe, Share run, Error *error) {
         return false;
     }
     copy_reductions(&probe->single.arrays, other);
-    Mismatch bad = total_mismatch(&probe->total, &probe->single.arrays,
-                                  &probe->total.joined.arrays, run.count, INFINITY);
+    Mismatch bad = total_mismatch(&probe->total, &probe->single.arrays, &probe->total.joined.arrays,
+                                  run.count, INFINITY);
     return bad.element == NO_MISMATCH || blame_run(probe, run, &bad, error);
 }
 

@@ -25,7 +25,8 @@ static void survey_share(void *context, size_t worker, size_t workers) {
     for (size_t i = share.first; i < share.first + share.count; i++) {
         const unsigned char *value = survey->data + i * size;
         unsigned last = value[size - 1];
-        unsigned signs = (last >> 7) + (size > 4 && value[3] > 127 ? 2U : 0U) + (last || value[0] ? 0U : 4U);
+        unsigned signs =
+            (last >> 7) + (size > 4 && value[3] > 127 ? 2U : 0U) + (last || value[0] ? 0U : 4U);
         if (first[signs] == 0) {
             first[signs] = i;
         }

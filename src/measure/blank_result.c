@@ -24,7 +24,8 @@ static Sameness look_through(const Reference *reference, size_t index) {
          first += reference->block) {
         Arrays block = reference_block(reference, 0, first, 0);
         const char *end = block.data[index] + array_bytes(array, block.count);
-        for (const char *at = block.data[index]; (found.same || found.nan) && at < end; at += size) {
+        for (const char *at = block.data[index]; (found.same || found.nan) && at < end;
+             at += size) {
             if (found.values++ == 0) {
                 memcpy(found.first, at, size);
             }
@@ -58,8 +59,8 @@ const char *warn_of_blank_result(const Reference *reference, Arena *memory) {
             continue;
         }
         memstrat_type type = shape->arrays[i].type;
-        Label value = type == MEMSTRAT_BYTES ? label_of("the same")
-                                             : describe_value(type, found.first);
+        Label value =
+            type == MEMSTRAT_BYTES ? label_of("the same") : describe_value(type, found.first);
         Text words = {0};
         text_add(&words, "every value of %s is %s, so the check proved nothing about it; %s",
                  array_label(&reference->job, i).text, found.nan ? "NaN" : value.text,

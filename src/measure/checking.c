@@ -1,7 +1,7 @@
 #include "measure/checking.h"
 
-#include "host/process.h"
 #include "engine/matching.h"
+#include "host/process.h"
 
 #include <stdatomic.h>
 

@@ -40,8 +40,8 @@ static void try_function(const Job *job, const Execution *given, const ArrayFunc
     testbed_close(&bed, error);
 }
 
-static void try_pipeline(const Job *job, const Execution *given, size_t elements,
-                         FirstTry *outcome, Error *error) {
+static void try_pipeline(const Job *job, const Execution *given, size_t elements, FirstTry *outcome,
+                         Error *error) {
     bool thorough = job->pipeline->check != MEMSTRAT_CHECK_NEVER;
     AuditScope scope = {thorough ? MOST_SPOTS : 1, thorough ? elements : given->host.count};
     Finding finding = {0};
@@ -58,7 +58,8 @@ static size_t sample_elements(const Job *job, bool of_function) {
     const Shape *shape = job->shape;
     size_t all = job->workload.elements;
     if (of_function) {
-        return min_size(all, max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS));
+        return min_size(all,
+                        max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS));
     }
     bool thorough = job->pipeline->check != MEMSTRAT_CHECK_NEVER;
     size_t room = thorough ? system_available_memory("") / 4 : LARGEST_SAMPLE;
@@ -66,10 +67,11 @@ static size_t sample_elements(const Job *job, bool of_function) {
     for (size_t i = 0; i < shape->inputs; i++) {
         halo = max_size(halo, shape->arrays[i].halo);
     }
-    size_t wanted = shape->uncut
-                        ? all
-                        : min_size(all, max_size(packed_capacity(shape, thorough ? room / 2 : SAMPLE_BYTES),
-                                                 3 * round_up(2 * halo + 2, shape->multiple)));
+    size_t wanted =
+        shape->uncut
+            ? all
+            : min_size(all, max_size(packed_capacity(shape, thorough ? room / 2 : SAMPLE_BYTES),
+                                     3 * round_up(2 * halo + 2, shape->multiple)));
     return shape_bytes(shape, EVERY_ROLE, wanted) <= room ? wanted : 0;
 }
 

@@ -127,7 +127,7 @@ typedef struct {
     size_t result_count;
     const char *warning;      // Why agreeing with the reference proved little.
     const char *uncut_reason; // Why the kernel was run whole, though it is not declared uncut.
-    Floor floor; // Derived by record_summarise.
+    Floor floor;              // Derived by record_summarise.
 } Case;
 
 // The question that `advise` was asked.

@@ -166,6 +166,7 @@ void report_comparison(Page *page, const Comparison *comparison, const char *con
     put_pairings(page, comparison);
     put_reasons(page, comparison);
     put_slowed_link(page, comparison);
+    section_check_warnings(page, comparison->second);
     put_summary(page, comparison);
 }
 

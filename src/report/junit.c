@@ -58,7 +58,7 @@ static void add_case(Suite *suite, const char *group, const Case *one, const boo
             result->status == STATUS_SKIPPED && !needed ? TEST_SKIPPED : TEST_FAILED;
         suite_add(suite, group, result->strategy, result->time.median,
                   result->status == STATUS_OK ? passed : outcome,
- result->status == STATUS_OK ? one->warning : result->reason);
+                  result->status == STATUS_OK ? one->warning : result->reason);
     }
     for (size_t id = 0; required && id < STRATEGY_COUNT; id++) {
         if (required[id] && !case_result(one, strategy_list[id].name)) {

@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-typedef enum { TEST_PASSED, TEST_SKIPPED, TEST_FAILED } TestOutcome;
+// A test that warns has passed, and its message goes with it.
+typedef enum { TEST_PASSED, TEST_SKIPPED, TEST_FAILED, TEST_WARNED } TestOutcome;
 
 typedef struct {
     Text cases;

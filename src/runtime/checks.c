@@ -107,9 +107,9 @@ static bool act_on(memstrat_plan *plan, Finding finding, Error *error) {
                     why.text, cause.text);
     }
     if (finding.fault) {
-        finding_explain(&job, finding, ERROR_WRONG,
-                        "the plan runs the kernel on whole arrays, with no overlap: ",
-                        &plan->checks.warning);
+        finding_explain(
+            &job, finding, ERROR_WRONG,
+            "the plan runs the kernel on whole arrays, with no overlap: ", &plan->checks.warning);
     }
     return true;
 }

@@ -72,7 +72,8 @@ static bool find_strategy(const char *name, StrategyId *id, Error *error) {
 static bool find_gpu(memstrat_plan *plan, size_t device, StrategyId id, Error *error) {
     // Starting CUDA for nothing would take the GPU from this process's forked children.
     if (id != STRATEGY_COUNT && strategy_list[id].processor == ON_CPU && plan->pipeline.expect &&
-        plan->checks.level != MEMSTRAT_CHECK_ALWAYS && !plan->pipeline.open_device && !gpu_driver_is_loaded()) {
+        plan->checks.level != MEMSTRAT_CHECK_ALWAYS && !plan->pipeline.open_device &&
+        !gpu_driver_is_loaded()) {
         return true;
     }
     Error why = {0};
@@ -173,7 +174,8 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
     plan->shape = shape_of(&plan->pipeline);
     // A line from a plan that a check made whole.
     plan->shape.uncut |= options.tuning && strstr(options.tuning, ",uncut");
-    plan->checks.level = options.check > plan->pipeline.check ? options.check : plan->pipeline.check;
+    plan->checks.level =
+        options.check > plan->pipeline.check ? options.check : plan->pipeline.check;
     plan->job = job_for(plan, &options);
     Arrays bound;
     if (!check_options(&options, &plan->shape, error) ||
