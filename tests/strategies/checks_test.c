@@ -14,6 +14,7 @@ enum { COUNT = 60001, UNTOUCHED = -7 };
     "__global__ void k(const float *x, " parameters ", int n) {\n"                                 \
     "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) { " body " }\n}\n"
 #define DIFFERENCES KERNEL("float *y", "y[i] = i ? x[i] - x[i - 1] : 0;")
+#define LARGEST "__device__ void element(const float &x, float &y) { y = fmaxf(y, x); }\n"
 
 static float x[COUNT];
 static float y[COUNT];
@@ -40,14 +41,11 @@ TestSuite(checks, .init = set_up, .fini = tear_down);
 static void compile(const char *source) {
     Error error = {0};
     tear_down();
-    kernel = kernel_open("test.cu", source, NULL, &error);
+    kernel = kernel_open(&(KernelSource){{"test.cu", source}}, &error);
     if (error.kind == ERROR_UNAVAILABLE) {
         cr_skip_test("%s", error.text);
     }
     cr_assert_not_null(kernel, "%s", error.text);
-    kernel->pipeline.check = MEMSTRAT_CHECK_SAMPLE;
-    kernel->pipeline.input_names[0] = "x";
-    kernel->pipeline.output_names[0] = "y";
 }
 
 static void plan_with(memstrat_plan_options options) {
@@ -178,10 +176,27 @@ Test(checks, broken_roles_are_refused_with_their_cure_and_nothing_is_written) {
         {KERNEL("float *y", "y[i] = x[i]; const_cast<float *>(x)[i] = 0;"), "changes x"},
         {"#pragma memstrat sum y\n" KERNEL("int *y", "atomicMax(y, int(x[i]));"), "max y"},
         {"#pragma memstrat sum y\n" KERNEL("int *y", "atomicMin(y, int(x[i]));"), "min y"},
+        {"#pragma memstrat sum y\n" LARGEST, "max y"},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         plan_in_chunks(cases[c][0]);
         assert_refused(cases[c][1]);
+    }
+}
+
+Test(checks, a_maximum_that_is_declared_so_passes) {
+    plan_in_chunks("#pragma memstrat max y\n" LARGEST);
+    must_execute(COUNT);
+    cr_assert(y[0] == 100 && !memstrat_plan_warning(plan));
+}
+
+// The stand-in's threads take turns, so there it is right.
+Test(checks, a_histogram_without_atomics_is_right_or_refused) {
+    plan_in_chunks("#pragma memstrat sum y 4\n" KERNEL("float *y", "y[int(x[i]) % 4] += 1;"));
+    if (execute(COUNT) == MEMSTRAT_SUCCESS) {
+        cr_assert_eq(y[0] + y[1] + y[2] + y[3], COUNT);
+    } else {
+        assert_refused("atomicAdd");
     }
 }
 
