@@ -288,7 +288,7 @@ Test(checks, always_catches_what_the_first_data_did_not_show_also_in_place_and_s
 static Record measured(const char *source) {
     compile(source);
     Request request = quick_request(&kernel->pipeline, 5000);
-    choose(&request, "explicit,streams,streams-staged,zero-copy");
+    choose(&request, "explicit,streams,streams-staged,managed-streams");
     return must_measure(&request);
 }
 
@@ -303,7 +303,8 @@ Test(checks, a_kernel_that_needs_whole_arrays_is_measured_so) {
     Record record = measured(DIFFERENCES);
     cr_assert_eq(result_named(&record, "explicit")->status, STATUS_OK);
     cr_assert_eq(result_named(&record, "streams-staged")->status, STATUS_OK);
-    cr_assert_eq(result_named(&record, "streams")->status, STATUS_SKIPPED);
+    cr_assert_eq(result_named(&record, "streams")->status, STATUS_OK);
+    cr_assert_eq(result_named(&record, "managed-streams")->status, STATUS_SKIPPED);
     cr_assert_null(record.cases[0].warning);
     assert_reported(&record, "measured on whole arrays, because y changes");
     record_free(&record);
