@@ -173,7 +173,7 @@ static void compare(const memstrat_plan *plan, const PlainResult *plain, const A
                   "kernel that needs whole arrays must say so, with %s, and floats that round "
                   "differently need a tolerance",
                   bad.element, array_label(&plan->job, host->shape->inputs + bad.output).text,
-                  describe_value(type, bad.got).text, memstrat_plan_strategy(plan),
+                  describe_value(type, bad.got).text, info_of(plan->frames.last->strategy)->name,
                   describe_value(type, bad.expected).text,
                   speaks_in_pragmas(&plan->job) ? "#pragma memstrat uncut" : "MEMSTRAT_UNCUT");
     }
