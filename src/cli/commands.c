@@ -2,6 +2,7 @@
 
 #include "analysis/advice.h"
 #include "analysis/metrics.h"
+#include "cli/array_files.h"
 #include "cli/invocation.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -280,7 +281,10 @@ static int dispatch(Invocation *call) {
         }
         options->request.pipeline = &kernel->pipeline;
     }
-    int status = commands[options->command](call);
+    ArrayFiles files = {0};
+    int status = array_files_open(&files, kernel, call) ? commands[options->command](call)
+                                                        : status_for(&call->error);
+    array_files_close(&files);
     kernel_close(kernel);
     return status;
 }

@@ -48,6 +48,12 @@ const Option option_table[] = {
      INTO(TAKES_WORDS, macros), .needs = NEEDS_BUILTINS},
     {"set", "A=1,B=2", "Values for that kernel's scalar parameters.", SITUATION,
      INTO(TAKES_TEXT, scalars), .needs = NEEDS_BUILTINS},
+    {"input", "NAME=FILE.npy",
+     "Your own data for one of that kernel's arrays. May be repeated. Default: generated values.",
+     SITUATION, INTO(TAKES_WORDS, input_files), .needs = NEEDS_BUILTINS},
+    {"expect", "NAME=FILE.npy",
+     "The right values of one of its outputs, for those inputs. May be repeated.", MEASURING,
+     INTO(TAKES_WORDS, expected_files), .needs = NEEDS_BUILTINS},
     {"size", "SIZE",
      "Bytes in each vector, or in a pipeline's widest array. Default: 256MiB, less on a small "
      "card; for sweep, 4KiB..1GiB.",

@@ -58,6 +58,8 @@ typedef struct {
     WordList declarations;
     WordList include_folders;
     WordList macros;
+    WordList input_files;
+    WordList expected_files;
     bool names_pipeline; // It is the user's own, or an option chose it.
     List devices;
     bool all_devices;
@@ -126,7 +128,7 @@ static inline bool option_applies(const Option *option, Command command) {
 // Whether the program, or the pipeline that was chosen, has what the option needs.
 bool option_is_offered(const Option *option, const Options *options);
 
-enum { OPTION_COUNT = 53 };
+enum { OPTION_COUNT = 55 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];

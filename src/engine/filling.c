@@ -26,7 +26,11 @@ static void fill_roles(const Job *job, const Arrays *part, Role roles, const Fil
         Arrays wanted = arrays_taking(*part, &(Arrays){0}, EVERY_ROLE & ~roles);
         memstrat_range range = job_range(job, &wanted);
         range.seed = filling->seed;
-        job->pipeline->fill(&range);
+        if (job->fill) {
+            job->fill(job->fill_context, &range);
+        } else {
+            job->pipeline->fill(&range);
+        }
     } else {
         set_bytes(part, roles, 0);
     }

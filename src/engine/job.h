@@ -23,6 +23,9 @@ typedef struct {
     bool is_benchmark;        // Whose inputs are written by all its threads.
     size_t free_device_bytes; // As the strategy is set up.
     const volatile sig_atomic_t *stop; // May be NULL. Long work looks at it between its parts.
+    // If not NULL, it takes the place of the pipeline's `fill`.
+    void (*fill)(const void *context, const memstrat_range *range);
+    const void *fill_context;
 } Job;
 
 // The job's whole range, with no memory yet.

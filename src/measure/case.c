@@ -242,7 +242,9 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
         return false;
     }
     if (groundwork.kind == ERROR_NONE &&
-        reference_build(&measuring.reference, job, request->seed, &groundwork)) {
+        reference_build(&measuring.reference, job, request->seed, &groundwork) &&
+        (!request->own ||
+         own_data_matches(request->own, &measuring.reference.outputs[0].arrays, &groundwork))) {
         if (request->function) {
             measuring.reference.function = request->function;
             fit_tolerances(request->function, &measuring.reference.outputs[0].arrays,

@@ -51,6 +51,8 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
                          .rates = {NAN, NAN, NAN}};
     machine->job =
         (Job){.pipeline = request->pipeline, .shape = &machine->shape, .stop = request->stop};
+    machine->job.fill = request->own ? own_data_fill : NULL;
+    machine->job.fill_context = request->own;
     if (request_needs_gpu(request)) {
         if (!gpu_describe(request->device, &record->memory, &machine->gpu, error) ||
             !cuda_started(error, cudaSetDevice((int)request->device), "cudaSetDevice")) {

@@ -26,7 +26,7 @@ static bool can_resume(const Record *earlier, const Record *now, Error *error) {
         {same_text(earlier->device.uuid, now->device.uuid), "is from another GPU"},
         {same_text(earlier->pipeline, now->pipeline) &&
              same_text(earlier->source_hash, now->source_hash),
-         "is of another pipeline or kernel"},
+         "is of another pipeline or kernel, or of other input files"},
         {same_text(earlier->grid, now->grid),
          "has another grid or other options; repeat the command that began it"},
         {same_text(earlier->version, now->version) &&
@@ -126,6 +126,9 @@ static void start_record(const Request *request, Record *record) {
     record->source_hash =
         pipeline->source_hash ? arena_string(&record->memory, pipeline->source_hash) : NULL;
     record->arrays = arena_string(&record->memory, text_string(&signature));
+    const OwnData *own = request->own;
+    record->given = own ? own_data_describe(own, own->inputs, &record->memory) : NULL;
+    record->expected = own ? own_data_describe(own, own->expected, &record->memory) : NULL;
     record->memory.failed |= signature.failed;
     text_free(&signature);
 }

@@ -225,6 +225,9 @@ uint64_t request_fingerprint(const Request *request) {
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
         stir(&hash, request->strategies[i]);
     }
+    if (request->own) {
+        stir(&hash, request->own->expected_hash);
+    }
     return hash;
 }
 

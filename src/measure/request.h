@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/function.h"
+#include "measure/own_data.h"
 #include "measure/party.h"
 #include "memstrat/runtime.h"
 #include "model/strategies.h"
@@ -50,6 +51,7 @@ typedef struct {
 typedef struct {
     const memstrat_pipeline *pipeline;
     const ArrayFunction *function; // NULL unless the pipeline stands for one.
+    const OwnData *own;            // NULL if all inputs are generated.
     const char *prefix; // What the caller's users write before the name of a field, such as "--".
     List axes[AXIS_COUNT];
     List sizes;        // In bytes, until request_resolve_sizes has turned them into elements.

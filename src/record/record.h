@@ -154,8 +154,10 @@ typedef struct {
     const char *created;
     const char *pipeline;
     const char *source_hash;
-    const char *arrays; // From shape_signature.
-    const char *grid;   // A hash of all that was asked for, by which a sweep is resumed.
+    const char *arrays;   // From shape_signature.
+    const char *grid;     // A hash of all that was asked for, by which a sweep is resumed.
+    const char *given;    // The inputs that were the caller's own,
+    const char *expected; // and the outputs that the caller gave the right values of.
     size_t seed;
     size_t warmup;
     Device device;

@@ -252,6 +252,8 @@ const Field record_fields[] = {
     {TEXT(Record, source_hash)},
     {TEXT(Record, arrays)},
     {TEXT(Record, grid)},
+    {TEXT(Record, given)},
+    {TEXT(Record, expected)},
     {COUNT(Record, seed, 0, MOST_COUNT)},
     {COUNT(Record, warmup, 0, MOST_COUNT)},
     {OBJECT(Record, device, device_fields)},

@@ -70,9 +70,11 @@ static void put_differences(Page *page, const Comparison *comparison) {
     }
     const char *hashes[] = {comparison->first->source_hash, comparison->second->source_hash};
     if (strcmp(hashes[0] ? hashes[0] : "", hashes[1] ? hashes[1] : "") != 0) {
-        page_paragraph(page, ALARM,
-                       "Warning: the kernel's source differs between A and B, so this compares two "
-                       "different kernels.");
+        page_paragraph(page, ALARM, "Warning: %s",
+                       comparison->first->given || comparison->second->given
+                           ? "the input data or the kernel's source differs between A and B."
+                           : "the kernel's source differs between A and B, so this compares two "
+                             "different kernels.");
     }
 }
 

@@ -42,6 +42,15 @@ void report_advice(Page *page, const Record *record) {
 static void put_conclusion(Page *page, const Record *record, const Sweep *sweep) {
     bool advised = record->situation.workload.elements > 0;
     bool troubled = record_tally(record).first_bad != NULL;
+    if (record->given) {
+        page_paragraph(page, PLAIN, "Measured on your own data for %s.", record->given);
+    }
+    if (record->expected && record_tally(record).by_status[STATUS_OK] > 0) {
+        page_paragraph(page, PLAIN,
+                       "With plain copies the kernel gave the expected values of %s, and each "
+                       "strategy was checked against that result.",
+                       record->expected);
+    }
     if (!advised || troubled) {
         Text words = {0};
         verdict_in_words(record, sweep, &words);

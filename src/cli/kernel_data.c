@@ -1,0 +1,45 @@
+#include "cli/kernel_data.h"
+
+static bool is_integer(const ParameterType *type) {
+    return type->kind == SIGNED_VALUES || type->kind == UNSIGNED_VALUES;
+}
+
+// Indices, offsets and tables tie elements to their places, and a kernel that follows them out of
+// place may leave its arrays. An element function can reach only its own element.
+static bool is_unordered(const Kernel *kernel, const Shape *shape) {
+    bool unordered = !shape->uncut && !(shape->roles & ROLE_CONSTANT);
+    for (size_t i = 0; i < shape->count; i++) {
+        const ParameterType *type = &kernel_array(kernel, i)->type;
+        bool may_point = type->kind != FLOAT_VALUES && type->kind != BFLOAT_VALUES &&
+                         (shape->arrays[i].role & UPLOADED);
+        unordered &= shape->arrays[i].halo == 0 && !(may_point && kernel->is_global);
+    }
+    for (size_t i = 0; i < kernel->count; i++) {
+        Gets gets = kernel->parameters[i].gets;
+        unordered &= gets != GETS_FIRST && gets != GETS_BEFORE && gets != GETS_AFTER;
+    }
+    return unordered;
+}
+
+OwnData own_data_for(const Kernel *kernel) {
+    Shape shape = shape_of(&kernel->pipeline);
+    OwnData own = {.pipeline = kernel->pipeline, .is_unordered = is_unordered(kernel, &shape)};
+    for (size_t i = 0; i < shape.count; i++) {
+        const Parameter *parameter = kernel_array(kernel, i);
+        own.names[i] = parameter->name;
+        own.has_own_length[i] = parameter->has_own_length;
+        if (is_integer(&parameter->type) && parameter->type.value_size <= sizeof(uint64_t)) {
+            own.integers[i] =
+                (Integers){parameter->type.value_size, parameter->type.kind == SIGNED_VALUES};
+        }
+    }
+    return own;
+}
+
+bool request_take_own_data(Request *request, OwnData *own, Error *error) {
+    request->pipeline = &own->pipeline;
+    request->own = own;
+    return request_fit_sizes(request, error) &&
+           own_data_settle(own, &request->axes[AXIS_ELEMENTS], &request->axes[AXIS_PASSES],
+                           request->seed, request->prefix, error);
+}

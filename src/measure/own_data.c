@@ -1,0 +1,235 @@
+#include "measure/own_data.h"
+
+#include "measure/inputs.h"
+#include "measure/matching.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+static size_t length_of(const OwnData *own, size_t index, size_t count) {
+    const Array *array = &own->shape.arrays[index];
+    if (!(array->role & CUT)) {
+        return array->length;
+    }
+    return own->pipeline.length ? own->pipeline.length(count, index, own->pipeline.user) : count;
+}
+
+static bool follows_the_count(const OwnData *own, size_t index) {
+    return (own->shape.arrays[index].role & CUT) && !own->has_own_length[index];
+}
+
+static Label name_of(const OwnData *own, const OwnArray *arrays, size_t index) {
+    const char *origin = arrays[index].origin;
+    return origin ? label_of("%.60s (%.130s)", own->names[index], origin)
+                  : label_of("%s", own->names[index]);
+}
+
+static size_t count_given(const OwnArray *arrays) {
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_ARRAYS; i++) {
+        count += arrays[i].data != NULL;
+    }
+    return count;
+}
+
+static bool check_roles(const OwnData *own, const List *passes, const char *prefix, Error *error) {
+    bool repeats = false;
+    for (size_t i = 0; i < passes->count; i++) {
+        repeats |= passes->values[i] > 1;
+    }
+    for (size_t i = 0; i < own->shape.count; i++) {
+        Role role = own->shape.arrays[i].role;
+        bool is_read = role & (UPLOADED | ROLE_CONSTANT);
+        const char *problem = NULL;
+        if (own->inputs[i].data && !is_read) {
+            problem = "is only written, so it takes no input; declare it in_place if the kernel "
+                      "also reads it";
+        } else if (own->expected[i].data && !(role & WRITTEN)) {
+            problem = "is only read, so no result can be expected of it";
+        } else if (count_given(own->expected) > 0 && is_read && !own->inputs[i].data) {
+            problem = "must be given as an input too, as generated values cannot lead to the "
+                      "expected result";
+        } else if (own->expected[i].data && repeats &&
+                   (role == ROLE_REDUCTION || (own->shape.roles & ROLE_IN_PLACE))) {
+            return FAIL(error, ERROR_USAGE,
+                        "%spasses changes what %s comes to, so it cannot go with %sexpect", prefix,
+                        own->names[i], prefix);
+        }
+        if (problem) {
+            return FAIL(error, ERROR_USAGE, "%s %s", own->names[i], problem);
+        }
+    }
+    return true;
+}
+
+// From the first array that has one element for each of the count's.
+static bool find_elements(OwnData *own, const OwnArray *arrays, Label *leader, Error *error) {
+    for (size_t i = 0; i < own->shape.count; i++) {
+        size_t size = own->shape.arrays[i].size;
+        if (arrays[i].data && arrays[i].bytes == 0) {
+            return FAIL(error, ERROR_USAGE, "%s is empty", name_of(own, arrays, i).text);
+        }
+        if (arrays[i].bytes % size != 0) {
+            return FAIL(error, ERROR_USAGE,
+                        "%s has %zu bytes, which is not a whole number of elements of %zu bytes",
+                        name_of(own, arrays, i).text, arrays[i].bytes, size);
+        }
+        if (arrays[i].data && !own->elements && follows_the_count(own, i)) {
+            own->elements = arrays[i].bytes / size;
+            *leader = name_of(own, arrays, i);
+        }
+    }
+    return true;
+}
+
+// `count` is 0 if it is still open, and `why` says where it comes from.
+static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t count, const char *why,
+                          const char *prefix, Error *error) {
+    for (size_t i = 0; i < own->shape.count; i++) {
+        const Array *array = &own->shape.arrays[i];
+        if (!arrays[i].data) {
+            continue;
+        }
+        if (count == 0 && (array->role & CUT)) {
+            return FAIL(error, ERROR_USAGE,
+                        "%s has a length of its own, from which the count does not follow; give "
+                        "%selements",
+                        name_of(own, arrays, i).text, prefix);
+        }
+        size_t has = arrays[i].bytes / array->size;
+        if (has != length_of(own, i, count)) {
+            return FAIL(error, ERROR_USAGE, "%s has %s, but must have %zu, %s",
+                        name_of(own, arrays, i).text, format_count(has, "element").text,
+                        length_of(own, i, count), follows_the_count(own, i) ? why : "as declared");
+        }
+    }
+    return true;
+}
+
+static bool suits(const OwnData *own, size_t count, const char *why, const char *prefix,
+                  Error *error) {
+    return check_lengths(own, own->inputs, count, why, prefix, error) &&
+           check_lengths(own, own->expected, count, why, prefix, error);
+}
+
+static uint64_t hash_of(const OwnArray *arrays) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < MAX_ARRAYS; i++) {
+        hash = mix64(hash + arrays[i].bytes + 1);
+        for (size_t at = 0; at < arrays[i].bytes; at += sizeof hash) {
+            uint64_t word = 0;
+            memcpy(&word, arrays[i].data + at, min_size(sizeof word, arrays[i].bytes - at));
+            hash = mix64(hash + word + 1);
+        }
+    }
+    return hash;
+}
+
+bool own_data_settle(OwnData *own, List *counts, const List *passes, uint64_t seed,
+                     const char *prefix, Error *error) {
+    own->shape = shape_of(&own->pipeline);
+    own->seed = seed;
+    Label leader = {""};
+    if (!check_roles(own, passes, prefix, error) ||
+        !find_elements(own, own->inputs, &leader, error) ||
+        !find_elements(own, own->expected, &leader, error)) {
+        return false;
+    }
+    if ((own->elements || counts->count == 0) &&
+        !suits(own, own->elements, label_of("like %s", leader.text).text, prefix, error)) {
+        return false;
+    }
+    bool takes_a_part = own->is_unordered && count_given(own->expected) == 0;
+    for (size_t i = 0; i < counts->count; i++) {
+        if (!(takes_a_part && counts->values[i] <= own->elements) &&
+            !suits(own, counts->values[i], "which is the count that was asked for", prefix,
+                   error)) {
+            return false;
+        }
+    }
+    if (counts->count == 0 && own->elements) {
+        *counts = list_of_one(own->elements);
+    }
+    own->source_hash = label_of("%s+%016" PRIx64, own->pipeline.source_hash, hash_of(own->inputs));
+    own->pipeline.source_hash = own->source_hash.text;
+    own->expected_hash = hash_of(own->expected);
+    return true;
+}
+
+// Wraps around at the end of the array.
+static void copy_from(const OwnArray *array, size_t offset, char *to, size_t bytes) {
+    for (size_t done = 0, part = 0; done < bytes; done += part) {
+        size_t from = (offset + done) % array->bytes;
+        part = min_size(bytes - done, array->bytes - from);
+        memcpy(to + done, array->data + from, part);
+    }
+}
+
+void own_data_fill(const void *own_data, const memstrat_range *range) {
+    const OwnData *own = own_data;
+    bool turns = own->is_unordered && range->seed == filling_for(own->seed, 1).seed;
+    size_t first = range->first + (turns ? own->elements * 3 / 8 + 1 : 0);
+    memstrat_range rest = *range;
+    for (size_t i = 0; i < own->shape.count; i++) {
+        const Array *array = &own->shape.arrays[i];
+        void **place =
+            i < own->shape.inputs ? &rest.inputs[i] : &rest.outputs[i - own->shape.inputs];
+        if (*place && own->inputs[i].data) {
+            copy_from(&own->inputs[i], follows_the_count(own, i) ? first * array->size : 0, *place,
+                      length_of(own, i, range->count) * array->size);
+            *place = NULL;
+        }
+    }
+    own->pipeline.fill(&rest);
+}
+
+// The array's own type tells neither the sign of an integer nor the size of a short one.
+static Label value_at(const OwnData *own, size_t index, const char *data, size_t offset) {
+    Integers integers = own->integers[index];
+    if (integers.size == 0) {
+        return describe_value(own->shape.arrays[index].type, data + offset);
+    }
+    uint64_t bits = 0;
+    memcpy(&bits, data + offset / integers.size * integers.size, integers.size);
+    uint64_t sign = (uint64_t)1 << (CHAR_BIT * integers.size - 1);
+    return integers.are_signed ? label_of("%" PRId64, (int64_t)((bits ^ sign) - sign))
+                               : label_of("%" PRIu64, bits);
+}
+
+bool own_data_matches(const OwnData *own, const Arrays *outputs, Error *error) {
+    for (size_t i = 0; i < own->shape.count; i++) {
+        const Array *array = &own->shape.arrays[i];
+        const OwnArray *right = &own->expected[i];
+        size_t at = right->data ? first_mismatch(array, outputs->data[i], right->data, right->bytes)
+                                : NO_MISMATCH;
+        if (at == NO_MISMATCH) {
+            continue;
+        }
+        size_t each = own->integers[i].size ? own->integers[i].size : value_size(array->type);
+        Label within = label_of(", at byte %zu of that element", at % array->size / each * each);
+        return FAIL(
+            error, ERROR_WRONG,
+            "%s is not as expected, first at index %zu%s: got %s, expected %s; hint: the "
+            "kernel gives that with plain copies, so check it and its declarations%s",
+            name_of(own, own->expected, i).text, at / array->size,
+            each < array->size ? within.text : "", value_at(own, i, outputs->data[i], at).text,
+            value_at(own, i, right->data, at).text,
+            is_floating(array->type) ? "; if it only rounds differently, give a tolerance" : "");
+    }
+    return true;
+}
+
+const char *own_data_describe(const OwnData *own, const OwnArray *arrays, Arena *memory) {
+    Text names = {0};
+    for (size_t i = 0, done = 0; i < own->shape.count; i++) {
+        if (arrays[i].data) {
+            text_add(&names, "%s%s", list_separator(done++, count_given(arrays)),
+                     name_of(own, arrays, i).text);
+        }
+    }
+    const char *kept = names.length ? arena_string(memory, text_string(&names)) : NULL;
+    memory->failed |= names.failed;
+    text_free(&names);
+    return kept;
+}
