@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "base/c_locale.h"
 #include "cli/commands.h"
+#include "cli/kernel_data.h"
 #include "host/process.h"
 #include "measure/measure.h"
 #include "record/json.h"
@@ -84,19 +85,67 @@ void measure_to_json(const Request *request, Text *json, Error *error) {
     record_free(&record);
 }
 
+// The memory stays the views'.
+static bool read_views(PyObject *views, OwnArray *arrays) {
+    for (Py_ssize_t i = 0; i < PyList_Size(views) && i < MAX_ARRAYS; i++) {
+        PyObject *view = PyList_GetItem(views, i);
+        Py_buffer buffer;
+        if (view == Py_None) {
+            continue;
+        }
+        if (PyObject_GetBuffer(view, &buffer, PyBUF_SIMPLE) != 0) {
+            return false;
+        }
+        arrays[i] = (OwnArray){buffer.buf ? buffer.buf : "", (size_t)buffer.len};
+        PyBuffer_Release(&buffer);
+    }
+    return true;
+}
+
+// Returns what holds the arrays, or NULL after raising.
+static PyObject *ask_for_arrays(PyObject *asked, const Kernel *kernel, OwnData *own) {
+    enum { ARRAYS_AT = 2 };
+    PyObject *description = describe_kernel(kernel);
+    PyObject *views =
+        description
+            ? PyObject_CallFunctionObjArgs(asked, PyTuple_GetItem(description, ARRAYS_AT), NULL)
+            : NULL;
+    Py_XDECREF(description);
+    PyObject *inputs = NULL;
+    PyObject *expected = NULL;
+    *own = own_data_for(kernel);
+    if (views &&
+        !(PyArg_ParseTuple(views, "O!O!", &PyList_Type, &inputs, &PyList_Type, &expected) &&
+          read_views(inputs, own->inputs) && read_views(expected, own->expected))) {
+        Py_CLEAR(views);
+    }
+    return views;
+}
+
 // Closes the kernel, unless the process is exiting. The GIL is taken back only after leaving,
 // because an interpreter that is ending never returns from that.
-static PyObject *measure_kernel(Kernel *kernel, Request *request) {
+static PyObject *measure_kernel(Kernel *kernel, PyObject *asked, Request *request) {
     Text json = {0};
     Error error = {0};
+    OwnData own;
+    PyObject *views = asked == Py_None ? NULL : ask_for_arrays(asked, kernel, &own);
+    if (asked != Py_None && !views) {
+        kernel_close(kernel);
+        return NULL;
+    }
     request->pipeline = &kernel->pipeline;
     PyThreadState *thread = PyEval_SaveThread();
     if (process_enter(&error)) {
-        measure_to_json(request, &json, &error);
+        if (!views || request_take_own_data(request, &own, &error)) {
+            measure_to_json(request, &json, &error);
+        }
         kernel_close(kernel);
         process_leave();
     }
     PyEval_RestoreThread(thread);
+    request->pipeline = NULL;
+    request->own = NULL;
+    Py_XDECREF(views);
     return text_or_error(&json, &error);
 }
 
@@ -104,16 +153,18 @@ PyObject *core_measure(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *source = NULL;
     PyObject *fields = NULL;
+    PyObject *asked = NULL;
     int sweeps = 0;
     Py_buffer stop;
-    if (!PyArg_ParseTuple(arguments, "OO!pw*", &source, &PyList_Type, &fields, &sweeps, &stop)) {
+    if (!PyArg_ParseTuple(arguments, "OO!pw*O", &source, &PyList_Type, &fields, &sweeps, &stop,
+                          &asked)) {
         return NULL;
     }
     Request request = request_for(NULL);
     request.sweep_sizes = sweeps;
     request.stop = stop.buf;
-    Kernel *kernel = read_fields(fields, &request) ? compile_kernel(source, 0) : NULL;
-    PyObject *result = kernel ? measure_kernel(kernel, &request) : NULL;
+    Kernel *kernel = read_fields(fields, &request) ? compile_kernel(source, request.device) : NULL;
+    PyObject *result = kernel ? measure_kernel(kernel, asked, &request) : NULL;
     PyBuffer_Release(&stop);
     return result;
 }

@@ -2,6 +2,7 @@ from array import array
 from collections.abc import Callable
 
 from memstrat._arrays import Arrays
+from memstrat._own_data import Views
 from memstrat._scalars import Described
 from memstrat._source import Source
 
@@ -44,8 +45,15 @@ def finish(plan: Handle, /) -> None: ...
 def refresh(plan: Handle, /) -> None: ...
 def state(plan: Handle, /) -> tuple[str, str]: ...
 def close(plan: Handle, /) -> None: ...
+
+# `own` is told the kernel's arrays, and gives the caller's inputs and expected outputs.
 def measure(
-    source: Source, fields: list[tuple[str, str]], sweeps: bool, stop: array[int], /
+    source: Source,
+    fields: list[tuple[str, str]],
+    sweeps: bool,
+    stop: array[int],
+    own: Callable[[list[_Array]], tuple[Views, Views]] | None,
+    /,
 ) -> str: ...
 
 # `call` gets a range's count, and its two lists of pointers. An input is its bytes a row and its

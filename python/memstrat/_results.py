@@ -7,12 +7,14 @@ import os
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, SupportsFloat
+from typing import Any
 
 from memstrat import _core
 from memstrat._function import measure_function
+from memstrat._own_data import views_of
 from memstrat._source import source_of
 from memstrat.errors import UsageError
 
@@ -83,18 +85,24 @@ def compare(
     elements: int | Iterable[int] | None = None,
     *,
     size: int | str | Iterable[int | str] | None = None,
-    scalars: Mapping[str, SupportsFloat] | None = None,
+    scalars: Mapping[str, Any] | None = None,
     strategies: str | Iterable[str] | None = None,
     passes: int | Iterable[int] | None = None,
     repeats: int | None = None,
     device: int | None = None,
-    inputs: Sequence[Any] | None = None,
+    inputs: Mapping[str, Any] | Sequence[Any] | None = None,
     using: str | None = None,
     tolerance: float | None = None,
+    expect: Any = None,
+    declare: str | Iterable[str] | None = None,
+    include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+    define: Mapping[str, object] | None = None,
 ) -> Results:
     """Measures and checks every strategy on a kernel, given as text or as a path.
 
     The arguments mean what the command's options of those names do. Several values make a sweep.
+    `inputs` are your own arrays, and `expect` the right outputs for them: each a dict by name, or
+    a list in the kernel's order, with in-place arrays after the other inputs.
 
     In place of a kernel it takes a function, as `map` does, and calls it many times on the rows of
     `inputs`. A value may be off by `tolerance` times the sum of its own and a typical magnitude.
@@ -118,14 +126,21 @@ def compare(
             raise UsageError(
                 "a function takes no scalars= or device=; it runs on its library's current device"
             )
+        if isinstance(inputs, Mapping) or any(
+            option is not None for option in (expect, declare, include, define)
+        ):
+            raise UsageError(
+                "expect=, declare=, include=, define= and inputs by name are only for a kernel"
+            )
         return Results(measure_function(source, inputs, using, tolerance, fields).encode())
-    if any(option is not None for option in (inputs, using, tolerance)):
+    if using is not None or tolerance is not None:
         raise UsageError(
-            "inputs=, using= and tolerance= are only for a Python function; a kernel is measured "
-            "on generated inputs, with the tolerance of its pragma"
+            "using= and tolerance= are only for a Python function; a kernel's tolerance is "
+            'declared, as with declare="tolerance 1e-5"'
         )
-    kernel = source_of(source, scalars)
-    return Results(_apart(lambda stop: _core.measure(kernel, fields, sweeps, stop)).encode())
+    kernel = source_of(source, scalars, declare, include, define)
+    own = None if inputs is None and expect is None else partial(views_of, inputs, expect)
+    return Results(_apart(lambda stop: _core.measure(kernel, fields, sweeps, stop, own)).encode())
 
 
 def _texts(name: str, value: object) -> list[str]:

@@ -247,7 +247,7 @@ def test_a_bad_result_is_refused(library, f, error, words):
         (abs, {"inputs": (data(),), "tolerance": -1}, "tolerance"),
         (abs, {"inputs": (data(),), "device": 1}, "current device"),
         (abs, {"inputs": (data(),), "scalars": {"a": 1}}, "scalars"),
-        ("kernel.cu", {"inputs": (data(),)}, "only for a Python function"),
+        ("kernel.cu", {"tolerance": 1}, "only for a Python function"),
     ],
 )
 def test_bad_arguments_are_refused(source, given, words):
