@@ -12,7 +12,8 @@ static bool is_unordered(const Kernel *kernel, const Shape *shape) {
         const ParameterType *type = &kernel_array(kernel, i)->type;
         bool may_point = type->kind != FLOAT_VALUES && type->kind != BFLOAT_VALUES &&
                          (shape->arrays[i].role & UPLOADED);
-        unordered &= shape->arrays[i].halo == 0 && !(may_point && kernel->is_global);
+        unordered &=
+            shape->arrays[i].halo == 0 && !(may_point && kernel->declarations.function.is_global);
     }
     for (size_t i = 0; i < kernel->count; i++) {
         Gets gets = kernel->parameters[i].gets;

@@ -7,14 +7,6 @@
 #include <limits.h>
 #include <string.h>
 
-static size_t length_of(const OwnData *own, size_t index, size_t count) {
-    const Array *array = &own->shape.arrays[index];
-    if (!(array->role & CUT)) {
-        return array->length;
-    }
-    return own->pipeline.length ? own->pipeline.length(count, index, own->pipeline.user) : count;
-}
-
 static bool follows_the_count(const OwnData *own, size_t index) {
     return (own->shape.arrays[index].role & CUT) && !own->has_own_length[index];
 }
@@ -98,10 +90,11 @@ static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t cou
                         name_of(own, arrays, i).text, prefix);
         }
         size_t has = arrays[i].bytes / array->size;
-        if (has != length_of(own, i, count)) {
+        if (has != array_elements(array, count)) {
             return FAIL(error, ERROR_USAGE, "%s has %s, but must have %zu, %s",
                         name_of(own, arrays, i).text, format_count(has, "element").text,
-                        length_of(own, i, count), follows_the_count(own, i) ? why : "as declared");
+                        array_elements(array, count),
+                        follows_the_count(own, i) ? why : "as declared");
         }
     }
     return true;
@@ -177,7 +170,7 @@ void own_data_fill(const void *own_data, const memstrat_range *range) {
             i < own->shape.inputs ? &rest.inputs[i] : &rest.outputs[i - own->shape.inputs];
         if (*place && own->inputs[i].data) {
             copy_from(&own->inputs[i], follows_the_count(own, i) ? first * array->size : 0, *place,
-                      length_of(own, i, range->count) * array->size);
+                      array_bytes(array, range->count));
             *place = NULL;
         }
     }
