@@ -6,9 +6,10 @@
 #include "gpu/device.h"
 #include "host/process.h"
 
-// As NumPy names them, and ml_dtypes the last.
-static const char kinds[] = {[OPAQUE_VALUES] = 'V',   [FLOAT_VALUES] = 'f', [SIGNED_VALUES] = 'i',
-                             [UNSIGNED_VALUES] = 'u', [BOOL_VALUES] = 'b',  [BFLOAT_VALUES] = 'E'};
+// As NumPy names them, and ml_dtypes bfloat16.
+static const char kinds[] = {
+    [OPAQUE_VALUES] = 'V', [FLOAT_VALUES] = 'f',  [SIGNED_VALUES] = 'i', [UNSIGNED_VALUES] = 'u',
+    [BOOL_VALUES] = 'b',   [BFLOAT_VALUES] = 'E', [POINTER_VALUES] = 'V'};
 
 // The words stay the tuple's. Free the items, also after a failure.
 static int to_words(PyObject *tuple, void *address) {
@@ -76,9 +77,10 @@ static PyObject *describe_arrays(const Kernel *kernel) {
         const Array *array = &shape.arrays[i];
         const Parameter *parameter = kernel_array(kernel, i);
         const ParameterType *type = &parameter->type;
+        size_t value_size = type->kind == OPAQUE_VALUES ? type->item_size : type->value_size;
         append(&list,
                Py_BuildValue("sCnnnNNNN", parameter->name, kinds[type->kind],
-                             (Py_ssize_t)type->value_size, (Py_ssize_t)type->size,
+                             (Py_ssize_t)value_size, (Py_ssize_t)type->size,
                              (Py_ssize_t)array->size, PyBool_FromLong(type->is_vector),
                              PyBool_FromLong(array->role & CUT && !parameter->has_own_length),
                              PyBool_FromLong(array->role & WRITTEN),

@@ -66,7 +66,7 @@ class Described(NamedTuple):
 
     name: str
     kind: str
-    value_bytes: int
+    value_bytes: int  # A struct counts as one value.
     type_bytes: int
     element_bytes: int
     is_vector: bool
@@ -110,7 +110,7 @@ class Parameter:
         _, kind, value_bytes, type_bytes, element_bytes, *_ = self.described
         wanted = "bfloat16" if kind == "E" else str(self.dtype)
         if kind == "V":
-            wanted = f"records of {value_bytes if value_bytes > 1 else type_bytes} bytes"
+            wanted = f"records of {value_bytes} bytes"
             dtype = np.asarray(view).dtype
             if dtype.names and dtype != _BFLOAT:
                 fits = view.itemsize in (value_bytes, type_bytes, element_bytes)
