@@ -1,7 +1,7 @@
 #include "measure/own_data.h"
 
+#include "engine/matching.h"
 #include "measure/inputs.h"
-#include "measure/matching.h"
 
 #include <inttypes.h>
 #include <limits.h>
