@@ -191,6 +191,8 @@ typedef struct memstrat_pipeline {
     /* Optional: the arrays' names. Messages then use them, and give their cures as pragmas. */
     const char *input_names[MEMSTRAT_MAX_ARRAYS];
     const char *output_names[MEMSTRAT_MAX_ARRAYS];
+    /* Optional, for outputs of structs: their alignment, so that the checks allow for padding. */
+    size_t output_alignments[MEMSTRAT_MAX_ARRAYS];
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 

@@ -5,10 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-// As a number it is huge. With zeros in the second run, no sum, product, minimum or maximum of an
-// output's earlier value comes out the same in both.
-enum { POISON = 0x7B };
-
 // Each range costs its launches, and the copies of the reductions.
 enum { MOST_LAUNCHES = 1024, FEW_SPOTS = 3, PARTS_OF_TOO_MUCH = 4 };
 #define BYTES_LIKE_A_LAUNCH (16 * KIB)

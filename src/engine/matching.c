@@ -59,6 +59,12 @@ static bool numbers_agree(Tolerance tolerance, double got, double expected) {
            fabs(got - expected) <= tolerance.absolute + tolerance.relative * fabs(expected);
 }
 
+// Padding never starts at a multiple of its struct's alignment, so most unwritten fields still
+// show.
+static bool may_be_padding(const Array *output, const char *expected, size_t at) {
+    return output->alignment > 1 && at % output->alignment != 0 && expected[at] == POISON;
+}
+
 size_t first_mismatch(const Array *output, const char *got, const char *expected, size_t bytes) {
     if (memcmp(got, expected, bytes) == 0) {
         return NO_MISMATCH;
@@ -67,7 +73,7 @@ size_t first_mismatch(const Array *output, const char *got, const char *expected
     for (size_t at = 0; at < bytes; at += value_size(type)) {
         Value a = load(type, got + at);
         Value b = load(type, expected + at);
-        if (a.bits != b.bits &&
+        if (a.bits != b.bits && !may_be_padding(output, expected, at) &&
             (!is_floating(type) || !numbers_agree(output->tolerance, a.number, b.number))) {
             return at;
         }

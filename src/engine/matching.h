@@ -6,6 +6,11 @@
 
 #define NO_MISMATCH SIZE_MAX
 
+// What outputs hold before the run that others are compared with. As a number it is huge: with
+// zeros in another run, no sum, product, minimum or maximum of an earlier value comes out the same
+// in both.
+enum { POISON = 0x7A };
+
 typedef struct {
     size_t element; // NO_MISMATCH if there is none.
     size_t output;

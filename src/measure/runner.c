@@ -1,6 +1,7 @@
 #include "measure/runner.h"
 
 #include "base/clock.h"
+#include "engine/matching.h"
 #include "gpu/nvtx.h"
 #include "host/system.h"
 #include "runtime/catalogue.h"
@@ -235,8 +236,7 @@ static bool learn_from_explicit(Reference *reference, Job job, Error *error) {
     for (; ok && runner.runs < INPUT_SETS; runner.runs++) {
         // A poison that no checked run has, so that an element the kernel leaves out is caught.
         double seconds = 0;
-        ok = prepare_with(&runner, filling_for(0, SETUP_INPUTS).poison, error) &&
-             runner_time(&runner, &seconds, error);
+        ok = prepare_with(&runner, POISON, error) && runner_time(&runner, &seconds, error);
         if (ok) {
             reference_adopt(reference, runner.runs, &runner.hosts[0].arrays);
         }

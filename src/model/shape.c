@@ -30,6 +30,7 @@ Shape shape_of(const memstrat_pipeline *pipeline) {
     for (size_t i = 0; i < MEMSTRAT_MAX_ARRAYS && pipeline->output_sizes[i]; i++) {
         shape.arrays[shape.count] =
             array_of(pipeline->output_sizes[i], pipeline->output_roles[i], ROLE_OUT);
+        shape.arrays[shape.count].alignment = pipeline->output_alignments[i];
         shape.arrays[shape.count].tolerance =
             (Tolerance){pipeline->absolute_tolerance, pipeline->relative_tolerance};
         shape.arrays[shape.count++].type = pipeline->output_types[i];

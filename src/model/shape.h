@@ -36,6 +36,7 @@ typedef struct {
     size_t length; // Of a constant or a reduction.
     memstrat_type type;
     Tolerance tolerance;
+    size_t alignment; // Of an output of structs; else 0.
     const void *identity;
     // The pipeline's `length` and what to call it with. NULL if there is one element for each
     // index.

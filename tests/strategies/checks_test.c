@@ -334,3 +334,26 @@ Test(checks, a_blank_result_is_not_verified_without_a_warning) {
         record_free(&record);
     }
 }
+
+Test(checks, a_structs_padding_may_stay_unwritten_but_not_its_fields) {
+    static struct {
+        float value;
+        char sign;
+    } pairs[COUNT];
+    plan_in_chunks("struct P { float value; char sign; };\n" KERNEL(
+        "P *y", "y[i].value = x[i]; y[i].sign = 1;"));
+    plan_with((memstrat_plan_options){.tuning = SMALL_CHUNKS, .check = MEMSTRAT_CHECK_ALWAYS});
+    cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){x}, (void *[]){pairs}, COUNT),
+                 MEMSTRAT_SUCCESS, "%s", memstrat_last_error());
+    cr_assert(pairs[COUNT - 1].value == x[COUNT - 1] && pairs[COUNT - 1].sign == 1);
+    cr_assert_null(memstrat_plan_warning(plan));
+    Request request = quick_request(&kernel->pipeline, 5000);
+    choose(&request, "explicit,streams-staged");
+    Record record = must_measure(&request);
+    cr_assert_eq(result_named(&record, "explicit")->status, STATUS_OK);
+    cr_assert_eq(result_named(&record, "streams-staged")->status, STATUS_OK);
+    record_free(&record);
+    plan_in_chunks("struct P { float value; char sign; };\n" KERNEL("P *y", "y[i].value = x[i];"));
+    cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){x}, (void *[]){pairs}, COUNT),
+                 MEMSTRAT_BAD_ARGUMENT);
+}
