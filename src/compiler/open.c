@@ -14,7 +14,7 @@
 
 static const char *copy_of(Kernel *kernel, const char *text) {
     char *copy = arena_allocate(&kernel->memory, strlen(text) + 1, 1);
-    return copy ? memcpy(copy, text, strlen(text)) : "";
+    return copy ? memcpy(copy, text, strlen(text) + 1) : "";
 }
 
 static Words copy_of_words(Kernel *kernel, Words words) {
