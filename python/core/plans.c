@@ -142,6 +142,29 @@ static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
     return true;
 }
 
+// The library refuses these too, but in the words of C.
+static bool check_apart(const Handle *handle, const Held *held) {
+    const Shape *shape = &handle->shape;
+    for (size_t i = shape->inputs; held->count > 0 && i < shape->count; i++) {
+        for (size_t other = 0; other < i; other++) {
+            uintptr_t distance = (uintptr_t)held->addresses[i] - (uintptr_t)held->addresses[other];
+            if (distance < array_bytes(&shape->arrays[other], held->count) ||
+                -distance < array_bytes(&shape->arrays[i], held->count)) {
+                const char *name = kernel_array(handle->kernel, i)->name;
+                Error error = {0};
+                error_set(&error, ERROR_USAGE,
+                          "%s overlaps %s; give it an array of its own. To change an array in "
+                          "place, let the kernel read and write one parameter, declare #pragma "
+                          "memstrat in_place %s, and pass the array only in out=",
+                          name, kernel_array(handle->kernel, other)->name, name);
+                raise_error(&error);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 // A tensor's view is of another object than the tensor, so both are kept.
 static bool find_constants(const Shape *shape, PyObject *objects, const Held *held,
                            Constants *constants) {
@@ -169,7 +192,7 @@ static bool read_arrays(const Handle *handle, PyObject *arrays, Call *call) {
     int out_is_given = 0;
     bool ok = PyArg_ParseTuple(arrays, "OOO&p", &objects, &views, to_size, &call->arrays.count,
                                &out_is_given) &&
-              find_addresses(handle, views, &call->arrays) &&
+              find_addresses(handle, views, &call->arrays) && check_apart(handle, &call->arrays) &&
               find_constants(&handle->shape, objects, &call->arrays, &call->constants);
     call->arrays.may_be_bound = out_is_given;
     return ok;

@@ -18,7 +18,7 @@ class UnavailableError(Error, RuntimeError):
 
 
 class RunError(Error, RuntimeError):
-    """A CUDA call failed, and the outputs are undefined."""
+    """A CUDA call or a full check failed, and the outputs are undefined."""
 
 
 class KernelWarning(UserWarning):

@@ -43,8 +43,9 @@ def declare(dice, code, declarations, scalars):
 def route(dice, kernel):
     if not kernel.may_be_cut:
         return {"quick": True}
-    strategy = dice.pick("streams-staged", "streams-registered")
-    return {"tuning": f"memstrat-1 strategy={strategy} chunks={dice.between(2, 7)} streams=2"}
+    staged = f"streams-staged slot={dice.between(200, 1500)}"
+    registered = f"streams-registered chunks={dice.between(2, 7)} streams=2"
+    return {"tuning": f"memstrat-1 strategy={dice.pick(staged, registered)}"}
 
 
 @pytest.mark.filterwarnings("ignore::memstrat.KernelWarning")
@@ -58,17 +59,16 @@ def test_the_answer_is_right_or_refused(case):
     planned |= route(dice, kernel)
     print(source, planned, called, sep="\n")  # Shown if the case fails.
 
-    out = None if kernel.expected is None else np.full_like(kernel.expected, STALE)
+    before = STALE if kernel.before is None else kernel.before
+    out = None if kernel.expected is None else np.full_like(kernel.expected, before)
     try:
         with memstrat.plan(source, kernel.elements or len(kernel.inputs[0]), **planned) as plan:
             for _ in range(2):  # The first call is checked, and may take another route.
-                out = out if kernel.before is None else kernel.before.copy()
                 result = plan(*kernel.inputs, out=out, **called)
                 assert kernel.expected is not None, "a scalar that does not fit was taken"
                 np.testing.assert_array_equal(result, kernel.expected, strict=True)
-                result[:] = STALE
+                result[:] = before
     except memstrat.UsageError:
         if declarations is kernel.right and kernel.expected is not None:
             raise
-        if out is not None:
-            assert (out == (STALE if kernel.before is None else kernel.before)).all()
+        assert out is None or (out == before).all()
