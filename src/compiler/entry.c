@@ -11,7 +11,10 @@ static const char traits[] =
     "struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162;\n"
     "template <int $k, int $s, int $v> struct $are {\n"
     "  static constexpr int $kind = $k, $size = $s, $vector = $v; };\n"
-    "template <class $T> struct $values : $are<0, 1, 0> {};\n"
+    "template <class $T> struct $values;\n"
+    "template <class $T, bool = __is_enum($T)> struct $others : $are<0, 1, 0> {};\n"
+    "template <class $T> struct $others<$T, true> : $values<__underlying_type($T)> {};\n"
+    "template <class $T> struct $values : $others<$T> {};\n"
     "template <class $T> struct $values<$T *> : $are<6, 8, 0> {};\n"
     "template <class $T> struct $items { using $type = $T; };\n"
     "template <class $T, decltype(sizeof 0) $n> struct $items<$T[$n]> : $items<$T> {};\n"
@@ -239,6 +242,8 @@ void entry_write(const Declarations *declarations, Text *out) {
     add_place(out, function->place);
     add_code(out, "%s", traits);
     write_value_types(out);
+    // These warn that a number in braces does not fit its field.
+    add_code(out, "#pragma nv_diag_error 68, 69, 2361, 2362\n");
     add_place(out, function->place);
     add_code(out, "using $all = decltype($list_of(&::%s));\n", function->name.text);
     for (size_t i = 0; i < declarations->count; i++) {

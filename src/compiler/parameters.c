@@ -27,7 +27,11 @@ static bool take_scalar(Kernel *kernel, Parameter *parameter, Error *error) {
     }
     if (text && text[0] != '{' && !is_number) {
         parameter->gets = GETS_EXPRESSION;
-        return true;
+        return !is_real_kind(type->kind) || !strchr(text, '/') ||
+               FAIL(error, ERROR_USAGE,
+                    "%s is a float, and an expression divides whole numbers; write its value as a "
+                    "number",
+                    parameter->name);
     }
     parameter->gets = GETS_SCALAR;
     parameter->offset = round_up(pipeline->argument_size, min_size(16, type->alignment));

@@ -90,16 +90,23 @@ Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
         {"--set k=300", "k is an integer of 8 bits, and cannot be 300"},
         {"--set k=-1", "cannot be -1"},
         {"--set k=1.5", "cannot be 1.5"},
+        {"--set a=1/3", "an expression divides whole numbers"},
+        {"--set 'p={300, 1}'", "truncation"},
+        {"--set 'p={-1, 1}'", "change of sign"},
+        {"--set 'p={2.5, 1}'", "narrowing"},
         {"--set a=1e60", "cannot be 1e60"},
         {"--set a=16777217", "cannot be 16777217"},
         {"-DTILED", "#pragma memstrat shared BYTES"},
         {"-I . -D SLIP", "slip.h(1): unknown pragma 'memstart'"},
     };
-    shell(0, "echo '#pragma memstart steps 2' >slip.h; cat >k.cu <<END\n"
-             "#ifdef SLIP\n#include <slip.h>\n#endif\n#pragma memstrat scalar k 1\n#pragma "
-             "memstrat scalar a 1\n"
-             "__global__ void f(const float *x, float *y, int n, unsigned char k, float a) {\n"
-             "#ifdef TILED\nextern __shared__ float tile[]; x = tile;\n#endif\n*y = *x; }\nEND\n");
+    shell(
+        0,
+        "echo '#pragma memstart steps 2' >slip.h; cat >k.cu <<END\n"
+        "#ifdef SLIP\n#include <slip.h>\n#endif\n#pragma memstrat scalar k 1\n#pragma memstrat "
+        "scalar p {1, 2}\n#pragma "
+        "memstrat scalar a 1\n"
+        "__global__ void f(const float *x, float *y, int n, unsigned char k, float a, uchar2 p) {\n"
+        "#ifdef TILED\nextern __shared__ float tile[]; x = tile;\n#endif\n*y = *x; }\nEND\n");
     shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_contains(shell(2, "memstrat --kernel k.cu %s", cases[i][0]).err, cases[i][1]);

@@ -141,3 +141,14 @@ Test(declarations, generated_inputs_keep_to_their_range_and_reach_its_ends) {
     cr_assert_eq(seen, 31);
     kernel_close(kernel);
 }
+
+Test(declarations, an_enum_is_its_integer_and_division_goes_as_in_c) {
+    int x[COUNT];
+    int y[COUNT];
+    run("enum class Mode : short { OFF, DOUBLE = 2 };\n"
+        "__device__ void element(const int &x, int &y, Mode mode, int k) { y = mode == "
+        "Mode::DOUBLE ? 2 * x + k : 0; }",
+        DECLARE("scalar mode 2", "scalar k -n / 010 * 10 - 7 % 4 - 1"),
+        (const void *[]){counting(x)}, (void *[]){y});
+    cr_assert_eq(y[5], 10 - 90 - 3 - 1);
+}
