@@ -78,6 +78,14 @@ static bool take_value(Kernel *kernel, Parameter *parameter, bool *has_count, Er
         parameter->gets = GETS_COUNT;
         return *has_count = true;
     }
+    for (const Parameter *other = kernel->parameters; is_integer && other < parameter; other++) {
+        if (other->gets == GETS_COUNT) {
+            return FAIL(error, ERROR_USAGE,
+                        "only one of %s and %s can be the number of elements, and the scalar %s "
+                        "has no value; give one, as with #pragma memstrat scalar NAME 2",
+                        other->name, name, name);
+        }
+    }
     return FAIL(error, ERROR_USAGE,
                 "the scalar %s has no value; give it one, as with #pragma memstrat scalar %s %s",
                 name, name, is_one_number(&parameter->type) ? "2" : "{1, 2}");

@@ -35,6 +35,7 @@ Test(kernel_files, a_mistake_exits_2_with_its_place_before_a_gpu_is_looked_for) 
         {"__global__ void a(float *x, int n) {}\\n__global__ void b(float *x, int n) {}",
          "several kernels"},
         {"__global__ void a(const float *x, float *y) {}", "number of elements"},
+        {"__global__ void a(const float *x, float *y, int k, int n) {}", "only one of k and n"},
         {"", "neither"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -81,6 +82,7 @@ Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
         {"--declare 'steps 1,000'", "write numbers without commas"},
         {"--declare 'grid 1,000' --declare 'block 1'", "a dimension cannot be '000'"},
         {"--declare 'grid 4'", "needs both"},
+        {"--declare 'grid 1' --declare 'block 1, 1, 65'", "must be from 1 to 64"},
         {"--declare 'block 2048'", "must be from 1 to 1024"},
         {"--declare 'length y rows'", "'rows' is neither n nor an integer scalar"},
         {"--declare 'length y (n'", "lacks a closing parenthesis"},

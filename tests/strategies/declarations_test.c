@@ -1,5 +1,6 @@
 // What each declaration does to a kernel, against results worked out here.
 #include "compiler/kernel.h"
+#include "compiler/numbers.h"
 #include "support/measuring.h"
 
 #include <math.h>
@@ -67,8 +68,8 @@ Test(declarations, minima_and_maxima_of_either_sign_beside_a_sum) {
         "double &total) {\n"
         "  int v = (x - 50) * (x - 50); low = fminf(low, v + 2); high = max(high, -v - 3);\n"
         "  unsigned long long u = (1ULL << 63) - 40 + x; top = u > top ? u : top; total += x; }",
-        DECLARE("min low", "max high", "max top", "sum total"), (const void *[]){counting(x)},
-        (void *[]){&low, &high, &top, &total});
+        DECLARE("min low", "max high", "max top", "sum total", "block 20"),
+        (const void *[]){counting(x)}, (void *[]){&low, &high, &top, &total});
     cr_assert(low == 2 && high == -3, "%g and %d", low, high);
     cr_assert_eq(top, (1ULL << 63) - 40 + COUNT - 1);
     cr_assert_eq(total, COUNT * (COUNT - 1) / 2.0);
@@ -151,4 +152,12 @@ Test(declarations, an_enum_is_its_integer_and_division_goes_as_in_c) {
         DECLARE("scalar mode 2", "scalar k -n / 010 * 10 - 7 % 4 - 1"),
         (const void *[]){counting(x)}, (void *[]){y});
     cr_assert_eq(y[5], 10 - 90 - 3 - 1);
+}
+
+Test(declarations, a_half_rounds_a_tie_to_even) {
+    ParameterType half = {.kind = FLOAT_VALUES, .value_size = 2, .size = 2};
+    uint16_t bits[2];
+    number_store(&half, 2049, &bits[0]);
+    number_store(&half, 2051, &bits[1]);
+    cr_assert(bits[0] == 0x6800 && bits[1] == 0x6802);
 }
