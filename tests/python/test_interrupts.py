@@ -73,9 +73,11 @@ def test_work_that_was_started_keeps_its_arrays():
 
 
 def test_a_failure_is_raised_by_the_next_wait():
-    source = "__global__ void copy(const int *x, int *y, signed char n) { y[0] = x[0]; }"
+    source = """__global__ void copy(const int *x, int *y, signed char n) {
+        if (threadIdx.x < n) y[threadIdx.x] = x[threadIdx.x]; }"""
     plan = memstrat.plan(source, 200, strategy="explicit", quick=True, in_flight=2)
     x, y = arrays(200)
+    plan(x[:100])  # The first call's check would see the failure at once.
     for step in itertools.count():
         pending = plan.submit(x, out=y)  # The count does not fit in n.
         try:
