@@ -74,4 +74,4 @@ add_executable(memstrat cli/main.c)
 target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kernels)
 
 add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c measure/fields.c)
-target_link_libraries(memstrat-manuals PRIVATE memstrat_model)
+target_link_libraries(memstrat-manuals PRIVATE memstrat_model memstrat_cuda_headers)
