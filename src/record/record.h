@@ -6,6 +6,7 @@
 #include "model/device.h"
 #include "model/tuning.h"
 #include "model/workload.h"
+#include "record/profile.h"
 
 enum {
     RECORD_FORMAT = 1,
@@ -169,6 +170,8 @@ typedef struct {
     Case *cases;
     size_t case_count;
     Situation situation;
+    Profile profile;                     // Of a record of another program, which has no cases,
+    Trace timeline;                      // and what the GPU did for that program.
     double best_bytes_per_s[LANE_COUNT]; // Of the link; derived by record_summarise.
     Arena memory;                        // Owns all that the record points to.
 } Record;
