@@ -87,7 +87,7 @@ endforeach()
 
 # Links all of a layer against only the layers that it declares.
 if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
-    foreach(layer base model host record analysis report gpu engine strategies plans measure)
+    foreach(layer base model host record analysis profile report gpu engine strategies plans measure)
         add_library(layer-${layer} MODULE $<TARGET_OBJECTS:memstrat_${layer}>)
         target_link_libraries(layer-${layer} PRIVATE memstrat_${layer})
         if(layer MATCHES "gpu|engine|strategies|plans|measure")
