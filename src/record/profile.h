@@ -75,9 +75,11 @@ typedef struct {
 typedef struct {
     double pinned_bytes_per_s[LANE_COUNT];
     double drop_in_bytes_per_s[LANE_COUNT];
-    double pin_bytes_per_s; // Allocating pinned memory and freeing it.
-    double small_copy_s;    // One pinned copy of a few bytes, with the wait for it.
-    const char *error;      // Why there are none.
+    double fresh_bytes_per_s; // The drop-in download, into memory that was never touched.
+    double drop_in_setup_s;   // What its first call in a process takes beyond the copy.
+    double pin_bytes_per_s;   // Allocating pinned memory and freeing it.
+    double small_copy_s;      // One pinned copy of a few bytes, with the wait for it.
+    const char *error;        // Why there are none.
 } Routes;
 
 // The parts of the wall clock. Each instant goes to the first of these that applies.
