@@ -36,10 +36,20 @@ def output_of(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> tuple[i
 
 
 @dataclass(frozen=True)
+class Profiling:
+    """The options of the profiles group."""
+
+    programs: list[str] | None = None
+    keep: Path | None = None
+    foreign: list[str] | None = None
+
+
+@dataclass(frozen=True)
 class Bench:
     build: Path
     scratch: Path
     release: Path | None = None  # The memstrat program of an earlier release.
+    profiling: Profiling = Profiling()
 
     @property
     def memstrat(self) -> Path:

@@ -4,7 +4,8 @@
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
 hosts only CuPy and that package, arrays both libraries and that package, and functions also
-torchvision. standalone needs nvcc. Times are in seconds.
+torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package. Times
+are in seconds.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from harness import Bench, Row
+from harness import Bench, Profiling, Row
 
 # Each is a function of that module, which is imported only when it is needed.
 GROUPS = {
@@ -29,6 +30,7 @@ GROUPS = {
     "copies": "copy_rows",
     "arrays": "array_rows",
     "functions": "function_rows",
+    "profiles": "profile_rows",
     **dict.fromkeys(["saving", "fleet"], "record_rows"),
 }
 
@@ -71,6 +73,15 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"), help="where the programs are")
     parser.add_argument("--release", type=Path, help="an earlier memstrat, for the release group")
     parser.add_argument("--visits", type=int, default=1, help="how often to measure each group")
+    group = parser.add_argument_group("the profiles group")
+    group.add_argument("--programs", type=lambda text: text.split(","), help="only these: A,B")
+    group.add_argument("--keep", type=Path, help="a folder in which to keep the profiles")
+    group.add_argument(
+        "--foreign",
+        nargs=4,
+        metavar=("BEFORE", "CURE", "AFTER", "FILE:LINE,..."),
+        help="one more program: its command, a cure, the cured command, and the lines it cures",
+    )
     options = parser.parse_args()
     if options.visits < 1:
         parser.error("--visits must be at least 1")
@@ -81,7 +92,8 @@ def main() -> int:
 
     print("| what | figures | ratio | target | beside |\n|---|--:|--:|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.build.resolve(), Path(scratch), options.release)
+        profiling = Profiling(options.programs, options.keep, options.foreign)
+        bench = Bench(options.build.resolve(), Path(scratch), options.release, profiling)
         return max(run_group(name, bench, options.visits) for name in options.groups or GROUPS)
 
 

@@ -1,0 +1,36 @@
+"""A loop that reads its loss in every step."""
+
+from typing import Any
+
+import torch
+from timed_cures import time_cures
+
+STEPS = 20_000
+JOINED = 1000
+
+torch.manual_seed(0)
+errors = torch.rand(4096, device="cuda")
+
+
+def step() -> Any:
+    return errors.square().sum()
+
+
+def plain() -> float:
+    losses: list[float] = []
+    for _ in range(STEPS):
+        loss = step()
+        losses.append(loss.item())  # The costly line.
+    return sum(losses)
+
+
+def joined(steps: int = STEPS) -> float:
+    losses: list[float] = []
+    for _ in range(steps // JOINED):
+        losses += torch.stack([step() for _ in range(JOINED)]).tolist()
+    return sum(losses)
+
+
+joined(JOINED)
+step().item()
+time_cures({"none": plain, "join": joined})
