@@ -57,7 +57,15 @@ set(cupti_folder ${CUDAToolkit_LIBRARY_DIR})
 if(CUPTI_LIBRARY)
     cmake_path(GET CUPTI_LIBRARY PARENT_PATH cupti_folder)
 endif()
-target_compile_definitions(memstrat_real PRIVATE MEMSTRAT_CUPTI_FOLDER="${cupti_folder}")
+set_property(SOURCE gpu/cupti_load.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_CUPTI_FOLDER="${cupti_folder}")
+
+# `memstrat profile` has the driver load it into another program.
+file(GLOB watch_sources CONFIGURE_DEPENDS watch/*.c)
+add_library(memstrat_watch MODULE ${watch_sources} gpu/cupti_load.c)
+target_link_libraries(memstrat_watch PRIVATE memstrat_base memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(memstrat_watch PRIVATE
+                    LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/watch/exports.map)
+set_target_properties(memstrat_watch PROPERTIES OUTPUT_NAME memstrat-watch)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)
 

@@ -2,8 +2,10 @@
 
 #include "base/encoding.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,4 +39,14 @@ bool read_text_file(const char *path, Text *utf8, Error *error) {
     }
     text_free(&bytes);
     return ok;
+}
+
+void say_folder_of(Text *out, const void *address) {
+    Dl_info place;
+    char *path =
+        dladdr(address, &place) && place.dli_fname
+            ? realpath(strchr(place.dli_fname, '/') ? place.dli_fname : "/proc/self/exe", NULL)
+            : NULL;
+    text_add(out, "%.*s", path ? (int)(strrchr(path, '/') - path) : 0, path ? path : "");
+    free(path);
 }

@@ -33,17 +33,6 @@ typedef struct {
 
 static const char anchor = 0;
 
-// The folder of the file that holds an address.
-static void say_folder_of(Text *out, const void *address) {
-    Dl_info place;
-    char *path =
-        dladdr(address, &place) && place.dli_fname
-            ? realpath(strchr(place.dli_fname, '/') ? place.dli_fname : "/proc/self/exe", NULL)
-            : NULL;
-    text_add(out, "%.*s", path ? (int)(strrchr(path, '/') - path) : 0, path ? path : "");
-    free(path);
-}
-
 // NVIDIA's wheel comes before the system's library, as it lies beside the Python package that asked
 // for it.
 static void *open_library(void) {

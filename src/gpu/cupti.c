@@ -1,11 +1,8 @@
 // Activity records from CUPTI, loaded at run time.
 #include "gpu/activity.h"
 
-#include "base/format.h"
-#include "base/symbol.h"
 #include "gpu/cupti_abi.h"
 
-#include <cuda_runtime_api.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -73,57 +70,6 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     free(buffer);
 }
 
-static void *open_library(void) {
-    const int flags = RTLD_NOW | RTLD_NODELETE; // It hooks the driver, so it must stay loaded.
-    const char *chosen = getenv("MEMSTRAT_CUPTI");
-    if (chosen && chosen[0]) {
-        return dlopen(chosen, flags);
-    }
-    static const char *const folders[] = {"", MEMSTRAT_CUPTI_FOLDER "/", "/usr/local/cuda/lib64/",
-                                          "/usr/local/cuda/extras/CUPTI/lib64/"};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
-        Label path = label_of("%slibcupti.so.%d", folders[i], CUDART_VERSION / 1000);
-        library = dlopen(path.text, flags);
-    }
-    return library;
-}
-
-static bool load(CuptiFunctions *call, Error *why) {
-    void *library = open_library();
-    if (!library) {
-        return FAIL(why, ERROR_UNAVAILABLE,
-                    "CUPTI was not found; set MEMSTRAT_CUPTI to the path of libcupti.so.%d",
-                    CUDART_VERSION / 1000);
-    }
-    bool complete =
-        LOAD_SYMBOL(library, "cuptiSubscribe", call->subscribe) &&
-        LOAD_SYMBOL(library, "cuptiUnsubscribe", call->unsubscribe) &&
-        LOAD_SYMBOL(library, "cuptiActivityRegisterCallbacks", call->register_buffers) &&
-        LOAD_SYMBOL(library, "cuptiActivityEnable", call->enable) &&
-        LOAD_SYMBOL(library, "cuptiActivityDisable", call->disable) &&
-        LOAD_SYMBOL(library, "cuptiActivityFlushAll", call->flush) &&
-        LOAD_SYMBOL(library, "cuptiActivityGetNextRecord", call->next_record) &&
-        LOAD_SYMBOL(library, "cuptiActivityGetNumDroppedRecords", call->dropped_records) &&
-        LOAD_SYMBOL(library, "cuptiGetTimestamp", call->timestamp) &&
-        LOAD_SYMBOL(library, "cuptiGetResultString", call->describe);
-    (void)LOAD_SYMBOL(library, "cuptiActivityConfigureUnifiedMemoryCounter", call->choose_counters);
-    dlclose(library);
-    return complete || FAIL(why, ERROR_UNAVAILABLE, "the CUPTI library lacks the activity API");
-}
-
-static bool succeeded(int result, Error *why) {
-    if (result == ABI_HAS_SUBSCRIBER) {
-        return FAIL(why, ERROR_UNAVAILABLE, "CUPTI is taken by a profiler or another tool");
-    }
-    const char *text = "unknown error";
-    if (result != ABI_SUCCESS) {
-        cupti.call.describe(result, &text);
-        return FAIL(why, ERROR_UNAVAILABLE, "CUPTI would not start: %s", text);
-    }
-    return true;
-}
-
 static void ignore_callback(void *user, int domain, uint32_t id, const void *data) {
     (void)user, (void)domain, (void)id, (void)data;
 }
@@ -134,29 +80,21 @@ static void set_log(ActivityLog *log) {
     pthread_mutex_unlock(&cupti.lock);
 }
 
-// Many systems have no such counters, which leaves the rest of the trace as it is.
-static bool count_migrations(size_t device) {
-    AbiCounterChoice choices[ABI_DEVICE_FAULTS];
-    for (uint32_t i = 0; i < COUNT_OF(choices); i++) {
-        choices[i] = (AbiCounterChoice){ABI_SCOPE_ONE_DEVICE, ABI_MIGRATED_TO_DEVICE + i,
-                                        (uint32_t)device, 1};
-    }
-    return cupti.call.choose_counters &&
-           cupti.call.choose_counters(choices, COUNT_OF(choices)) == ABI_SUCCESS &&
-           cupti.call.enable(ABI_KIND_UNIFIED_COUNTER) == ABI_SUCCESS;
-}
-
 bool activity_begin(ActivityLog *log, Error *why) {
     // Only one tool can subscribe, so this finds out about a profiler before taking its records.
-    if (!load(&cupti.call, why) ||
-        !succeeded(cupti.call.subscribe(&cupti.subscriber, ignore_callback, NULL), why)) {
+    if (!cupti_load(&cupti.call, why) ||
+        !cupti_succeeded(&cupti.call,
+                         cupti.call.subscribe(&cupti.subscriber, ignore_callback, NULL), why)) {
         return false;
     }
     set_log(log);
-    if (succeeded(cupti.call.register_buffers(provide_buffer, take_buffer), why) &&
-        succeeded(cupti.call.enable(ABI_KIND_COPY), why) &&
-        succeeded(cupti.call.enable(ABI_KIND_CONCURRENT_KERNEL), why)) {
-        log->has_migrations = log->wants_migrations && count_migrations(log->device);
+    if (cupti_succeeded(&cupti.call, cupti.call.register_buffers(provide_buffer, take_buffer),
+                        why) &&
+        cupti_succeeded(&cupti.call, cupti.call.enable(ABI_KIND_COPY), why) &&
+        cupti_succeeded(&cupti.call, cupti.call.enable(ABI_KIND_CONCURRENT_KERNEL), why)) {
+        log->has_migrations =
+            log->wants_migrations &&
+            cupti_count_migrations(&cupti.call, ABI_SCOPE_ONE_DEVICE, log->device);
         return true;
     }
     activity_end(log);

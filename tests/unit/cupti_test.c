@@ -22,6 +22,7 @@ typedef CUpti_ActivityUnifiedMemoryCounter3 TheirUnified;
 typedef CUpti_ActivityUnifiedMemoryCounter2 TheirUnified;
 #endif
 typedef CUpti_ActivityUnifiedMemoryCounterConfig TheirCounterChoice;
+typedef CUpti_CallbackData TheirCall;
 
 #define SAME_PLACE(type, ours, theirs) (offsetof(Abi##type, ours) == offsetof(Their##type, theirs))
 
@@ -34,6 +35,14 @@ Test(cupti, our_declarations_match_its_headers) {
     cr_assert(SAME_PLACE(Kernel, name, name) && SAME_PLACE(Unified, counter, counterKind) &&
               SAME_PLACE(Unified, value, value) && SAME_PLACE(Unified, start, start) &&
               SAME_PLACE(Unified, end, end) && SAME_PLACE(Unified, stream, streamId));
+    cr_assert(SAME_PLACE(Copy, source, srcKind) && SAME_PLACE(Copy, destination, dstKind) &&
+              SAME_PLACE(Copy, correlation, correlationId) &&
+              SAME_PLACE(Kernel, correlation, correlationId) &&
+              SAME_PLACE(Kernel, device, deviceId));
+    cr_assert(SAME_PLACE(Call, parameters, functionParams) &&
+              SAME_PLACE(Call, result, functionReturnValue) &&
+              SAME_PLACE(Call, kept, correlationData) &&
+              SAME_PLACE(Call, correlation, correlationId));
     cr_assert(SAME_PLACE(CounterChoice, counter, kind) &&
               SAME_PLACE(CounterChoice, device, deviceId) &&
               SAME_PLACE(CounterChoice, enable, enable) &&
