@@ -92,7 +92,7 @@ typedef enum {
     PART_ALLOCATE, // Allocating and pinning.
     PART_WATCHING, // Our own.
     PART_UNSEEN,
-    PART_COUNT
+    TIME_PART_COUNT
 } Part;
 
 typedef struct {
@@ -104,7 +104,7 @@ typedef struct {
     size_t dropped;
     const char *refusal; // Why some process was not watched.
     double wall_s;
-    double part_s[PART_COUNT]; // They add up to wall_s.
+    double part_s[TIME_PART_COUNT]; // They add up to wall_s.
     double busy_s[LANE_COUNT]; // Of each engine, whatever ran beside it.
     size_t counts[LANE_COUNT];
     size_t bytes[LANE_COUNT];
