@@ -74,6 +74,7 @@ typedef struct {
 // Rates of this machine, measured after the program had ended.
 typedef struct {
     double pinned_bytes_per_s[LANE_COUNT];
+    double pageable_bytes_per_s[LANE_COUNT]; // By cudaMemcpy, which is how joined copies would go.
     double drop_in_bytes_per_s[LANE_COUNT];
     double fresh_bytes_per_s; // The drop-in download, into memory that was never touched.
     double drop_in_setup_s;   // What its first call in a process takes beyond the copy.

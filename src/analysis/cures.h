@@ -1,0 +1,18 @@
+// Chooses the cure for each site of a profile, and predicts what it saves.
+#pragma once
+
+#include "record/profile.h"
+
+// Every rate is NaN, and there is no error.
+Routes routes_unmeasured(void);
+
+// Whether the site costs enough that some cure could be worth naming.
+bool site_matters(const Profile *profile, const Site *site);
+// Whether it makes many copies, so small that the calls cost more than the bytes.
+bool site_could_join(const Site *site);
+// Whether it downloads to new memory each time, whose pages the copy has to make.
+bool site_fills_fresh_memory(const Site *site);
+
+// Goes by profile->routes. It sorts the sites, and sets the bound on overlap. Each saving is that
+// of the cure alone, so two sites do not share a set-up. A site with no cure has a saving of NaN.
+void cures_choose(Profile *profile);
