@@ -111,7 +111,7 @@ static const char *path_of(const Frame *frame) {
 }
 
 static void describe_frames(Frame **frames, size_t count, Arena *scratch) {
-    qsort((void *)frames, count, sizeof *frames, compare_frames);
+    qsort((void *)frames, count, sizeof(Frame *), compare_frames);
     for (size_t first = 0, end = 0; first < count; first = end) {
         const char *path = path_of(frames[first]);
         bool is_native = frames[first]->module != NULL;
@@ -190,7 +190,7 @@ void places_find(const char *const *texts, size_t count, CodePlace *places, Aren
     }
     Arena scratch = {0};
     Frame *frames = arena_allocate(&scratch, lines + 1, sizeof *frames);
-    Frame **sorted = (Frame **)arena_allocate(&scratch, lines + 1, sizeof *sorted);
+    Frame **sorted = (Frame **)arena_allocate(&scratch, lines + 1, sizeof(Frame *));
     size_t *starts = arena_allocate(&scratch, count + 1, sizeof *starts);
     if (frames && sorted && starts) {
         size_t used = 0;
