@@ -138,10 +138,13 @@ static bool share_module(const Frame *a, const Frame *b) {
 static const Frame *own_frame(const Frame *first, const Frame *end) {
     const Frame *best = NULL;
     for (const Frame *frame = first; frame < end && !(best && best->file); frame++) {
+        if (frame->is_library) {
+            continue;
+        }
         if (best && !share_module(best, frame)) {
             break;
         }
-        if (!frame->is_library && (!best || frame->file || (frame->function && !best->function))) {
+        if (!best || frame->file || (frame->function && !best->function)) {
             best = frame;
         }
     }
@@ -152,10 +155,11 @@ static const Frame *own_frame(const Frame *first, const Frame *end) {
 static void say_address(const Frame *frame, const Frame *end, Text *text) {
     const char *slash = strrchr(frame->module, '/');
     text_add(text, "%s+0x%" PRIx64, slash ? slash + 1 : frame->module, frame->address);
-    for (size_t i = 1; !frame->function && i < MOST_NAMELESS_FRAMES && frame + i < end &&
-                       share_module(frame, frame + i);
-         i++) {
-        text_add(text, " < 0x%" PRIx64, frame[i].address);
+    size_t listed = 1;
+    for (const Frame *caller = frame + 1; !frame->function && caller < end; caller++) {
+        if (share_module(frame, caller) && listed++ < MOST_NAMELESS_FRAMES) {
+            text_add(text, " < 0x%" PRIx64, caller->address);
+        }
     }
 }
 
