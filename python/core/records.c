@@ -196,6 +196,10 @@ PyObject *core_render(PyObject *module, PyObject *arguments) {
     bool ok = records_from_json(bytes, (size_t)length, &records, &error);
     for (size_t i = 0; ok && i < records.count; i++) {
         ok = record_summarise(&records.items[i]) || FAIL_NO_MEMORY(&error);
+        if (ok && records.items[i].profile.command && strcmp(form, "csv") == 0) {
+            ok =
+                FAIL(&error, ERROR_USAGE, "a profile has no rows for a CSV file; save it as .json");
+        }
     }
     if (ok) {
         render(&records, form, &page);

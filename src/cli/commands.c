@@ -61,6 +61,11 @@ static bool ask_the_record(Invocation *call) {
     }
     Record *record = call->records.items;
     Request *request = &call->options.request;
+    if (record->profile.command) {
+        return FAIL(&call->error, ERROR_USAGE,
+                    "%.400s is a profile, which measures no strategies; report shows its cures",
+                    call->options.from);
+    }
     if (record->case_count == 0) {
         return FAIL(&call->error, ERROR_USAGE, "%.400s: the record has no cases",
                     call->options.from);
@@ -107,7 +112,14 @@ static int report_command(Invocation *call) {
     }
     size_t traced = 0;
     for (size_t i = 0; i < call->records.count; i++) {
-        traced += record_tally(&call->records.items[i]).traced;
+        const Record *record = &call->records.items[i];
+        traced += record_tally(record).traced + record->timeline.span_count;
+        if (record->profile.command && (options->paths[CSV_FORM] || options->paths[JUNIT_FORM])) {
+            error_set(&call->error, ERROR_USAGE,
+                      "--%s lists the results of strategies, and a profile has none; use --json",
+                      options->paths[CSV_FORM] ? "csv" : "junit");
+            return MEMSTRAT_EXIT_USAGE;
+        }
     }
     if (options->paths[TRACE_FORM] && traced == 0) {
         error_set(&call->error, ERROR_USAGE, "--trace: no record has spans; timeline makes them");
@@ -144,8 +156,13 @@ static int compare_command(Invocation *call) {
     size_t millionths = call->options.fail_above;
     double threshold = millionths == SIZE_MAX ? NAN : (double)millionths / 1e6;
     Comparison comparison = {0};
-    bool ok = open_files(call, call->options.inputs, 2, true) &&
-              compare_records(&call->records.items[0], &call->records.items[1], threshold,
+    if (!open_files(call, call->options.inputs, 2, true)) {
+        return status_for(&call->error);
+    }
+    if (call->records.items[0].profile.command || call->records.items[1].profile.command) {
+        return compare_profiles(call);
+    }
+    bool ok = compare_records(&call->records.items[0], &call->records.items[1], threshold,
                               &comparison, &call->error);
     int status = ok ? conclude_comparison(call, &comparison) : status_for(&call->error);
     comparison_free(&comparison);

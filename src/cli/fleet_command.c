@@ -21,7 +21,10 @@ static bool add_file(Invocation *call, Fleet *fleet, const char *path, bool in_f
              outputs_protect(&call->outputs, &identity, &call->error);
     }
     for (size_t i = 0; ok && i < call->records.count; i++) {
-        ok = fleet_add(fleet, path, &call->records.items[i], &call->error);
+        ok = call->records.items[i].profile.command
+                 ? fleet_add_problem(fleet, path, "it is a profile, which measures no strategies",
+                                     &call->error)
+                 : fleet_add(fleet, path, &call->records.items[i], &call->error);
     }
     records_truncate(&call->records, 0);
     return ok;

@@ -19,4 +19,6 @@ static inline int status_for(const Error *error) {
 }
 
 int measure_command(Invocation *call);
+// Of the two records that are open, one or both of which are profiles.
+int compare_profiles(Invocation *call);
 int fleet_command(Invocation *call);

@@ -20,6 +20,7 @@ static bool can_resume(const Record *earlier, const Record *now, Error *error) {
         bool same;
         const char *otherwise;
     } checks[] = {
+        {!earlier->profile.command, "is a profile, and not a sweep"},
         {earlier->grid != NULL, "is from a release that could not resume"},
         {earlier->simulated == now->simulated && same_text(earlier->host.name, now->host.name),
          "is from another machine"},

@@ -1,5 +1,7 @@
 #include "record/json_build.h"
 
+#include "base/escape.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -9,6 +11,23 @@ json_t *json_number_or_null(double value) {
 
 json_t *json_text_or_null(const char *text) {
     return text ? json_string(text) : json_null();
+}
+
+json_t *json_record_text(const char *text) {
+    if (!text) {
+        return json_null();
+    }
+    Text valid = {0};
+    for (Character next; *text; text += next.length) {
+        next = utf8_decode(text);
+        if (valid.length + next.length > MAX_TEXT_BYTES) {
+            break;
+        }
+        text_append(&valid, next.code == NOT_UTF8 ? "?" : text, next.length);
+    }
+    json_t *json = valid.failed ? NULL : json_string(text_string(&valid));
+    text_free(&valid);
+    return json;
 }
 
 void json_put(Text *out, json_t *object, const char *key, json_t *value) {
@@ -61,7 +80,7 @@ static json_t *value_of(Text *out, const Field *field, const char *owner) {
                                                         : json_number_or_null(number);
     }
     case FIELD_TEXT:
-        return json_text_or_null(*(const char *const *)slot);
+        return json_record_text(*(const char *const *)slot);
     case FIELD_NAME:
         return json_text_or_null(field->names[*(const unsigned *)slot]);
     case FIELD_LIST:

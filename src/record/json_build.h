@@ -9,6 +9,8 @@
 
 json_t *json_number_or_null(double value);
 json_t *json_text_or_null(const char *text);
+// For paths and arguments, which may be any bytes: cut to what the reader takes, and made UTF-8.
+json_t *json_record_text(const char *text);
 
 // Both take over `value`.
 void json_put(Text *out, json_t *object, const char *key, json_t *value);

@@ -172,6 +172,17 @@ static bool read_value(const Reader *reader, const Place *place, const Field *fi
     }
 }
 
+static bool check_spans(const Trace *trace, const char *place, Error *error) {
+    for (size_t s = 0; s < trace->span_count; s++) {
+        const Span *span = &trace->spans[s];
+        if (span->start_s > span->end_s || span->end_s > trace->run_s) {
+            return FAIL(error, ERROR_USAGE, "%s.spans[%zu]: expected start <= end <= run_s", place,
+                        s);
+        }
+    }
+    return true;
+}
+
 // What the schema's tables cannot say about result `r` of case `c`.
 static bool check_result(const Case *one, size_t c, size_t r, Error *error) {
     const Result *result = &one->results[r];
@@ -186,14 +197,7 @@ static bool check_result(const Case *one, size_t c, size_t r, Error *error) {
                         place.text);
         }
     }
-    for (size_t s = 0; s < result->trace.span_count; s++) {
-        const Span *span = &result->trace.spans[s];
-        if (span->start_s > span->end_s || span->end_s > result->trace.run_s) {
-            return FAIL(error, ERROR_USAGE, "%s.trace.spans[%zu]: expected start <= end <= run_s",
-                        place.text, s);
-        }
-    }
-    return true;
+    return check_spans(&result->trace, label_of("%s.trace", place.text).text, error);
 }
 
 static bool read_record(const json_t *json, Record *record, Error *error) {
@@ -225,7 +229,10 @@ static bool read_record(const json_t *json, Record *record, Error *error) {
             }
         }
     }
-    return true;
+    if (record->profile.command && (record->case_count > 0 || record->situation.runs > 0)) {
+        return FAIL(error, ERROR_USAGE, "profile: a profile has no cases and no situation");
+    }
+    return check_spans(&record->timeline, "timeline", error);
 }
 
 static size_t count_containers(const Text *json) {

@@ -1,5 +1,7 @@
 #include "record/schema.h"
 
+#include "record/profile_names.h"
+
 #include <math.h>
 
 // Bounds that keep every product of a record's numbers finite and exact enough.
@@ -240,6 +242,104 @@ static const Field neighbour_fields[] = {
 static const Field neighbour_item = {
     .type = FIELD_OBJECT, .members = neighbour_fields, .required = true};
 
+#define TALLY(owner, member) COUNT(owner, member, 0, MOST_COUNT)
+#define RATE(owner, member) NUMBER(owner, member, MOST_COUNT)
+
+static const Field place_fields[] = {
+    {TEXT(CodePlace, file)},    {KNOWN_COUNT(CodePlace, line)}, {TEXT(CodePlace, function)},
+    {TEXT(CodePlace, address)}, {TEXT(CodePlace, library)},     {0},
+};
+
+static const Field site_fields[] = {
+    {OBJECT(Site, place, place_fields)},
+    {NAME(Site, kind, site_kind_names, SITE_KIND_COUNT), .required = true},
+    {NAME(Site, memory, host_kind_names, HOST_KIND_COUNT)},
+    {TALLY(Site, count)},
+    {TALLY(Site, bytes)},
+    {TALLY(Site, largest_bytes)},
+    {TALLY(Site, distinct_bytes)},
+    {TALLY(Site, processes)},
+    {SECONDS(Site, host_s)},
+    {SECONDS(Site, waiting_s)},
+    {SECONDS(Site, exposed_s)},
+    {SECONDS(Site, gpu_s)},
+    {SECONDS(Site, alone_s)},
+    {TALLY(Site, to_gpu_bytes)},
+    {TALLY(Site, to_host_bytes)},
+    {TALLY(Site, bounced_bytes)},
+    {TALLY(Site, faults)},
+    {TALLY(Site, prefetches)},
+    {NAME(Site, cure, cure_names, CURE_COUNT)},
+    {SECONDS(Site, saving_s)},
+    {SECONDS(Site, setup_s)},
+    {BOOL(Site, is_bound)},
+    {0},
+};
+static const Field site_item = {.type = FIELD_OBJECT, .members = site_fields, .required = true};
+
+#define LANE_RATE(name, lane)                                                                      \
+    .key = (name), .type = FIELD_NUMBER, .offset = (lane) * sizeof(double), .maximum = MOST_COUNT, \
+    .fallback = NAN
+#define LANE_TALLY(name, lane)                                                                     \
+    .key = (name), .type = FIELD_COUNT, .offset = (lane) * sizeof(size_t), .maximum = MOST_COUNT
+
+static const Field lane_rate_fields[] = {
+    {LANE_RATE("upload", UPLOAD)},
+    {LANE_RATE("download", DOWNLOAD)},
+    {0},
+};
+
+static const Field lane_tally_fields[] = {
+    {LANE_TALLY("upload", UPLOAD)},
+    {LANE_TALLY("kernel", KERNEL)},
+    {LANE_TALLY("download", DOWNLOAD)},
+    {0},
+};
+
+static const Field routes_fields[] = {
+    {OBJECT(Routes, pinned_bytes_per_s, lane_rate_fields)},
+    {OBJECT(Routes, drop_in_bytes_per_s, lane_rate_fields)},
+    {RATE(Routes, fresh_bytes_per_s)},
+    {SECONDS(Routes, drop_in_setup_s)},
+    {RATE(Routes, pin_bytes_per_s)},
+    {SECONDS(Routes, small_copy_s)},
+    {TEXT(Routes, error)},
+    {0},
+};
+
+static const Field part_fields[] = {
+    {PHASE("overlap_s", PART_OVERLAP)},
+    {PHASE("kernel_s", PART_KERNEL)},
+    {PHASE("upload_s", PART_UPLOAD)},
+    {PHASE("download_s", PART_DOWNLOAD)},
+    {PHASE("start_up_s", PART_START_UP)},
+    {PHASE("allocate_s", PART_ALLOCATE)},
+    {PHASE("watching_s", PART_WATCHING)},
+    {PHASE("unseen_s", PART_UNSEEN)},
+    {0},
+};
+
+static const Field profile_fields[] = {
+    {TEXT(Profile, command), .required = true},
+    {TALLY(Profile, exit_status)},
+    {TALLY(Profile, processes)},
+    {TALLY(Profile, gpus)},
+    {TALLY(Profile, events)},
+    {TALLY(Profile, dropped)},
+    {TEXT(Profile, refusal)},
+    {SECONDS(Profile, wall_s)},
+    {AS("parts", Profile, part_s, FIELD_OBJECT), .members = part_fields},
+    {OBJECT(Profile, busy_s, phase_fields)},
+    {OBJECT(Profile, counts, lane_tally_fields)},
+    {OBJECT(Profile, bytes, lane_tally_fields)},
+    {SECONDS(Profile, overlap_bound_s)},
+    {OBJECT(Profile, routes, routes_fields)},
+    {LIST(Profile, sites, site_count, Site, site_item, MOST_SITES)},
+    {TALLY(Profile, sites_left_out)},
+    {BOOL(Profile, timeline_is_cut)},
+    {0},
+};
+
 // The cases come last, so that a sweep can append them.
 
 const Field record_fields[] = {
@@ -262,6 +362,8 @@ const Field record_fields[] = {
     {KNOWN_COUNT(Record, together)},
     {LIST(Record, neighbours, neighbour_count, Neighbour, neighbour_item, 1024)},
     {OBJECT(Record, situation, situation_fields)},
+    {OBJECT(Record, profile, profile_fields)},
+    {OBJECT(Record, timeline, trace_fields)},
     {LIST(Record, cases, case_count, Case, case_item, MOST_COUNT), .required = true},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include "analysis/overlap.h"
+#include "base/escape.h"
 #include "record/json_build.h"
 #include "report/describe.h"
 #include "report/sections.h"
@@ -69,11 +70,11 @@ static void add_lane(const Writer *writer, const Result *result, Lane lane) {
     }
 }
 
-static void add_run(Writer *writer, const Record *record, const Case *one, const Result *result) {
+static void add_run(Writer *writer, const Record *record, const char *what, const Result *result) {
     Text name = {0};
-    text_add(&name, "%s%s, %s%s", record->simulated ? "SIMULATED " : "", result->strategy,
-             describe_case(one).text,
-             result->trace.source == TRACED_EVENTS ? " (from events)" : "");
+    text_put(&name, record->simulated ? "SIMULATED " : "");
+    escape_terminal(&name, result->strategy);
+    text_add(&name, ", %s%s", what, result->trace.source == TRACED_EVENTS ? " (from events)" : "");
     writer->out->failed |= name.failed;
     writer->process++;
     name_track(writer, "process_name", 0, text_string(&name));
@@ -88,11 +89,19 @@ static void add_run(Writer *writer, const Record *record, const Case *one, const
 void report_trace(Text *out, const Record *records, size_t count) {
     Writer writer = {out, json_array(), 0};
     for (const Record *record = records; record < records + count; record++) {
+        if (record->profile.command && record->timeline.source != NOT_TRACED) {
+            Text name = {0};
+            text_add(&name, "profile of %s", record->profile.command);
+            out->failed |= name.failed;
+            add_run(&writer, record, record->profile.timeline_is_cut ? "cut short" : "whole",
+                    &(Result){.strategy = text_string(&name), .trace = record->timeline});
+            text_free(&name);
+        }
         for (size_t c = 0; c < record->case_count; c++) {
             const Case *one = &record->cases[c];
             for (size_t r = 0; r < one->result_count; r++) {
                 if (one->results[r].trace.source != NOT_TRACED) {
-                    add_run(&writer, record, one, &one->results[r]);
+                    add_run(&writer, record, describe_case(one).text, &one->results[r]);
                 }
             }
         }

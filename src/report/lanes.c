@@ -12,9 +12,9 @@ enum { MARGIN = 11, FEWEST_CELLS = 20, MOST_CELLS = 240, CELLS_A_TICK = 14 };
 const char *const gap_words[] = {NULL, "not traced", "moved by the driver: not traced",
                                  "done inside the kernel"};
 
-// How much of each cell's time the lane was busy. A difference list keeps long spans cheap.
-static void cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy) {
-    double whole[MOST_CELLS + 2] = {0};
+// A difference list keeps long spans cheap.
+void lane_cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy) {
+    double whole[MOST_COVERED_CELLS + 1] = {0};
     for (size_t i = 0; i < trace->span_count; i++) {
         const Span *span = &trace->spans[i];
         if (span->lane == lane) {
@@ -44,7 +44,7 @@ static void draw_lane(Text *out, const Result *result, Lane lane, double cell_s,
         return;
     }
     double busy[MOST_CELLS + 1] = {0};
-    cover(&result->trace, lane, cell_s, cells, busy);
+    lane_cover(&result->trace, lane, cell_s, cells, busy);
     for (size_t cell = 0; cell < cells && (double)cell * cell_s < result->trace.run_s; cell++) {
         size_t shade = busy[cell] < 1e-9 ? 0 : (size_t)fmin(3, ceil(3 * busy[cell]));
         text_put(out, shades[unicode][shade]);

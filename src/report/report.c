@@ -102,6 +102,10 @@ static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
 
 // On a terminal the eye lands at the end; in a document, at the start.
 static void report_record(Page *page, const Record *record) {
+    if (record->profile.command) {
+        section_profile(page, record);
+        return;
+    }
     Sweep sweep;
     if (!sweep_open(record, &sweep)) {
         page->out.failed = true;
@@ -144,9 +148,14 @@ void section_strategies(Page *page, const Record *records, size_t count) {
 }
 
 void report_records(Page *page, const Record *records, size_t count) {
+    bool measured = false;
+    for (size_t i = 0; i < count; i++) {
+        measured |= !records[i].profile.command;
+    }
     if (page->kind == HTML_PAGE) {
-        html_begin(page,
-                   label_of("%.90s on %.90s", pipeline_name(records), device_name(records)).text);
+        const char *what =
+            records->profile.command ? records->profile.command : pipeline_name(records);
+        html_begin(page, label_of("%.90s on %.90s", what, device_name(records)).text);
     }
     if (page->kind != TERMINAL_PAGE) {
         section_together(page, records, count);
@@ -155,9 +164,13 @@ void report_records(Page *page, const Record *records, size_t count) {
         page->record_number = count > 1 ? i + 1 : page->record_number;
         report_record(page, &records[i]);
     }
-    (page->kind == TERMINAL_PAGE ? section_together : section_strategies)(page, records, count);
-    if (page->kind == HTML_PAGE) {
+    if (measured) {
+        (page->kind == TERMINAL_PAGE ? section_together : section_strategies)(page, records, count);
+    }
+    if (page->kind == HTML_PAGE && measured) {
         html_method(page);
+    }
+    if (page->kind == HTML_PAGE) {
         html_end(page);
     }
 }

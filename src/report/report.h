@@ -10,6 +10,9 @@ void report_records(Page *page, const Record *records, size_t count);
 // Only the answer to Record.situation.
 void report_advice(Page *page, const Record *record);
 void report_comparison(Page *page, const Comparison *comparison, const char *const paths[2]);
+// Both must have seen some CUDA.
+void report_profile_comparison(Page *page, const Record profiles[2], const char *const paths[2]);
+void profile_comparison_json(Text *out, const Record profiles[2], const char *const paths[2]);
 void report_devices(Page *page, const Device *devices, size_t count, bool simulated);
 
 void report_fleet(Page *page, const Fleet *fleet);

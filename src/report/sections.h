@@ -30,6 +30,9 @@ void section_strategies(Page *page, const Record *records, size_t count);
 void section_sweep(Page *page, const Record *record, const Sweep *sweep);
 void section_timeline(Page *page, CaseView view);
 void section_machine(Page *page, const Record *record);
+// All of the report on another program, and the picture in it.
+void section_profile(Page *page, const Record *record);
+void section_profile_timeline(Page *page, const Record *record);
 
 // A case within its series: its size, or what else sets it apart.
 Label point_label(const Series *series, size_t index);
@@ -37,6 +40,9 @@ Label point_label(const Series *series, size_t index);
 // The time axis that all traces of a case share; 0 if it has none.
 double timeline_length(const Case *one);
 extern const char *const gap_words[];
+enum { MOST_COVERED_CELLS = 760 };
+// Adds how much of each cell's time the lane was busy to `busy`, which has one place more.
+void lane_cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy);
 // The lanes as text, for the terminal and Markdown.
 void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode);
 

@@ -1,0 +1,114 @@
+// The saving between two profiles, beside the one that the first predicted.
+#include "report/report.h"
+
+#include "record/json_build.h"
+#include "record/profile_names.h"
+#include "report/describe.h"
+#include "report/profile_words.h"
+#include "report/table.h"
+
+#include <math.h>
+#include <string.h>
+
+static double real_saving_s(const Record profiles[2]) {
+    return profile_working_s(&profiles[0].profile) - profile_working_s(&profiles[1].profile);
+}
+
+// Of all the cures whose saving is not a mere bound; NaN if there are none.
+static double predicted_total_s(const Profile *profile) {
+    double total_s = NAN;
+    Remedy remedy;
+    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
+        if (!remedy.is_bound && !isnan(remedy.saving_s)) {
+            total_s = fmax(total_s, 0) + remedy.saving_s;
+        }
+    }
+    return total_s;
+}
+
+// Why the difference may not be the change's doing, or NULL.
+static const char *doubt_about(const Record profiles[2]) {
+    const Profile *before = &profiles[0].profile;
+    const Profile *after = &profiles[1].profile;
+    if (before->exit_status != after->exit_status) {
+        return "The runs ended with different statuses, so they may not have done the same work.";
+    }
+    if (profiles[0].partial || profiles[1].partial || before->refusal || after->refusal) {
+        return "PARTIAL: not all of both runs was seen, so the saving may be wrong.";
+    }
+    if (strcmp(device_name(&profiles[0]), device_name(&profiles[1])) != 0 &&
+        profiles[0].device.name && profiles[1].device.name) {
+        return "The runs had different kinds of GPU, which may explain the difference.";
+    }
+    return NULL;
+}
+
+static void put_verdict(Page *page, const Record profiles[2]) {
+    double saving_s = real_saving_s(profiles);
+    Remedy first = profile_remedy(&profiles[0].profile, 0);
+    Label predicted = isnan(first.saving_s)
+                          ? label_of("no saving was predicted")
+                          : label_of("the prediction was %s", describe_saving(&first).text);
+    page_paragraph(page, STRONG, "%sThe change %s %s of %s; %s.",
+                   profiles->simulated ? "SIMULATED: " : "", saving_s < 0 ? "lost" : "saved",
+                   format_seconds(fabs(saving_s)).text,
+                   format_seconds(profile_working_s(&profiles[0].profile)).text, predicted.text);
+    if (doubt_about(profiles)) {
+        page_paragraph(page, ALARM, "%s", doubt_about(profiles));
+    }
+    if (first.cure != CURE_NONE) {
+        page_item(page, "The first cure was: %s.", describe_remedy(&first).text);
+    }
+    double total_s = predicted_total_s(&profiles[0].profile);
+    if (total_s > first.saving_s) {
+        page_item(page, "All the sites' cures together were to save about %s.",
+                  format_seconds(total_s).text);
+    }
+    page_item(page, "Start-up and watching are left out, and each profile is only one run.");
+}
+
+static void add_row(Table *table, Emphasis emphasis, const char *title, double before_s,
+                    double after_s) {
+    table_cell(table, emphasis, title);
+    table_cell(table, emphasis, format_seconds(before_s).text);
+    table_cell(table, emphasis, format_seconds(after_s).text);
+    table_cell(table, emphasis,
+               label_of("%s%s", after_s > before_s ? "-" : "",
+                        format_seconds(fabs(before_s - after_s)).text)
+                   .text);
+}
+
+void report_profile_comparison(Page *page, const Record profiles[2], const char *const paths[2]) {
+    const Profile *before = &profiles[0].profile;
+    const Profile *after = &profiles[1].profile;
+    put_verdict(page, profiles);
+    Table table = table_begin(page, "lrrr");
+    table_cell(&table, PLAIN, "time");
+    table_cell(&table, PLAIN, shortened(paths[0], 30).text);
+    table_cell(&table, PLAIN, shortened(paths[1], 30).text);
+    table_cell(&table, PLAIN, "saved");
+    for (const ShownPart *shown = shown_parts; shown < shown_parts + SHOWN_PARTS; shown++) {
+        add_row(&table, PLAIN, shown->title, before->part_s[shown->part],
+                after->part_s[shown->part]);
+    }
+    add_row(&table, STRONG, "in all", profile_working_s(before), profile_working_s(after));
+    table_end(&table);
+}
+
+void profile_comparison_json(Text *out, const Record profiles[2], const char *const paths[2]) {
+    Remedy first = profile_remedy(&profiles[0].profile, 0);
+    json_t *json = json_object();
+    json_put(out, json, "a", json_record_text(paths[0]));
+    json_put(out, json, "b", json_record_text(paths[1]));
+    json_put(out, json, "simulated", json_boolean(profiles->simulated));
+    json_put(out, json, "a_s", json_number_or_null(profile_working_s(&profiles[0].profile)));
+    json_put(out, json, "b_s", json_number_or_null(profile_working_s(&profiles[1].profile)));
+    json_put(out, json, "cure", json_text_or_null(cure_names[first.cure]));
+    json_put(out, json, "predicted_saving_s", json_number_or_null(first.saving_s));
+    json_put(out, json, "is_bound", json_boolean(first.is_bound));
+    json_put(out, json, "predicted_total_s",
+             json_number_or_null(predicted_total_s(&profiles[0].profile)));
+    json_put(out, json, "real_saving_s", json_number_or_null(real_saving_s(profiles)));
+    json_put(out, json, "warning", json_text_or_null(doubt_about(profiles)));
+    json_finish(out, json);
+}

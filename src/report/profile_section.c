@@ -1,0 +1,224 @@
+// The report on another program: the answer, where the time went, the sites and their cures.
+#include "report/sections.h"
+
+#include "record/profile_names.h"
+#include "report/profile_words.h"
+#include "report/table.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SCREEN_LINES = 30, ROWS_ON_A_SCREEN = 5, PLACE_IN_A_TABLE = 36, LONGEST_COMMAND = 60 };
+
+static Label command_of(const Profile *profile) {
+    return label_of("%.*s%s", LONGEST_COMMAND, profile->command,
+                    strlen(profile->command) > LONGEST_COMMAND ? "..." : "");
+}
+
+// Causes come from elsewhere, with or without a full stop.
+static void put_cause(Page *page, const char *before, const char *cause) {
+    size_t length = strlen(cause);
+    length -= length > 0 && cause[length - 1] == '.';
+    page_item(page, "%s: %.*s.", before, (int)length, cause);
+}
+
+static void put_nothing_seen(Page *page, const Profile *profile) {
+    if (profile->refusal) {
+        page_paragraph(page, PLAIN, "%s was not watched: %s", command_of(profile).text,
+                       profile->refusal);
+    } else {
+        page_paragraph(page, PLAIN, "%s never used CUDA, so there is nothing to report.",
+                       command_of(profile).text);
+    }
+}
+
+static void put_answer(Page *page, const Record *record) {
+    const Profile *profile = &record->profile;
+    Remedy first = profile_remedy(profile, 0);
+    Label working = format_seconds(profile_working_s(profile));
+    if (first.cure != CURE_NONE && isnan(first.saving_s)) {
+        page_paragraph(page, STRONG, "%s; the saving cannot be predicted.",
+                       describe_remedy(&first).text);
+    } else if (first.cure != CURE_NONE) {
+        page_paragraph(page, STRONG, "%s to save %s of %s.", describe_remedy(&first).text,
+                       describe_saving(&first).text, working.text);
+    } else if (profile->routes.error) {
+        page_paragraph(page, STRONG, "No saving could be predicted.");
+    } else if (record->partial || profile->dropped || profile->refusal) {
+        page_paragraph(page, STRONG, "Nothing is worth changing in the part that was seen.");
+    } else {
+        page_paragraph(page, STRONG,
+                       "Nothing is worth changing in how this program moves its data.");
+    }
+}
+
+static void put_caveats(Page *page, const Record *record) {
+    const Profile *profile = &record->profile;
+    if (record->simulated) {
+        page_item(page,
+                  "SIMULATED: a stand-in for CUDA ran this, so none of these times is a GPU's.");
+    }
+    if (record->partial) {
+        page_item(page, "PARTIAL: a process ended abruptly, so its last calls may be missing.");
+    }
+    if (profile->dropped) {
+        page_item(page, "CUPTI dropped %s, so the counts and times are too low.",
+                  format_count(profile->dropped, "record").text);
+    }
+    if (profile->refusal) {
+        put_cause(page, "Part of the program was not watched", profile->refusal);
+    }
+    if (profile->routes.error) {
+        put_cause(page, "This machine's rates were not measured", profile->routes.error);
+    }
+    if (profile->timeline_is_cut) {
+        page_item(page, "The timeline is cut at %s, but the totals cover the whole run.",
+                  format_count(record->timeline.span_count, "span").text);
+    }
+}
+
+// A screen has no room for headings.
+static void put_heading(Page *page, const char *title) {
+    if (page->kind != TERMINAL_PAGE) {
+        page_heading(page, 2, "%s", title);
+    }
+}
+
+static void put_time(Page *page, const Profile *profile) {
+    double working_s = profile_working_s(profile);
+    Text words = {0};
+    text_add(&words, "%s ran for %s", command_of(profile).text,
+             format_seconds(profile->wall_s).text);
+    if (profile->processes > 1 || profile->gpus > 1) {
+        text_add(&words, " in %zu process%s on %s", profile->processes,
+                 profile->processes == 1 ? "" : "es", format_count(profile->gpus, "GPU").text);
+    }
+    if (profile->exit_status) {
+        text_add(&words, " and ended with status %zu", profile->exit_status);
+    }
+    text_add(&words,
+             ". Start-up and exit took %s and watching %s, which leaves %s. Unseen time is "
+             "whatever CUPTI cannot see, and is blamed on nothing.",
+             format_seconds(profile->part_s[PART_START_UP]).text,
+             format_seconds(profile->part_s[PART_WATCHING]).text, format_seconds(working_s).text);
+    put_heading(page, "Where the time went");
+    page_take_paragraph(page, PLAIN, &words);
+    Table table = table_begin(page, "rrrrrr");
+    for (size_t i = 0; i < SHOWN_PARTS; i++) {
+        table_cell(&table, PLAIN, shown_parts[i].title);
+    }
+    for (size_t i = 0; i < SHOWN_PARTS; i++) {
+        double part_s = profile->part_s[shown_parts[i].part];
+        table_cell(&table, PLAIN,
+                   part_s == 0 ? "none"
+                               : label_of("%s (%s)", format_seconds(part_s).text,
+                                          format_percent(part_s / working_s).text)
+                                     .text);
+    }
+    table_end(&table);
+}
+
+// As the program felt it: over the host's own time in the calls, or the GPU's if that is longer.
+static Label rate_of(const Site *site) {
+    bool copies = site->kind == SITE_UPLOAD || site->kind == SITE_DOWNLOAD;
+    return format_rate(copies ? (double)site->bytes : NAN,
+                       fmax(site->gpu_s, site->host_s - site->waiting_s));
+}
+
+static void add_site(Table *table, const Site *site) {
+    table_cell(table, PLAIN, describe_place(&site->place, PLACE_IN_A_TABLE).text);
+    table_cell(table, PLAIN, site_kind_names[site->kind]);
+    table_cell(table, PLAIN, label_of("%zu", site->count).text);
+    table_cell(table, PLAIN, format_bytes(site->bytes).text);
+    table_cell(table, PLAIN, site->memory ? host_kind_names[site->memory] : "-");
+    table_cell(table, PLAIN, rate_of(site).text);
+    table_cell(table, PLAIN, format_seconds(site->alone_s).text);
+}
+
+static void add_managed_site(Table *table, const Site *site) {
+    table_cell(table, PLAIN, describe_place(&site->place, PLACE_IN_A_TABLE).text);
+    table_cell(table, PLAIN, format_bytes(site->bytes).text);
+    table_cell(table, PLAIN, format_bytes(site->to_gpu_bytes).text);
+    table_cell(table, PLAIN, format_bytes(site->to_host_bytes).text);
+    table_cell(table, PLAIN, format_bytes(site->bounced_bytes).text);
+    table_cell(table, PLAIN, label_of("%zu", site->faults).text);
+}
+
+static void put_sites(Page *page, const Profile *profile, size_t most) {
+    size_t shown = min_size(most, profile->site_count);
+    size_t others = profile->site_count - shown + profile->sites_left_out;
+    Label title = others ? label_of("site (%zu of %zu)", shown, shown + others) : label_of("site");
+    Table calls = table_begin(page, "llrrlrr");
+    Table managed = table_begin(page, "lrrrrr");
+    table_cell(&calls, PLAIN, title.text);
+    table_header(&calls, "call|count|bytes|memory|GB/s|cost");
+    table_header(&managed, "unified memory from|size|to the GPU|to the host|bounced|faults");
+    for (size_t i = 0; i < shown; i++) {
+        const Site *site = &profile->sites[i];
+        if (site->kind == SITE_MANAGED) {
+            add_managed_site(&managed, site);
+        } else {
+            add_site(&calls, site);
+        }
+    }
+    if (shown > 0) {
+        put_heading(page, "The costliest sites");
+    }
+    table_end(&calls);
+    table_end(&managed);
+}
+
+static void put_cures(Page *page, const Profile *profile, size_t most) {
+    Remedy remedy;
+    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
+        if (rank == 0) {
+            put_heading(page, "Cures");
+        }
+        if (rank < most || !remedy.site) {
+            page_item(page, "%s: saves %s%s. %s", describe_remedy(&remedy).text,
+                      describe_saving(&remedy).text, remedy.site || rank == 0 ? "" : " more",
+                      remedy_recipe(profile, &remedy));
+        }
+    }
+}
+
+static void put_body(Page *page, const Record *record, size_t most) {
+    put_answer(page, record);
+    put_caveats(page, record);
+    put_time(page, &record->profile);
+    if (page->kind != TERMINAL_PAGE) {
+        section_profile_timeline(page, record);
+    }
+    put_sites(page, &record->profile, most);
+    put_cures(page, &record->profile, most);
+}
+
+static bool fits_a_screen(const Record *record, size_t most) {
+    Page trial = {.kind = TERMINAL_PAGE, .columns = 100};
+    put_body(&trial, record, most);
+    size_t lines = 0;
+    for (size_t i = 0; i < trial.out.length; i++) {
+        lines += trial.out.data[i] == '\n';
+    }
+    text_free(&trial.out);
+    return lines <= SCREEN_LINES;
+}
+
+void section_profile(Page *page, const Record *record) {
+    if (profile_is_empty(&record->profile)) {
+        put_nothing_seen(page, &record->profile);
+    } else if (page->kind == TERMINAL_PAGE) {
+        size_t most = ROWS_ON_A_SCREEN;
+        while (most > 1 && !fits_a_screen(record, most)) {
+            most--;
+        }
+        put_body(page, record, most);
+    } else {
+        page_heading(page, 1, "%sProfile of %s", record->simulated ? "SIMULATED " : "",
+                     command_of(&record->profile).text);
+        put_body(page, record, MOST_SITES);
+        if (record->device.name) {
+            section_machine(page, record);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+#include "report/profile_words.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PLACE_IN_A_SENTENCE = 70 };
+
+const ShownPart shown_parts[] = {
+    {PART_UPLOAD, "uploads"},
+    {PART_KERNEL, "kernels"},
+    {PART_DOWNLOAD, "downloads"},
+    {PART_OVERLAP, "overlapped"},
+    {PART_ALLOCATE, "allocating and pinning"},
+    {PART_UNSEEN, "unseen"},
+};
+
+double profile_working_s(const Profile *profile) {
+    return profile->wall_s - profile->part_s[PART_START_UP] - profile->part_s[PART_WATCHING];
+}
+
+bool profile_is_empty(const Profile *profile) {
+    size_t work = profile->counts[UPLOAD] + profile->counts[KERNEL] + profile->counts[DOWNLOAD];
+    return profile->processes == 0 || (profile->refusal && work + profile->site_count == 0);
+}
+
+Remedy profile_remedy(const Profile *profile, size_t rank) {
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const Site *site = &profile->sites[i];
+        if (site->cure != CURE_NONE && rank-- == 0) {
+            return (Remedy){site->cure, site, site->saving_s, site->is_bound};
+        }
+    }
+    return rank == 0 && profile->overlap_bound_s > 0
+               ? (Remedy){CURE_OVERLAP, NULL, profile->overlap_bound_s, true}
+               : (Remedy){CURE_NONE, NULL, NAN, false};
+}
+
+Label shortened(const char *text, size_t most) {
+    size_t length = strlen(text);
+    if (length <= most) {
+        return label_of("%s", text);
+    }
+    const char *end = text + length - (most - strlen("..."));
+    while ((*end & 0xC0) == 0x80) { // Inside a character.
+        end++;
+    }
+    const char *slash = strchr(end, '/');
+    return label_of("...%s", slash ? slash : end);
+}
+
+Label describe_place(const CodePlace *place, size_t most) {
+    if (place->file) {
+        Label line = place->line ? label_of(":%zu", place->line) : (Label){""};
+        return label_of("%s%s", shortened(place->file, most - strlen(line.text)).text, line.text);
+    }
+    if (place->function && place->address) {
+        return label_of("%.*s (%s)", (int)(most / 2 - 3), place->function,
+                        shortened(place->address, most / 2).text);
+    }
+    if (place->function) {
+        return label_of("%.*s", (int)most, place->function);
+    }
+    return shortened(place->address ? place->address : "an unknown place", most);
+}
+
+Label describe_remedy(const Remedy *remedy) {
+    static const char *const calls[SITE_KIND_COUNT] = {"upload", "download", "allocation",
+                                                       "pinning", "unified memory"};
+    // What stands before and after the name of the site's calls.
+    static const char *const words[CURE_COUNT][2] = {
+        [CURE_PIN] = {"Pin the buffer of the ", ""},
+        [CURE_DROP_IN] = {"Use memstrat's copy for the ", ""},
+        [CURE_JOIN] = {"Join the small ", "s"},
+        [CURE_HOIST] = {"Take out of its loop the ", ""},
+        [CURE_OVERLAP] = {"Overlap the kernels with the ", ""},
+        [CURE_PREFETCH] = {"Prefetch the ", " allocated"},
+        [CURE_READ_MOSTLY] = {"Mark as read-mostly the ", " allocated"},
+        [CURE_PREFERRED_LOCATION] = {"Give a preferred location to the ", " allocated"},
+    };
+    const Site *site = remedy->site;
+    if (!site) {
+        return label_of("Overlap the copies with the kernels");
+    }
+    return label_of("%s%s%s at %s", words[remedy->cure][0], calls[site->kind],
+                    words[remedy->cure][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text);
+}
+
+Label describe_saving(const Remedy *remedy) {
+    return isnan(remedy->saving_s) ? label_of("an unknown time")
+                                   : label_of("%s %s", remedy->is_bound ? "at most" : "about",
+                                              format_seconds(remedy->saving_s).text);
+}
+
+typedef enum { IN_C, IN_TORCH, IN_CUPY, IN_JAX, DIALECT_COUNT } Dialect;
+
+static Dialect dialect_of(const Site *site) {
+    static const char *const libraries[] = {"", "torch", "cupy", "jax"};
+    for (Dialect dialect = IN_TORCH; site->place.library && dialect < DIALECT_COUNT; dialect++) {
+        if (strcmp(site->place.library, libraries[dialect]) == 0) {
+            return dialect;
+        }
+    }
+    return IN_C;
+}
+
+typedef struct {
+    Cure cure;
+    SiteKind kind;                    // Or ANY_KIND.
+    const char *words[DIALECT_COUNT]; // That of C stands in for a missing one.
+} Recipe;
+#define ANY_KIND SITE_KIND_COUNT
+
+#define PIN_IN_C                                                                                   \
+    "Allocate it once with cudaMallocHost; see memstrat code --strategy explicit-pinned."
+#define PIN_IN_JAX "Keep the array in a sharding whose memory_kind is \"pinned_host\"."
+#define NOT_FOR_JAX "memstrat's copies take CuPy arrays and tensors, which DLPack shares with JAX."
+
+static const Recipe recipes[] = {
+    {CURE_PIN,
+     SITE_DOWNLOAD,
+     {PIN_IN_C, "Make out = torch.empty(..., pin_memory=True) once, and call out.copy_(g).",
+      "Make out = cupyx.empty_pinned(...) once, and call g.get(out=out).", PIN_IN_JAX}},
+    {CURE_PIN,
+     ANY_KIND,
+     {PIN_IN_C, "Call x = x.pin_memory() once, or give the DataLoader pin_memory=True.",
+      "Keep the data in one x = cupyx.empty_pinned(...), and call g.set(x).", PIN_IN_JAX}},
+    {CURE_DROP_IN,
+     SITE_DOWNLOAD,
+     {"Call memstrat_download(host, device, bytes, stream) in place of cudaMemcpy.",
+      "Call memstrat.to_host(g) in place of g.cpu().",
+      "Call memstrat.to_host(g) in place of g.get().", NOT_FOR_JAX}},
+    {CURE_DROP_IN,
+     ANY_KIND,
+     {"Call memstrat_upload(device, host, bytes, stream) in place of cudaMemcpy.",
+      "Call memstrat.to_gpu(x, using=\"torch\") in place of x.cuda().",
+      "Call memstrat.to_gpu(x) in place of cupy.asarray(x).", NOT_FOR_JAX}},
+    {CURE_JOIN,
+     SITE_DOWNLOAD,
+     {"Gather the values in one array on the GPU, and fetch it with one cudaMemcpy.",
+      "Keep the values on the GPU, and call torch.stack(values).cpu() once.",
+      "Keep the values on the GPU, and call cupy.stack(values).get() once.",
+      "Keep the values on the GPU, and call jax.device_get(jnp.stack(values)) once."}},
+    {CURE_JOIN,
+     ANY_KIND,
+     {"Pack the pieces into one array, and send it with one cudaMemcpy.",
+      "Call torch.stack(pieces).cuda() once, and index the result.",
+      "Call cupy.asarray(numpy.stack(pieces)) once, and index the result.",
+      "Call jax.device_put(numpy.stack(pieces)) once, and index the result."}},
+    {CURE_HOIST,
+     SITE_PIN,
+     {"Call cudaMallocHost or cudaHostRegister once, and reuse the buffer.",
+      "Make one torch.empty(..., pin_memory=True), and reuse it.",
+      "Make one cupyx.empty_pinned(...), and reuse it.", "Keep the pinned array, and reuse it."}},
+    {CURE_HOIST,
+     ANY_KIND,
+     {"Allocate once, before the loop, and reuse the buffer.",
+      "Reuse the tensor, and do not call torch.cuda.empty_cache() in the loop.",
+      "Reuse the array, leave the memory pool on, and do not call free_all_blocks() in the loop.",
+      "Leave XLA_PYTHON_CLIENT_ALLOCATOR unset, so that JAX keeps its pool."}},
+    {CURE_OVERLAP,
+     ANY_KIND,
+     {"That needs chunks that do not depend on each other; see memstrat code --strategy streams.",
+      "If the batches do not depend on each other, use memstrat.map(model, x) or memstrat.batches.",
+      "If the batches do not depend on each other, use memstrat.map(f, x) or memstrat.batches.",
+      "Call jax.device_put on the next batch before you wait for this one's result."}},
+    {CURE_PREFETCH,
+     ANY_KIND,
+     {"Call cudaMemPrefetchAsync before it is used; see memstrat code --strategy managed.",
+      [IN_CUPY] = "Call cupy.cuda.runtime.memPrefetchAsync before it is used."}},
+    {CURE_READ_MOSTLY,
+     ANY_KIND,
+     {"If it is seldom written, call cudaMemAdvise with cudaMemAdviseSetReadMostly.",
+      [IN_CUPY] = "If it is seldom written, call cupy.cuda.runtime.memAdvise with "
+                  "cudaMemAdviseSetReadMostly."}},
+    {CURE_PREFERRED_LOCATION,
+     ANY_KIND,
+     {"Call cudaMemAdvise with cudaMemAdviseSetPreferredLocation and cudaMemAdviseSetAccessedBy.",
+      [IN_CUPY] = "Call cupy.cuda.runtime.memAdvise with cudaMemAdviseSetPreferredLocation."}},
+};
+
+const char *remedy_recipe(const Profile *profile, const Remedy *remedy) {
+    const Site *site = remedy->site ? remedy->site : profile->site_count ? profile->sites : NULL;
+    Dialect dialect = site ? dialect_of(site) : IN_C;
+    for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
+        if (recipe->cure == remedy->cure &&
+            (recipe->kind == ANY_KIND || (site && recipe->kind == site->kind))) {
+            return recipe->words[recipe->words[dialect] ? dialect : IN_C];
+        }
+    }
+    return "";
+}

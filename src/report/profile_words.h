@@ -1,0 +1,36 @@
+// The parts of a profile in words.
+#pragma once
+
+#include "base/format.h"
+#include "record/record.h"
+
+// One cure, of a site or of the whole program.
+typedef struct {
+    Cure cure;        // CURE_NONE if there is no such cure.
+    const Site *site; // NULL for overlap.
+    double saving_s;
+    bool is_bound;
+} Remedy;
+
+// The cures in the order in which they are named: those of the sites, and then overlap.
+Remedy profile_remedy(const Profile *profile, size_t rank);
+// Whether nothing at all was seen of the program.
+bool profile_is_empty(const Profile *profile);
+
+// The end of a text that has more bytes than `most`, after "...".
+Label shortened(const char *text, size_t most);
+Label describe_place(const CodePlace *place, size_t most); // "app.cu:42"
+Label describe_remedy(const Remedy *remedy); // "Pin the buffer of the upload at app.cu:42"
+Label describe_saving(const Remedy *remedy); // "about 1.20 s", "at most 1.20 s"
+// The call or the program that does it, in the words of the library that the program uses.
+const char *remedy_recipe(const Profile *profile, const Remedy *remedy);
+
+// The parts of the wall clock but start-up and watching, in the order in which they are shown.
+typedef struct {
+    Part part;
+    const char *title;
+} ShownPart;
+enum { SHOWN_PARTS = 6 };
+extern const ShownPart shown_parts[SHOWN_PARTS];
+// Their sum.
+double profile_working_s(const Profile *profile);
