@@ -298,6 +298,7 @@ static const Field lane_tally_fields[] = {
 
 static const Field routes_fields[] = {
     {OBJECT(Routes, pinned_bytes_per_s, lane_rate_fields)},
+    {OBJECT(Routes, pageable_bytes_per_s, lane_rate_fields)},
     {OBJECT(Routes, drop_in_bytes_per_s, lane_rate_fields)},
     {RATE(Routes, fresh_bytes_per_s)},
     {SECONDS(Routes, drop_in_setup_s)},
