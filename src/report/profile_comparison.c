@@ -14,18 +14,6 @@ static double real_saving_s(const Record profiles[2]) {
     return profile_working_s(&profiles[0].profile) - profile_working_s(&profiles[1].profile);
 }
 
-// Of all the cures whose saving is not a mere bound; NaN if there are none.
-static double predicted_total_s(const Profile *profile) {
-    double total_s = NAN;
-    Remedy remedy;
-    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
-        if (!remedy.is_bound && !isnan(remedy.saving_s)) {
-            total_s = fmax(total_s, 0) + remedy.saving_s;
-        }
-    }
-    return total_s;
-}
-
 // Why the difference may not be the change's doing, or NULL.
 static const char *doubt_about(const Record profiles[2]) {
     const Profile *before = &profiles[0].profile;
@@ -59,7 +47,7 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     if (first.cure != CURE_NONE) {
         page_item(page, "The first cure was: %s.", describe_remedy(&first).text);
     }
-    double total_s = predicted_total_s(&profiles[0].profile);
+    double total_s = profile_total_saving_s(&profiles[0].profile);
     if (total_s > first.saving_s) {
         page_item(page, "All the sites' cures together were to save about %s.",
                   format_seconds(total_s).text);
@@ -107,7 +95,7 @@ void profile_comparison_json(Text *out, const Record profiles[2], const char *co
     json_put(out, json, "predicted_saving_s", json_number_or_null(first.saving_s));
     json_put(out, json, "is_bound", json_boolean(first.is_bound));
     json_put(out, json, "predicted_total_s",
-             json_number_or_null(predicted_total_s(&profiles[0].profile)));
+             json_number_or_null(profile_total_saving_s(&profiles[0].profile)));
     json_put(out, json, "real_saving_s", json_number_or_null(real_saving_s(profiles)));
     json_put(out, json, "warning", json_text_or_null(doubt_about(profiles)));
     json_finish(out, json);

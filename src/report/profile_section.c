@@ -40,8 +40,13 @@ static void put_answer(Page *page, const Record *record) {
         page_paragraph(page, STRONG, "%s; the saving cannot be predicted.",
                        describe_remedy(&first).text);
     } else if (first.cure != CURE_NONE) {
-        page_paragraph(page, STRONG, "%s to save %s of %s.", describe_remedy(&first).text,
-                       describe_saving(&first).text, working.text);
+        double total_s = profile_total_saving_s(profile);
+        Label all = total_s > first.saving_s
+                        ? label_of(" The cures of all sites together save about %s.",
+                                   format_seconds(total_s).text)
+                        : (Label){""};
+        page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_remedy(&first).text,
+                       describe_saving(&first).text, working.text, all.text);
     } else if (profile->routes.error) {
         page_paragraph(page, STRONG, "No saving could be predicted.");
     } else if (record->partial || profile->dropped || profile->refusal) {
@@ -121,8 +126,10 @@ static void put_time(Page *page, const Profile *profile) {
 // As the program felt it: over the host's own time in the calls, or the GPU's if that is longer.
 static Label rate_of(const Site *site) {
     bool copies = site->kind == SITE_UPLOAD || site->kind == SITE_DOWNLOAD;
-    return format_rate(copies ? (double)site->bytes : NAN,
-                       fmax(site->gpu_s, site->host_s - site->waiting_s));
+    double rate =
+        copies ? (double)site->bytes / fmax(site->gpu_s, site->host_s - site->waiting_s) / 1e9
+               : NAN;
+    return rate < 0.01 ? label_of("<0.01") : format_number(rate);
 }
 
 static void add_site(Table *table, const Site *site) {
@@ -175,9 +182,13 @@ static void put_cures(Page *page, const Profile *profile, size_t most) {
             put_heading(page, "Cures");
         }
         if (rank < most || !remedy.site) {
+            Text recipe = {0};
+            say_recipe(&recipe, profile, &remedy);
             page_item(page, "%s: saves %s%s. %s", describe_remedy(&remedy).text,
                       describe_saving(&remedy).text, remedy.site || rank == 0 ? "" : " more",
-                      remedy_recipe(profile, &remedy));
+                      text_string(&recipe));
+            page->out.failed |= recipe.failed;
+            text_free(&recipe);
         }
     }
 }

@@ -1,5 +1,6 @@
 #include "report/profile_words.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -33,6 +34,17 @@ Remedy profile_remedy(const Profile *profile, size_t rank) {
     return rank == 0 && profile->overlap_bound_s > 0
                ? (Remedy){CURE_OVERLAP, NULL, profile->overlap_bound_s, true}
                : (Remedy){CURE_NONE, NULL, NAN, false};
+}
+
+double profile_total_saving_s(const Profile *profile) {
+    double total_s = NAN;
+    Remedy remedy;
+    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
+        if (!remedy.is_bound && !isnan(remedy.saving_s)) {
+            total_s = fmax(total_s, 0) + remedy.saving_s;
+        }
+    }
+    return total_s;
 }
 
 Label shortened(const char *text, size_t most) {
@@ -71,7 +83,7 @@ Label describe_remedy(const Remedy *remedy) {
         [CURE_PIN] = {"Pin the buffer of the ", ""},
         [CURE_DROP_IN] = {"Use memstrat's copy for the ", ""},
         [CURE_JOIN] = {"Join the small ", "s"},
-        [CURE_HOIST] = {"Take out of its loop the ", ""},
+        [CURE_HOIST] = {"Move the ", ""},
         [CURE_OVERLAP] = {"Overlap the kernels with the ", ""},
         [CURE_PREFETCH] = {"Prefetch the ", " allocated"},
         [CURE_READ_MOSTLY] = {"Mark as read-mostly the ", " allocated"},
@@ -81,8 +93,9 @@ Label describe_remedy(const Remedy *remedy) {
     if (!site) {
         return label_of("Overlap the copies with the kernels");
     }
-    return label_of("%s%s%s at %s", words[remedy->cure][0], calls[site->kind],
-                    words[remedy->cure][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text);
+    return label_of("%s%s%s at %s%s", words[remedy->cure][0], calls[site->kind],
+                    words[remedy->cure][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text,
+                    remedy->cure == CURE_HOIST ? " out of its loop" : "");
 }
 
 Label describe_saving(const Remedy *remedy) {
@@ -178,14 +191,31 @@ static const Recipe recipes[] = {
       [IN_CUPY] = "Call cupy.cuda.runtime.memAdvise with cudaMemAdviseSetPreferredLocation."}},
 };
 
-const char *remedy_recipe(const Profile *profile, const Remedy *remedy) {
-    const Site *site = remedy->site ? remedy->site : profile->site_count ? profile->sites : NULL;
-    Dialect dialect = site ? dialect_of(site) : IN_C;
-    for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
-        if (recipe->cure == remedy->cure &&
-            (recipe->kind == ANY_KIND || (site && recipe->kind == site->kind))) {
-            return recipe->words[recipe->words[dialect] ? dialect : IN_C];
-        }
+// A library's compiled methods leave no frame of Python, but its other calls may give it away.
+static Dialect python_dialect(const Profile *profile) {
+    Dialect dialect = IN_C;
+    for (size_t i = 0; dialect == IN_C && i < profile->site_count; i++) {
+        dialect = dialect_of(&profile->sites[i]);
     }
-    return "";
+    return dialect;
+}
+
+void say_recipe(Text *out, const Profile *profile, const Remedy *remedy) {
+    const Site *site = remedy->site ? remedy->site : profile->site_count ? profile->sites : NULL;
+    bool in_python = site && site->place.file && fnmatch("*.py", site->place.file, 0) == 0;
+    Dialect dialect = site ? dialect_of(site) : IN_C;
+    dialect = in_python && dialect == IN_C ? python_dialect(profile) : dialect;
+    for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
+        const char *const *words = recipe->words;
+        if (recipe->cure != remedy->cure ||
+            (recipe->kind != ANY_KIND && (!site || recipe->kind != site->kind))) {
+            continue;
+        }
+        if (in_python && dialect == IN_C && words[IN_TORCH]) {
+            text_add(out, "PyTorch: %s CuPy: %s", words[IN_TORCH], words[IN_CUPY]);
+        } else {
+            text_put(out, words[words[dialect] ? dialect : IN_C]);
+        }
+        return;
+    }
 }

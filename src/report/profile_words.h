@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/format.h"
+#include "base/text.h"
 #include "record/record.h"
 
 // One cure, of a site or of the whole program.
@@ -14,6 +15,8 @@ typedef struct {
 
 // The cures in the order in which they are named: those of the sites, and then overlap.
 Remedy profile_remedy(const Profile *profile, size_t rank);
+// Of all the cures whose saving is not a mere bound; NaN if there are none.
+double profile_total_saving_s(const Profile *profile);
 // Whether nothing at all was seen of the program.
 bool profile_is_empty(const Profile *profile);
 
@@ -23,7 +26,7 @@ Label describe_place(const CodePlace *place, size_t most); // "app.cu:42"
 Label describe_remedy(const Remedy *remedy); // "Pin the buffer of the upload at app.cu:42"
 Label describe_saving(const Remedy *remedy); // "about 1.20 s", "at most 1.20 s"
 // The call or the program that does it, in the words of the library that the program uses.
-const char *remedy_recipe(const Profile *profile, const Remedy *remedy);
+void say_recipe(Text *out, const Profile *profile, const Remedy *remedy);
 
 // The parts of the wall clock but start-up and watching, in the order in which they are shown.
 typedef struct {

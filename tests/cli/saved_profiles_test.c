@@ -81,6 +81,11 @@ Test(saved_profiles, a_cure_is_in_the_words_of_the_library) {
     sites[0].place.library = "cupy";
     sites[0].kind = SITE_DOWNLOAD;
     assert_contains(report(&record, ""), "g.get(out=out)");
+    sites[0].place = (CodePlace){"train.py", 3};
+    assert_contains(report(&record, ""), "PyTorch:");
+    sites[record.profile.site_count++] = (Site){.place.library = "cupy"};
+    assert_lacks(report(&record, ""), "torch");
+    assert_contains(report(&record, ""), "g.get(out=out)");
 }
 
 Test(saved_profiles, no_cure_is_good_news_only_if_all_was_seen_and_measured) {
@@ -114,9 +119,8 @@ Test(saved_profiles, unified_memory_shows_its_traffic_and_a_hint) {
 
 Test(saved_profiles, the_worst_case_fits_a_screen_and_a_small_page_and_stays_text) {
     Record record = slow_uploads();
-    char name[2 * MAX_TEXT_BYTES] = {0};
-    memset(name, 'x', sizeof name - 1);
-    memcpy(name, "<i>\033[2J\xFF", strlen("<i>\033[2J\xFF"));
+    char name[2 * MAX_TEXT_BYTES] = "<i>\033[2J\xFF";
+    memset(name + strlen(name), 'x', MAX_TEXT_BYTES);
     for (size_t i = 0; i < MOST_SITES; i++) {
         sites[i] = sites[0];
         sites[i].place.file = i % 2 ? name : "<i>\033[2J.cu";
