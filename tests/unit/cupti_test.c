@@ -92,9 +92,9 @@ Test(cupti, records_are_split_by_time_and_migrations_added_up) {
     Activity items[16];
     ActivityLog log = {items, .has_migrations = true};
     // The first run has one merged copy, and the second has two.
-    const AbiCopy copies[] = {{ABI_KIND_COPY, ABI_COPY_TO_DEVICE, {0}, 8, 10, 20},
-                              {ABI_KIND_COPY, ABI_COPY_TO_DEVICE, {0}, 4, 100010, 100020},
-                              {ABI_KIND_COPY, ABI_COPY_TO_DEVICE, {0}, 4, 100020, 100030}};
+    const AbiCopy copies[] = {{ABI_KIND_COPY, ABI_COPY_TO_DEVICE, .bytes = 8, 10, 20},
+                              {ABI_KIND_COPY, ABI_COPY_TO_DEVICE, .bytes = 4, 100010, 100020},
+                              {ABI_KIND_COPY, ABI_COPY_TO_DEVICE, .bytes = 4, 100020, 100030}};
     const AbiUnified counters[] = {
         {ABI_KIND_UNIFIED_COUNTER, ABI_MIGRATED_TO_DEVICE, 999, 30, 40},
         {ABI_KIND_UNIFIED_COUNTER, ABI_MIGRATED_TO_DEVICE, 4096, 100030, 100040},
