@@ -1,5 +1,8 @@
 #include "profile/reader.h"
 
+#include <errno.h>
+#include <string.h>
+
 static bool read_text(TraceReader *reader, uint64_t length) {
     if (length > LONGEST_EVENT_TEXT) {
         return false;
@@ -20,7 +23,12 @@ static bool read_rest(TraceReader *reader, const Event *event) {
     }
     reader->has_ended |= event->kind == EVENT_END;
     return event->kind > EVENT_START && event->kind < EVENT_KIND_END &&
-           event->memory < HOST_KIND_COUNT;
+           event->memory < HOST_KIND_COUNT && event->bytes >> EVENT_BYTES_BITS == 0;
+}
+
+bool trace_open(TraceReader *reader, const char *path, Error *error) {
+    *reader = (TraceReader){.file = fopen(path, "rbe")};
+    return reader->file || FAIL(error, ERROR_FAILED, "cannot read %s: %s", path, strerror(errno));
 }
 
 bool trace_read(TraceReader *reader, Event *event) {
