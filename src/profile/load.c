@@ -90,7 +90,8 @@ static void claim(Loader *loader, Transfer *transfer, uint32_t place, uint64_t a
     SiteKind kind =
         transfer->key % TRANSFERS_OF_A_CALL < HOST_KIND_COUNT ? SITE_UPLOAD : SITE_DOWNLOAD;
     HostKind memory = (HostKind)(transfer->key % HOST_KIND_COUNT);
-    transfer->use = count_call(loader, place, kind, memory, transfer->bytes);
+    uint32_t use = count_call(loader, place, kind, memory, transfer->bytes);
+    transfer->use = LOW_BITS(use, USE_BITS);
     if (address) {
         (void)APPEND(loader->buffers, &digest->failed,
                      (Block){address, transfer->bytes, transfer->use});
@@ -117,20 +118,23 @@ static uint32_t claim_all(Loader *loader, const Event *call, uint32_t place) {
 
 static uint32_t add_block(Digest *digest, const Event *event, uint32_t use) {
     uint32_t index = (uint32_t)digest->blocks.count;
-    (void)APPEND(digest->blocks, &digest->failed, (Block){event->address, event->bytes, use});
+    (void)APPEND(
+        digest->blocks, &digest->failed,
+        (Block){event->address, LOW_BITS(event->bytes, EVENT_BYTES_BITS), LOW_BITS(use, USE_BITS)});
     return index;
 }
 
 static void add_step(Digest *digest, const Event *event, uint32_t thread, uint32_t subject) {
     uint64_t start = since_start(digest, event->start);
     uint64_t overhead = event->kind < GPU_UPLOAD ? min_size(event->overhead, UINT32_MAX) : 0;
-    overhead = min_size(overhead, start);
+    uint64_t end = max_size(start, since_start(digest, event->end));
+    overhead = min_size(overhead, digest->wall_ns - end);
     digest->failed |= thread >> THREAD_BITS != 0;
-    Step step = {.start = start - overhead,
-                 .end = max_size(start, since_start(digest, event->end)),
+    Step step = {.start = start,
+                 .end = end,
                  .overhead = (uint32_t)overhead,
                  .subject = subject,
-                 .thread = thread,
+                 .thread = LOW_BITS(thread, THREAD_BITS),
                  .kind = event->kind};
     (void)APPEND(digest->steps, &digest->failed, step);
 }
@@ -140,7 +144,7 @@ static void take_transfer(Loader *loader, const Event *event) {
         loader->digest->record->profile.dropped++;
     } else if (event->kind == GPU_UPLOAD || event->kind == GPU_DOWNLOAD) {
         (void)APPEND(loader->transfers, &loader->digest->failed,
-                     (Transfer){transfer_key(event), event->bytes, 0});
+                     (Transfer){transfer_key(event), LOW_BITS(event->bytes, EVENT_BYTES_BITS), 0});
     }
 }
 

@@ -8,11 +8,13 @@
 
 enum { USE_BITS = 64 - EVENT_BYTES_BITS, THREAD_BITS = 24, DEEPEST_CALL = 6 };
 
+#define LOW_BITS(value, bits) ((value) & (((uint64_t)1 << (bits)) - 1))
+
 // A call, or work on the GPU. Times count from the program's start.
 typedef struct __attribute__((packed, aligned(4))) {
-    uint64_t start; // Of the overhead, which comes before the call.
+    uint64_t start;
     uint64_t end;
-    uint32_t overhead;
+    uint32_t overhead; // It follows the end.
     uint32_t
         subject; // The place of a wait, the Use of a copy, or the Block of what has an address.
     uint32_t thread : THREAD_BITS; // The process, for work on the GPU.

@@ -2,11 +2,11 @@
 #include "profile/ranges.h"
 #include "profile/steps.h"
 
-// Something that a step will do: end its overhead and begin its call, or end.
+// The end of a step, or of the overhead that follows it.
 typedef struct {
     uint64_t time;
     Step *step;
-    bool is_end;
+    bool is_overhead;
 } Due;
 
 typedef struct {
@@ -14,13 +14,13 @@ typedef struct {
     uint64_t now;
     LIST_OF(Due) due; // A heap.
     uint32_t running[LANE_COUNT];
-    uint32_t threads_in[PART_COUNT];
-    uint64_t part_ns[PART_COUNT];
+    uint32_t threads_in[TIME_PART_COUNT];
+    uint64_t part_ns[TIME_PART_COUNT];
     uint64_t busy_ns[LANE_COUNT];
 } Sweep;
 
 static bool is_sooner(Due a, Due b) {
-    return a.time != b.time ? a.time < b.time : a.is_end > b.is_end;
+    return a.time < b.time;
 }
 
 static void schedule(Sweep *sweep, Due due) {
@@ -256,26 +256,27 @@ static void begin_work(Sweep *sweep, Step *step) {
     }
     if (step->kind < FAULTS_ON_GPU) {
         change_work(sweep, step, 1);
-        schedule(sweep, (Due){step->end, step, true});
+        schedule(sweep, (Due){step->end, step, false});
     }
 }
 
 static void begin_call(Sweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
-    thread->watching--;
     call->subject = use_of_call(sweep->digest, thread, call);
     if (call->kind == CALL_COPY || (thread->depth == 0 && call->kind != CALL_SET_UP)) {
         thread->last_copy = call->kind == CALL_COPY ? call->subject : 0;
     }
     if (thread->depth < DEEPEST_CALL) {
         thread->open[thread->depth++] = call;
-        schedule(sweep, (Due){call->end, call, true});
+        schedule(sweep, (Due){call->end, call, false});
     }
     review_thread(sweep, thread);
 }
 
-static void end_call(Sweep *sweep, const Step *call) {
+static void end_call(Sweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
+    thread->watching++;
+    schedule(sweep, (Due){call->end + call->overhead, call, true});
     for (size_t i = 0; i < thread->depth; i++) {
         if (thread->open[i] == call) {
             thread->open[i] = thread->open[--thread->depth];
@@ -290,10 +291,12 @@ static void run_until(Sweep *sweep, uint64_t time) {
         advance(sweep, due.time);
         if (due.step->kind >= GPU_UPLOAD) {
             change_work(sweep, due.step, -1);
-        } else if (due.is_end) {
-            end_call(sweep, due.step);
+        } else if (due.is_overhead) {
+            Thread *thread = &sweep->digest->threads.items[due.step->thread];
+            thread->watching--;
+            review_thread(sweep, thread);
         } else {
-            begin_call(sweep, due.step);
+            end_call(sweep, due.step);
         }
     }
 }
@@ -310,15 +313,12 @@ void sweep_steps(Digest *digest) {
         if (step->kind >= GPU_UPLOAD) {
             begin_work(&sweep, step);
         } else {
-            Thread *thread = &digest->threads.items[step->thread];
-            thread->watching++;
-            review_thread(&sweep, thread);
-            schedule(&sweep, (Due){step->start + step->overhead, step, false});
+            begin_call(&sweep, step);
         }
     }
     run_until(&sweep, UINT64_MAX);
     sweep.part_ns[PART_START_UP] += digest->wall_ns - sweep.now;
-    for (size_t part = 0; part < PART_COUNT; part++) {
+    for (size_t part = 0; part < TIME_PART_COUNT; part++) {
         digest->record->profile.part_s[part] = seconds_of(sweep.part_ns[part]);
     }
     for (size_t lane = 0; lane < LANE_COUNT; lane++) {
