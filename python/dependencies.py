@@ -1,5 +1,5 @@
-"""Tells scikit-build-core what the wheel needs. That is NVRTC and the headers that kernels
-include, of the CUDA that builds it.
+"""Tells scikit-build-core what the wheel needs. That is NVRTC, the headers that kernels
+include, and CUPTI, of the CUDA that builds it.
 """
 
 import os
@@ -17,9 +17,7 @@ def dynamic_metadata(field: str, settings: object = None) -> list[str]:
     if not release:
         raise RuntimeError(f"{nvcc} did not say its version")
     major = int(release[1])
+    parts = ("nvrtc", "runtime", "cccl", "cupti")
     if major == 12:
-        return ["numpy", *(f"nvidia-cuda-{part}-cu12" for part in ("nvrtc", "runtime", "cccl"))]
-    return [
-        "numpy",
-        *(f"nvidia-cuda-{part}=={major}.*" for part in ("nvrtc", "runtime", "cccl", "crt")),
-    ]
+        return ["numpy", *(f"nvidia-cuda-{part}-cu12" for part in parts)]
+    return ["numpy", *(f"nvidia-cuda-{part}=={major}.*" for part in (*parts, "crt"))]

@@ -35,6 +35,9 @@ memstrat_layer(cli FOLDERS cli EXCEPT cli/main.c cli/manuals.c
 target_include_directories(memstrat_record SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(memstrat_compiler PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_compile_definitions(memstrat_measure PRIVATE MEMSTRAT_BUILD_TYPE="$<IF:$<CONFIG:>,default,$<CONFIG>>")
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+           OUTPUT_VARIABLE bin_to_lib)
+set_property(SOURCE cli/profile_command.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_BIN_TO_LIB="${bin_to_lib}")
 
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
 add_custom_command(OUTPUT programs.c DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake

@@ -21,6 +21,12 @@ try_example() {
     expect_status 3 env CUDA_VISIBLE_DEVICES= "$1"
 }
 
+# The command finds the library that it puts into a program.
+check_watcher() {
+    expect_status 0 "$1" profile -- printenv CUDA_INJECTION64_PATH
+    grep -q "^$outside/.*/libmemstrat-watch.so$" output
+}
+
 build_examples() {
     expect_status 0 cmake -S examples -B "$1" -DCMAKE_CUDA_ARCHITECTURES=80 "${@:2}"
     expect_status 0 cmake --build "$1" --parallel "$(nproc)"
@@ -96,6 +102,7 @@ dpkg -f packages/*.deb Depends | grep -q libjansson
 tar -xzf packages/*.tar.gz
 for program in deb/usr/bin/memstrat memstrat-*/bin/memstrat; do
     expect_status 0 "$program" report "$root/docs/records/run.json"
+    check_watcher "$program"
 done
 
 echo "FetchContent"
@@ -111,6 +118,7 @@ python3 -m venv venv
 expect_status 0 env CUDAARCHS=80 venv/bin/pip wheel -w wheels "git+file://$outside/repository"
 expect_status 0 venv/bin/pip install --no-index --find-links wheels memstrat
 expect_status 0 venv/bin/memstrat report "$root/tests/fixtures/format-1.json"
+check_watcher venv/bin/memstrat
 check_no_openmp venv/lib/*/site-packages/memstrat/*.so*
 cat >user.py <<'END'
 import pathlib, memstrat

@@ -275,6 +275,7 @@ static int dispatch(Invocation *call) {
         [RUN] = measure_command,      [SWEEP] = measure_command, [ADVISE] = advise_command,
         [TIMELINE] = measure_command, [REPORT] = report_command, [COMPARE] = compare_command,
         [DEVICES] = devices_command,  [FLEET] = fleet_command,   [CODE] = code_command,
+        [PROFILE] = profile_command,
     };
     Options *options = &call->options;
     if (options->help || options->version) {
@@ -314,21 +315,21 @@ int run_command_line(const memstrat_pipeline *pipeline, const memstrat_pipeline 
                                    .launcher = launcher_from_environment()}};
     int status = MEMSTRAT_EXIT_USAGE;
     if (parse_options(pipeline, builtins, argc, argv, &call.options, &call.error)) {
-        SavedSignals saved;
-        ignore_write_signals(&saved);
+        ignore_write_signals(&call.write_signals);
         status = dispatch(&call);
         if (call.error.kind != ERROR_NONE) {
             complain(program, "%s", call.error.text);
         }
-        release_write_signals(&saved);
+        release_write_signals(&call.write_signals);
     } else {
         status = status_for(&call.error);
         bool named = call.options.command_named;
         complain(program, "%s (see %s %s%s--help)", call.error.text, program,
                  named ? command_table[call.options.command].name : "", named ? " " : "");
     }
+    bool programs_failure = call.options.command == PROFILE && status != MEMSTRAT_EXIT_OK;
     records_free(&call.records);
     outputs_free(&call.outputs);
     options_free(&call.options);
-    return call.outputs.failed ? MEMSTRAT_EXIT_FAILED : status;
+    return call.outputs.failed && !programs_failure ? MEMSTRAT_EXIT_FAILED : status;
 }

@@ -89,6 +89,12 @@ void write_help(const char *program, const Options *options, Text *out) {
     if (options->command <= TIMELINE || options->command == CODE) {
         put_strategies(out);
     }
+    if (options->command == PROFILE) {
+        text_put(out,
+                 "\nThe program keeps its input and output, and the report follows on standard\n"
+                 "error. The exit status is the program's, or 127 if it was not found.\n");
+        return;
+    }
     text_put(out,
              "\nExit status: 0 all that ran was right; 1 a wrong result, a failed strategy or a\n"
              "failed write; 2 bad usage or an unreadable input; 3 nothing could run on a GPU;\n"

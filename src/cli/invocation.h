@@ -2,13 +2,15 @@
 #pragma once
 
 #include "cli/outputs.h"
+#include "cli/signals.h"
 #include "memstrat/memstrat.h"
 
 typedef struct {
     Options options;
     Outputs outputs;
     Records records;
-    Error error; // Complained of at the end.
+    SavedSignals write_signals; // As they were before the command ignored them.
+    Error error;                // Complained of at the end.
 } Invocation;
 
 static inline int status_for(const Error *error) {
@@ -22,3 +24,4 @@ int measure_command(Invocation *call);
 // Of the two records that are open, one or both of which are profiles.
 int compare_profiles(Invocation *call);
 int fleet_command(Invocation *call);
+int profile_command(Invocation *call);

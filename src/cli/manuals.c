@@ -71,7 +71,8 @@ static void write_man_page(Text *out) {
                   ".TP\n1\nA wrong result, a failed strategy or a failed write.\n"
                   ".TP\n2\nBad usage or an unreadable input.\n.TP\n3\nNothing could run on a GPU.\n"
                   ".TP\n4\ncompare or fleet found what \\-\\-fail\\-above forbids.\n"
-                  ".TP\n128 + N\nStopped by signal N; finished cases were saved.\n");
+                  ".TP\n128 + N\nStopped by signal N; finished cases were saved.\n"
+                  ".PP\nprofile exits with the status of the program that it ran.\n");
 }
 
 static void put_value_completion(Text *out, const Option *option) {

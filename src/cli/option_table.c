@@ -11,6 +11,8 @@ const CommandInfo command_table[COMMAND_COUNT] = {
     {"devices", "", 0, 0, "List each GPU and what it can do."},
     {"fleet", "PATH...", 1, SIZE_MAX, "Rank the records of many GPUs, and name the outliers."},
     {"code", "", 0, 0, "Print a standalone CUDA program that uses one strategy."},
+    {"profile", "-- PROGRAM [ARGS]", 1, SIZE_MAX,
+     "Run a program, and say which of its lines lose time on copies."},
 };
 
 #define IN(command) (1U << (command))
@@ -158,20 +160,21 @@ const Option option_table[] = {
      IN(COMPARE) | IN(FLEET), VALUE(fail_above, AS_PERCENT, 1, 100 * WHOLE_SHARE)},
 
     {"json", "FILE",
-     "Save as JSON. A FILE of - is standard output. When measuring, {host}, {rank} and {device} "
+     "Save as JSON. A FILE of - is standard output, except in profile. When measuring, {host}, "
+     "{rank} and {device} "
      "are filled into any output's name.",
-     REPORTING | IN(DEVICES) | IN(COMPARE), OUTPUT(JSON_FORM)},
+     REPORTING | IN(DEVICES) | IN(COMPARE) | IN(PROFILE), OUTPUT(JSON_FORM)},
     {"csv", "FILE", "Save one row for each result.", REPORTING, OUTPUT(CSV_FORM)},
-    {"markdown", "FILE", "Save the report as Markdown.", REPORTING | IN(COMPARE),
+    {"markdown", "FILE", "Save the report as Markdown.", REPORTING | IN(COMPARE) | IN(PROFILE),
      OUTPUT(MARKDOWN_FORM)},
-    {"html", "FILE", "Save the report as one self-contained page with charts.", REPORTING,
-     OUTPUT(HTML_FORM)},
-    {"svg", "DIR", "Save each chart of that page in this folder.", REPORTING,
+    {"html", "FILE", "Save the report as one self-contained page with charts.",
+     REPORTING | IN(PROFILE), OUTPUT(HTML_FORM)},
+    {"svg", "DIR", "Save each chart of that page in this folder.", REPORTING | IN(PROFILE),
      INTO(TAKES_PATH, svg_folder)},
     {"junit", "FILE", "Save each result as a test in JUnit's XML, for CI.",
      MEASURING | IN(REPORT) | IN(COMPARE) | IN(FLEET), OUTPUT(JUNIT_FORM)},
     {"trace", "FILE", "Save the timelines as a Chrome trace, for Perfetto.",
-     IN(RUN) | IN(TIMELINE) | IN(REPORT), OUTPUT(TRACE_FORM)},
+     IN(RUN) | IN(TIMELINE) | IN(REPORT) | IN(PROFILE), OUTPUT(TRACE_FORM)},
 
     {"help", NULL, "Show the help.", ~0U, INTO(TAKES_NOTHING, help)},
     {"version", NULL, "Show the version.", ~0U, INTO(TAKES_NOTHING, version)},

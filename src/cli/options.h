@@ -14,6 +14,7 @@ typedef enum {
     DEVICES,
     FLEET,
     CODE,
+    PROFILE,
     COMMAND_COUNT
 } Command;
 
@@ -48,7 +49,7 @@ typedef struct {
     bool command_named;
     bool help;
     bool version;
-    const char **inputs;
+    const char **inputs; // Up to a NULL.
     size_t input_count;
 
     const memstrat_pipeline *const *builtins; // NULL in a user's own program.

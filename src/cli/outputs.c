@@ -4,8 +4,10 @@
 #include "report/json.h"
 #include "report/report.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const form_options[FORM_COUNT] = {"json", "csv",   "markdown",
                                                      "html", "trace", "junit"};
@@ -135,6 +137,11 @@ void outputs_save(Outputs *outputs, Form form, Text *text) {
 }
 
 void outputs_print(Outputs *outputs, Text *text) {
+    if (outputs->to_stderr) {
+        fputs(text_string(text), stderr);
+        text_free(text);
+        return;
+    }
     deliver(outputs, &(Destination){.delivery = outputs->stdout_taken ? NOT_WANTED : TO_STDOUT},
             text);
 }
@@ -229,7 +236,7 @@ void outputs_deliver(Outputs *outputs, const Record *records, size_t count) {
             note_failure(outputs, &error);
         }
     }
-    Page page = terminal_page();
+    Page page = terminal_page_for(outputs->to_stderr ? STDERR_FILENO : STDOUT_FILENO);
     page.record_path = record_path(outputs);
     if (outputs->advice_only) {
         report_advice(&page, records);

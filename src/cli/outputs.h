@@ -17,6 +17,7 @@ typedef struct {
     Text names[FORM_COUNT]; // Of the files, with their placeholders filled in.
     Text svg_folder;
     bool advice_only;  // The terminal gets the advice without the tables that it came from.
+    bool to_stderr;    // The terminal's report goes there, as standard output is another program's.
     bool stdout_taken; // By one of the files.
     bool failed;       // Some write has failed, and was complained of.
 } Outputs;

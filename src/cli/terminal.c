@@ -39,12 +39,15 @@ static bool locale_is_utf8(void) {
 }
 
 Page terminal_page(void) {
+    return terminal_page_for(STDOUT_FILENO);
+}
+
+Page terminal_page_for(int file) {
     const char *type = variable("TERM");
     return (Page){
         .kind = TERMINAL_PAGE,
-        .columns = columns_of(STDOUT_FILENO),
-        .colour =
-            isatty(STDOUT_FILENO) && !variable("NO_COLOR") && type && strcmp(type, "dumb") != 0,
+        .columns = columns_of(file),
+        .colour = isatty(file) && !variable("NO_COLOR") && type && strcmp(type, "dumb") != 0,
         .unicode = locale_is_utf8(),
     };
 }

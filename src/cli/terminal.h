@@ -6,6 +6,7 @@
 
 // Suited to standard output: its width, and colour only on a terminal without NO_COLOR.
 Page terminal_page(void);
+Page terminal_page_for(int file);
 
 // A line on standard error, safe whatever the text.
 PRINTF_LIKE(2) void complain(const char *program, const char *format, ...);

@@ -1,0 +1,129 @@
+#include "cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
+
+static const int child_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD};
+_Static_assert(COUNT_OF(child_signals) <= COUNT_OF(((SavedSignals *)0)->before), "no room");
+
+// Global because a signal handler has no other way to learn it.
+static _Atomic pid_t running;
+
+static void pass_on(int number) {
+    int before = errno;
+    pid_t child = running;
+    if (child > 0 && number != SIGINT && number != SIGQUIT) {
+        kill(child, number);
+    }
+    errno = before;
+}
+
+void catch_child_signals(SavedSignals *saved) {
+    for (size_t i = 0; i < COUNT_OF(child_signals); i++) {
+        // An ignored SIGCHLD would lose the child's status.
+        struct sigaction action = {.sa_handler = child_signals[i] == SIGCHLD ? SIG_DFL : pass_on,
+                                   .sa_flags = SA_RESTART};
+        sigaction(child_signals[i], &action, &saved->before[i]);
+    }
+}
+
+void release_child_signals(const SavedSignals *saved) {
+    for (size_t i = 0; i < COUNT_OF(child_signals); i++) {
+        sigaction(child_signals[i], &saved->before[i], NULL);
+    }
+}
+
+static size_t count_words(const char *const *words) {
+    size_t count = 0;
+    while (words[count]) {
+        count++;
+    }
+    return count;
+}
+
+static bool is_replaced(const char *variable, const char *const *settings) {
+    while (*settings && strncmp(variable, *settings, strcspn(*settings, "=") + 1) != 0) {
+        settings++;
+    }
+    return *settings != NULL;
+}
+
+static const char **environment_with(const char *const *settings) {
+    size_t count = count_words(settings);
+    const char **all = calloc(count + count_words((const char *const *)environ) + 1, sizeof *all);
+    if (all) {
+        memcpy(all, settings, count * sizeof *all);
+        for (char **variable = environ; *variable; variable++) {
+            if (!is_replaced(*variable, settings)) {
+                all[count++] = *variable;
+            }
+        }
+    }
+    return all;
+}
+
+// Returns 0, or the errno of the failure. posix_spawn cannot hand on a signal as ignored while we
+// catch it.
+static int start(const Child *child, const char **environment) {
+    int failure[2]; // Closed by a successful exec.
+    if (pipe2(failure, O_CLOEXEC) != 0) {
+        return errno;
+    }
+    sigset_t all;
+    sigset_t mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    pid_t id = fork();
+    int cause = id < 0 ? errno : 0;
+    if (id == 0) {
+        release_write_signals(child->write_signals);
+        release_child_signals(child->child_signals);
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+        execvpe(child->words[0], (char *const *)child->words, (char *const *)environment);
+        cause = errno;
+        _exit(write(failure[1], &cause, sizeof cause) > 0 ? NOT_FOUND : NOT_EXECUTABLE);
+    }
+    running = id;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    close(failure[1]);
+    if (TEMP_FAILURE_RETRY(read(failure[0], &cause, sizeof cause)) < 0) {
+        cause = errno;
+    }
+    close(failure[0]);
+    return cause;
+}
+
+// Its number is given up only once no signal can be passed on to it.
+static int wait_for_end(void) {
+    id_t id = (id_t)running;
+    siginfo_t end = {0};
+    (void)TEMP_FAILURE_RETRY(waitid(P_PID, id, &end, WEXITED | WNOWAIT));
+    running = 0;
+    waitid(P_PID, id, &end, WEXITED);
+    return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+}
+
+bool child_run(const Child *child, int *status, Error *error) {
+    const char **environment = environment_with(child->settings);
+    int cause = environment ? start(child, environment) : ENOMEM;
+    free(environment);
+    if (running > 0) {
+        *status = wait_for_end();
+    }
+    if (cause == 0) {
+        return true;
+    }
+    *status = cause == ENOENT ? NOT_FOUND : NOT_EXECUTABLE;
+    if (cause == ENOENT && !strchr(child->words[0], '/')) {
+        return FAIL(error, ERROR_USAGE, "cannot run %.400s: it is not on the PATH",
+                    child->words[0]);
+    }
+    return FAIL(error, ERROR_USAGE, "cannot run %.400s: %s", child->words[0], strerror(cause));
+}

@@ -1,0 +1,21 @@
+// Runs another program as if memstrat were not between it and its caller.
+#pragma once
+
+#include "base/error.h"
+#include "cli/signals.h"
+
+// From here until release_child_signals, what the keyboard sends is left to the child, which gets
+// it too, and what a launcher sends to end a job is passed on.
+void catch_child_signals(SavedSignals *saved);
+void release_child_signals(const SavedSignals *saved);
+
+typedef struct {
+    const char *const *words;    // The program and its arguments, up to a NULL.
+    const char *const *settings; // NAME=VALUE for its environment, up to a NULL.
+    // What memstrat inherited, which the child gets back.
+    const SavedSignals *write_signals;
+    const SavedSignals *child_signals;
+} Child;
+
+// Waits for its end. `status` is as a shell gives it, also when it could not be started.
+bool child_run(const Child *child, int *status, Error *error);

@@ -1,0 +1,158 @@
+// profile: runs a program with the watcher in it, and reports on the traces that this leaves.
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/files.h"
+#include "cli/child.h"
+#include "cli/invocation.h"
+#include "gpu/device.h"
+#include "measure/routes.h"
+#include "profile/digest.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// The driver loads the library that this names when a process starts CUDA.
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+#define WATCHER_NAME "libmemstrat-watch.so"
+
+static bool check_outputs(Invocation *call) {
+    Outputs *outputs = &call->outputs;
+    const Options *options = &call->options;
+    for (size_t form = 0; form <= FORM_COUNT; form++) {
+        if (has_placeholder(form < FORM_COUNT ? options->paths[form] : options->svg_folder,
+                            "device")) {
+            return FAIL(&call->error, ERROR_USAGE,
+                        "one profile covers all of a program's GPUs, so leave {device} out");
+        }
+    }
+    outputs->devices = list_of_one(0); // So that {host} and {rank} are filled in.
+    outputs->to_stderr = true;
+    struct stat program;
+    return (stat(options->inputs[0], &program) != 0 ||
+            outputs_protect(outputs, &program, &call->error)) &&
+           outputs_check_ranks(outputs, false, &call->error) &&
+           outputs_check(outputs, &call->error) &&
+           (!outputs->stdout_taken ||
+            FAIL(&call->error, ERROR_USAGE,
+                 "standard output belongs to the program, so save the profile in a file"));
+}
+
+static bool is_alone(Error *error) {
+    const char *other = getenv(INJECTION_VARIABLE);
+    return !other || !other[0] ||
+           FAIL(error, ERROR_USAGE,
+                "another profiler has set " INJECTION_VARIABLE
+                " to %.400s, and CUDA takes only one; run without it",
+                other);
+}
+
+// It lies beside our code, or in the library folder that was installed with the command.
+static bool find_watcher(char path[PATH_MAX], Error *error) {
+    static const char *const folders[] = {".", MEMSTRAT_BIN_TO_LIB};
+    Text own = {0};
+    say_folder_of(&own, folders);
+    bool found = false;
+    for (size_t i = 0; !found && i < COUNT_OF(folders); i++) {
+        Text place = {0};
+        text_add(&place, "%s/%s/" WATCHER_NAME, text_string(&own), folders[i]);
+        found = realpath(text_string(&place), path) != NULL;
+        text_free(&place);
+    }
+    if (!found) {
+        error_set(error, ERROR_FAILED,
+                  "profile needs " WATCHER_NAME ", which is missing; copy it into %.400s",
+                  text_string(&own));
+    }
+    text_free(&own);
+    return found;
+}
+
+// The path is absolute, as the program may change its folder.
+static bool make_folder(Text *folder, Error *error) {
+    const char *parent = getenv("TMPDIR");
+    parent = parent && parent[0] ? parent : "/tmp";
+    char absolute[PATH_MAX];
+    if (realpath(parent, absolute)) {
+        text_add(folder, "%s/memstrat-XXXXXX", absolute);
+    }
+    return (folder->data && !folder->failed && mkdtemp(folder->data)) ||
+           FAIL(error, ERROR_FAILED,
+                "cannot keep traces in %.400s: %s; set TMPDIR to another folder", parent,
+                strerror(errno));
+}
+
+static void remove_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (folder) {
+        for (const struct dirent *file = readdir(folder); file; file = readdir(folder)) {
+            unlinkat(dirfd(folder), file->d_name, 0);
+        }
+        closedir(folder);
+    }
+    rmdir(path);
+}
+
+static bool name_command(const Options *options, Record *record, Error *error) {
+    Text line = {0};
+    for (size_t i = 0; i < options->input_count; i++) {
+        text_put(&line, i ? " " : "");
+        escape_shell(&line, options->inputs[i]);
+    }
+    record->profile.command = arena_string(&record->memory, text_string(&line));
+    bool ok = !line.failed && !record->memory.failed;
+    text_free(&line);
+    return ok || FAIL_NO_MEMORY(error);
+}
+
+// `status` is left alone unless the program was tried.
+static bool watch(Invocation *call, const char *watcher, Record *record, unsigned char gpu[16],
+                  int *status) {
+    SavedSignals saved;
+    catch_child_signals(&saved); // Until the folder is gone.
+    Text folder = {0};
+    Text injection = {0};
+    Text traces = {0};
+    bool ok = make_folder(&folder, &call->error);
+    if (ok) {
+        text_add(&injection, INJECTION_VARIABLE "=%s", watcher);
+        text_add(&traces, TRACE_FOLDER_VARIABLE "=%s", folder.data);
+        Child child = {call->options.inputs,
+                       (const char *const[]){injection.data, traces.data, NULL},
+                       &call->write_signals, &saved};
+        uint64_t start = (uint64_t)clock_now();
+        ok = ((!injection.failed && !traces.failed) || FAIL_NO_MEMORY(&call->error)) &&
+             child_run(&child, status, &call->error) &&
+             digest_traces(folder.data, start, (uint64_t)clock_now(), record, gpu, &call->error);
+        remove_folder(folder.data);
+    }
+    release_child_signals(&saved);
+    text_free(&folder);
+    text_free(&injection);
+    text_free(&traces);
+    return ok;
+}
+
+int profile_command(Invocation *call) {
+    char watcher[PATH_MAX];
+    if (!is_alone(&call->error) || !check_outputs(call) || !find_watcher(watcher, &call->error)) {
+        return status_for(&call->error);
+    }
+    Record *record = records_add(&call->records);
+    if (!record) {
+        error_set(&call->error, ERROR_FAILED, "out of host memory");
+        return MEMSTRAT_EXIT_FAILED;
+    }
+    int status = MEMSTRAT_EXIT_OK;
+    unsigned char gpu[16] = {0};
+    bool ok = watch(call, watcher, record, gpu, &status) &&
+              name_command(&call->options, record, &call->error);
+    if (ok) {
+        record->profile.exit_status = (size_t)status;
+        profile_add_cures(record, gpu);
+        outputs_deliver(&call->outputs, record, 1);
+    }
+    return ok || status != MEMSTRAT_EXIT_OK ? status : MEMSTRAT_EXIT_FAILED;
+}
