@@ -1,4 +1,5 @@
 // profile: runs a program with the watcher in it, and reports on the traces that this leaves.
+#include "analysis/cures.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
@@ -135,6 +136,17 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
     return ok;
 }
 
+// A saving is a traced time less a measured one, so both must be real, or both simulated.
+static void add_cures(Record *record, const unsigned char gpu[16]) {
+    bool mixed = record->profile.site_count > 0 && record->simulated != gpu_is_simulated;
+    profile_add_cures(record, gpu);
+    if (mixed) {
+        record->profile.routes = routes_unmeasured();
+        record->profile.routes.error = "only one of the program and memstrat ran on the stand-in";
+        cures_choose(&record->profile);
+    }
+}
+
 int profile_command(Invocation *call) {
     char watcher[PATH_MAX];
     if (!is_alone(&call->error) || !check_outputs(call) || !find_watcher(watcher, &call->error)) {
@@ -151,7 +163,7 @@ int profile_command(Invocation *call) {
               name_command(&call->options, record, &call->error);
     if (ok) {
         record->profile.exit_status = (size_t)status;
-        profile_add_cures(record, gpu);
+        add_cures(record, gpu);
         outputs_deliver(&call->outputs, record, 1);
     }
     return ok || status != MEMSTRAT_EXIT_OK ? status : MEMSTRAT_EXIT_FAILED;
