@@ -4,10 +4,10 @@
 TestSuite(manuals, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
 Test(manuals, each_command_has_help_that_fits_80_columns) {
-    Printed all =
-        shell(0, "for c in '' run sweep advise timeline report compare devices fleet code; do "
-                 "memstrat $c --help || exit; done");
-    cr_assert(occurrences(all.out, "Usage: memstrat ") == 10 && longest_line(all.out) <= 80);
+    Printed all = shell(
+        0, "for c in '' run sweep advise timeline report compare devices fleet code profile; do "
+           "memstrat $c --help || exit; done");
+    cr_assert(occurrences(all.out, "Usage: memstrat ") == 11 && longest_line(all.out) <= 80);
     assert_contains(shell(0, "memstrat compare -h").out, "--fail-above");
     assert_lacks(shell(0, "memstrat help report").out, "--size");
 }
