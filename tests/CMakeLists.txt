@@ -73,6 +73,14 @@ set_tests_properties(strategies-sim runtime threads release-1.1 cli PROPERTIES
 add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtime
                  memstrat_runtime_static manuals)
 
+# A program to profile, and the driver and CUPTI that it runs on.
+add_library(cupti-stand-in SHARED cli/watched/driver.c)
+target_link_libraries(cupti-stand-in PUBLIC memstrat_options memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(watched cli/watched/program.c)
+target_compile_options(watched PRIVATE -g)
+target_link_libraries(watched PRIVATE cupti-stand-in)
+add_dependencies(test-cli watched memstrat_watch)
+
 # The standalone programs, with their host side on the stand-in.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
 foreach(program ${programs})
