@@ -37,6 +37,7 @@ static bool survey(Digest *digest, Process *process, Error *error) {
         return false;
     }
     bool was_refused = false;
+    size_t events_before = record->profile.events;
     for (Event event; trace_read(&reader, &event); process->events++) {
         record->profile.events += event.kind >= CALL_COPY;
         if (event.kind == EVENT_START) {
@@ -57,7 +58,8 @@ static bool survey(Digest *digest, Process *process, Error *error) {
             add_gpu(digest, process, event.device, NULL);
         }
     }
-    record->partial |= reader.is_damaged || !(reader.has_ended || was_refused);
+    bool was_not_watched = was_refused && record->profile.events == events_before;
+    record->partial |= reader.is_damaged || !(reader.has_ended || was_not_watched);
     fclose(reader.file);
     return true;
 }

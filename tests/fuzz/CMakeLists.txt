@@ -1,4 +1,4 @@
-foreach(target options record npy declarations)
+foreach(target options record npy declarations trace)
     add_executable(fuzz-${target} ${target}.c)
     target_link_libraries(fuzz-${target} PRIVATE memstrat_cli memstrat_real)
     target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
