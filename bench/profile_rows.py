@@ -107,7 +107,7 @@ def line_row(name: str, profile: Profile, expected: Sequence[str]) -> Row:
 
 
 def first_cure(profile: Profile) -> str:
-    if profile["routes"]["error"]:
+    if profile["routes"] and profile["routes"]["error"]:
         raise RuntimeError(f"nothing was predicted: {profile['routes']['error']}")
     if not profile["sites"][0]["cure"]:
         raise RuntimeError("no cure was named")
