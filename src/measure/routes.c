@@ -221,7 +221,7 @@ void profile_add_cures(Record *record, const unsigned char device_uuid[16]) {
     Gpu gpu;
     describe_run(record);
     profile->routes = routes_unmeasured();
-    if (find_gpu(device_uuid, &index, &error) &&
+    if (profile->processes > 0 && find_gpu(device_uuid, &index, &error) &&
         gpu_describe(index, &record->memory, &gpu, &error)) {
         record->device = gpu.facts;
         int previous = -1;

@@ -61,7 +61,7 @@ typedef struct {
     // For SITE_MANAGED, which is an allocation:
     size_t to_gpu_bytes;
     size_t to_host_bytes;
-    size_t bounced_bytes; // Moved to where they had already been.
+    size_t bounced_bytes; // Moved in the same direction once more.
     size_t faults;
     size_t prefetches;
 

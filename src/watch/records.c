@@ -3,7 +3,7 @@
 #include "watch/journal.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
 // The driver hands over its counts of migrations some milliseconds late.
@@ -14,7 +14,9 @@ static const CuptiFunctions *cupti;
 static atomic_bool counts_migrations;
 
 static void provide_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
-    *buffer = calloc(1, MIB);
+    // Not from malloc, whose thresholds and heap are the program's.
+    void *pages = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *buffer = pages == MAP_FAILED ? NULL : pages;
     *size = *buffer ? MIB : 0;
     *most_records = 0;
 }
@@ -86,7 +88,6 @@ static Event event_of(const void *record) {
 }
 
 static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
-    (void)size;
     for (void *record = NULL; cupti->next_record(buffer, used, &record) == ABI_SUCCESS;) {
         Event event = event_of(record);
         if (event.kind) {
@@ -97,7 +98,7 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     if (cupti->dropped_records(context, stream, &dropped) == ABI_SUCCESS && dropped > 0) {
         journal_add(&(Event){EVENT_DROPPED, .bytes = dropped});
     }
-    free(buffer);
+    munmap(buffer, size);
 }
 
 int records_start(const CuptiFunctions *call) {
