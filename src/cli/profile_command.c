@@ -116,12 +116,18 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
     Text folder = {0};
     Text injection = {0};
     Text traces = {0};
+    Text cupti = {0};
     bool ok = make_folder(&folder, &call->error);
     if (ok) {
         text_add(&injection, INJECTION_VARIABLE "=%s", watcher);
         text_add(&traces, TRACE_FOLDER_VARIABLE "=%s", folder.data);
+        char absolute[PATH_MAX]; // The program may change its folder.
+        const char *chosen = getenv("MEMSTRAT_CUPTI");
+        if (chosen && strchr(chosen, '/') && realpath(chosen, absolute)) {
+            text_add(&cupti, "MEMSTRAT_CUPTI=%s", absolute);
+        }
         Child child = {call->options.inputs,
-                       (const char *const[]){injection.data, traces.data, NULL},
+                       (const char *const[]){injection.data, traces.data, cupti.data, NULL},
                        &call->write_signals, &saved};
         uint64_t start = (uint64_t)clock_now();
         ok = ((!injection.failed && !traces.failed) || FAIL_NO_MEMORY(&call->error)) &&
@@ -133,6 +139,7 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
     text_free(&folder);
     text_free(&injection);
     text_free(&traces);
+    text_free(&cupti);
     return ok;
 }
 

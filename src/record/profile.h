@@ -106,7 +106,7 @@ typedef struct {
     const char *refusal; // Why some process was not watched.
     double wall_s;
     double part_s[TIME_PART_COUNT]; // They add up to wall_s.
-    double busy_s[LANE_COUNT]; // Of each engine, whatever ran beside it.
+    double busy_s[LANE_COUNT];      // Of each engine, whatever ran beside it.
     size_t counts[LANE_COUNT];
     size_t bytes[LANE_COUNT];
     double overlap_bound_s; // The most that more overlap could save, after the sites' cures; NaN if

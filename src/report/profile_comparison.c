@@ -37,12 +37,16 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     Label predicted = isnan(first.saving_s)
                           ? label_of("no saving was predicted")
                           : label_of("the prediction was %s", describe_saving(&first).text);
-    page_paragraph(page, STRONG, "%sThe change %s %s of %s; %s.",
+    page_paragraph(page, STRONG, "%sThe change %s %s %s %s; %s.",
                    profiles->simulated ? "SIMULATED: " : "", saving_s < 0 ? "lost" : "saved",
-                   format_seconds(fabs(saving_s)).text,
+                   format_seconds(fabs(saving_s)).text, saving_s < 0 ? "on top of" : "of",
                    format_seconds(profile_working_s(&profiles[0].profile)).text, predicted.text);
     if (doubt_about(profiles)) {
         page_paragraph(page, ALARM, "%s", doubt_about(profiles));
+    }
+    if (strcmp(profiles[0].profile.command, profiles[1].profile.command) != 0) {
+        page_item(page, "The commands differ: %.200s, and then %.200s.",
+                  profiles[0].profile.command, profiles[1].profile.command);
     }
     if (first.cure != CURE_NONE) {
         page_item(page, "The first cure was: %s.", describe_remedy(&first).text);

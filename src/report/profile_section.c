@@ -49,6 +49,8 @@ static void put_answer(Page *page, const Record *record) {
                        describe_saving(&first).text, working.text, all.text);
     } else if (profile->routes.error) {
         page_paragraph(page, STRONG, "No saving could be predicted.");
+    } else if (profile->site_count == 0 && profile->counts[KERNEL] == 0) {
+        page_paragraph(page, STRONG, "No copy or kernel was seen, so there is nothing to judge.");
     } else if (record->partial || profile->dropped || profile->refusal) {
         page_paragraph(page, STRONG, "Nothing is worth changing in the part that was seen.");
     } else {
@@ -64,7 +66,7 @@ static void put_caveats(Page *page, const Record *record) {
                   "SIMULATED: a stand-in for CUDA ran this, so none of these times is a GPU's.");
     }
     if (record->partial) {
-        page_item(page, "PARTIAL: a process ended abruptly, so its last calls may be missing.");
+        page_item(page, "PARTIAL: a process ended abruptly, or its trace did not fit in TMPDIR.");
     }
     if (profile->dropped) {
         page_item(page, "CUPTI dropped %s, so the counts and times are too low.",

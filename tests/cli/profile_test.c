@@ -193,3 +193,19 @@ Test(profile_command, a_simulated_trace_gets_no_real_rates) {
     cr_assert(json_is_true(json_at("p.json", "simulated")));
     assert_contains(text_at("p.json", "profile.routes.error"), "stand-in");
 }
+
+Test(profile_command, a_burst_loses_nothing_and_tells_the_hosts_buffers_apart) {
+    profile(0, "watched burst");
+    assert_site("upload", "driver_upload(", MIB / 64, MIB);
+    cr_assert_eq(number_in(site_of("upload"), "distinct_bytes"), MIB);
+}
+
+Test(profile_command, a_program_that_only_starts_cuda_gets_no_verdict) {
+    assert_contains(profile(0, "watched idle").err, "nothing to judge");
+}
+
+Test(profile_command, a_relative_path_of_cupti_outlasts_a_change_of_folder) {
+    shell(0,
+          "ln -s \"$MEMSTRAT_CUPTI\" c.so; MEMSTRAT_CUPTI=./c.so " PROFILE "sh -c 'cd /; watched'");
+    assert_site("upload", "driver_upload(", 20, 20 * MIB);
+}

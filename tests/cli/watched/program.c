@@ -23,6 +23,15 @@ static void *work(void *nothing) {
     return nothing;
 }
 
+// More events than the watcher holds at once, each from another place on the host.
+static void upload_a_burst(void) {
+    uint64_t device = driver_allocate(sizeof input);
+    for (size_t at = 0; at < sizeof input; at += 64) {
+        driver_upload(device, input + at, 64);
+    }
+    driver_free(device);
+}
+
 static void work_in_threads(void) {
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
@@ -56,7 +65,9 @@ int main(int argc, char **argv) {
         work_in_threads();
     } else if (strcmp(what, "managed") == 0) {
         bounce_pages();
-    } else {
+    } else if (strcmp(what, "burst") == 0) {
+        upload_a_burst();
+    } else if (strcmp(what, "idle") != 0) {
         work(NULL);
     }
     if (strcmp(what, "fork") == 0) {
