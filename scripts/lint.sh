@@ -5,7 +5,7 @@ set -euo pipefail
 build=$(cd "$1" && pwd)
 cd "$(dirname "$0")/.."
 
-git ls-files -z '*.c' '*.h' '*.cu' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.c' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 shellcheck -x .ci/run ./*.sh scripts/*.sh tests/*.sh examples/*.sbatch "$build/memstrat.bash"
 ruff format --check -q .
 ruff check -q .
@@ -26,4 +26,4 @@ for file in $(git ls-files '*.cu'); do
 done
 cuda_headers=$(grep -m1 -oP '(?<=-isystem )\S*(cuda|targets)\S*' "$build/compile_commands.json" | head -n1)
 find "$rewritten" -name '*.cpp' -print0 | xargs -0 -I{} -P "$(nproc)" \
-    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -isystem "${cuda_headers:-/usr/include}"
+    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -Ibench/profiled -isystem "${cuda_headers:-/usr/include}"

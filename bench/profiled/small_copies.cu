@@ -23,7 +23,8 @@ static double plain() {
     check(cudaMemset(total, 0, sizeof(float)));
     for (int step = 0; step < STEPS; step++) {
         for (size_t row = 0; row < ROWS; row++) {
-            float *to = rows + row * WIDTH, *from = &table[row * PITCH];
+            float *to = rows + row * WIDTH;
+            float *from = &table[row * PITCH];
             size_t bytes = WIDTH * sizeof(float);
             check(cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice)); // The costly line.
         }
