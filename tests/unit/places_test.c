@@ -76,11 +76,11 @@ Test(places, are_lines_of_python) {
 
 Test(places, lie_past_the_libraries) {
     const char *const texts[] = {
-        "P\t1\tto\t/v/lib/python3.12/site-packages/torch/nn/module.py\n"
-        "P\t2\tinner\t/usr/lib/python3.12/contextlib.py\n"
-        "P\t3\tstep\t/home/torch/train.py\n",
-        "N\t1\t/usr/lib/libcuda.so.1\nN\t2\t/x/libcudart-9335f6a2.so.12\n"
-        "N\t3\t/x/libcublasLt.so.12\nN\t1a\t/missing/libcustom.so\n",
+        ("P\t1\tto\t/v/lib/python3.12/site-packages/torch/nn/module.py\n"
+         "P\t2\tinner\t/usr/lib/python3.12/contextlib.py\n"
+         "P\t3\tstep\t/home/torch/train.py\n"),
+        ("N\t1\t/usr/lib/libcuda.so.1\nN\t2\t/x/libcudart-9335f6a2.so.12\n"
+         "N\t3\t/x/libcublasLt.so.12\nN\t1a\t/missing/libcustom.so\n"),
         "N\t1\t/v/site-packages/jax_plugins/xla.so\nN\t2\t/lib/libc.so.6\n"};
     places_find(texts, COUNT_OF(texts), places, &memory);
     cr_expect_str_eq(places[0].file, "/home/torch/train.py");
