@@ -15,7 +15,7 @@ Test(routes, only_what_a_site_needs_is_timed_on_the_gpu_that_the_program_used) {
                  .largest_bytes = 2 * MIB,
                  .distinct_bytes = 2 * MIB,
                  .alone_s = 1000};
-    Record record = {.profile = {.wall_s = 1000, .sites = &site, .site_count = 1}};
+    Record record = {.profile = {.processes = 1, .wall_s = 1000, .sites = &site, .site_count = 1}};
     profile_add_cures(&record, (const unsigned char *)card.uuid.bytes);
 
     const Routes *routes = &record.profile.routes;
