@@ -169,7 +169,9 @@ static AbiCopy call(Function function, const uint64_t *parameters) {
     }
     AbiCopy work = {ABI_KIND_COPY, .start = (uint64_t)clock_now(),
                     .correlation = about.correlation};
-    nanosleep(&(struct timespec){.tv_nsec = WORK_NS}, NULL);
+    if (function != COPY_UP || parameters[2] >= KIB) { // Tiny uploads come as a burst.
+        nanosleep(&(struct timespec){.tv_nsec = WORK_NS}, NULL);
+    }
     work.end = (uint64_t)clock_now();
     about.site = !ABI_ENTERING;
     if (tells) {
