@@ -1,5 +1,7 @@
 #include "watch/journal.h"
 
+#include "base/clock.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -7,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { BUFFERED_EVENTS = 8192 };
@@ -22,9 +23,7 @@ static struct {
 } journal;
 
 uint64_t journal_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)clock_now();
 }
 
 // No descriptor is kept, as the program may close it and give its number to a file of its own.
