@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "base/loader.h"
 #include "base/symbol.h"
 #include "compiler/standard_headers.h"
 #include "host/process.h"
@@ -31,8 +32,6 @@ typedef struct {
     } log, ptx, cubin;
 } Nvrtc;
 
-static const char anchor = 0;
-
 // NVIDIA's wheel comes before the system's library, as it lies beside the Python package that asked
 // for it.
 static void *open_library(void) {
@@ -42,17 +41,8 @@ static void *open_library(void) {
     if (chosen && chosen[0]) {
         return dlopen(chosen, RTLD_NOW | RTLD_NODELETE);
     }
-    void *library = NULL;
-    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
-        Text path = {0};
-        if (strncmp(folders[i], "/..", 3) == 0) {
-            say_folder_of(&path, &anchor);
-        }
-        text_add(&path, "%slibnvrtc.so.%d", folders[i], CUDART_VERSION / 1000);
-        library = path.failed ? NULL : dlopen(path.data, RTLD_NOW | RTLD_NODELETE);
-        text_free(&path);
-    }
-    return library;
+    return load_from_folders(label_of("libnvrtc.so.%d", CUDART_VERSION / 1000).text, folders,
+                             COUNT_OF(folders));
 }
 
 // NVRTC opens its built-ins by name alone, which fails outside the loader's path unless they are

@@ -1,6 +1,6 @@
 // Finds CUPTI at run time, for memstrat's own traces and for the watcher of other programs.
-#include "base/files.h"
 #include "base/format.h"
+#include "base/loader.h"
 #include "base/symbol.h"
 #include "gpu/cupti_abi.h"
 
@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 19 };
-
-static const char anchor = 0;
 
 // Two copies in one process collide, so one that is loaded wins, whatever its version. NVIDIA's
 // wheel lies beside the Python package.
@@ -29,16 +27,9 @@ static void *open_library(void) {
     for (int major = OLDEST_MAJOR; !library && major <= NEWEST_MAJOR; major++) {
         library = dlopen(label_of("libcupti.so.%d", major).text, flags | RTLD_NOLOAD);
     }
-    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
-        Text path = {0};
-        if (strncmp(folders[i], "/..", 3) == 0) {
-            say_folder_of(&path, &anchor);
-        }
-        text_add(&path, "%slibcupti.so.%d", folders[i], CUDART_VERSION / 1000);
-        library = path.failed ? NULL : dlopen(path.data, flags);
-        text_free(&path);
-    }
-    return library;
+    return library ? library
+                   : load_from_folders(label_of("libcupti.so.%d", CUDART_VERSION / 1000).text,
+                                       folders, COUNT_OF(folders));
 }
 
 void *cupti_load(CuptiFunctions *call, Error *why) {
