@@ -85,14 +85,17 @@ typedef enum memstrat_role_kind {
     MEMSTRAT_PLAIN,
     /* An input of which a range may also read `length` elements on each side. */
     MEMSTRAT_HALO,
-    /* An input of `length` elements that every range sees whole. While it is bound, or has a name
-     * in memstrat_execution, it is uploaded only once. */
+    /* An input of `length` elements that every range sees whole. Each execution compares it with
+     * a copy of what the GPU has, and uploads it if it has changed. */
     MEMSTRAT_CONSTANT,
     /* An output that is also read: it is uploaded, changed and downloaded. */
     MEMSTRAT_IN_PLACE,
     /* An output of `length` elements. A range adds into the partial result that it is given, which
      * other ranges may have added into before it. The library combines the partial results. */
-    MEMSTRAT_REDUCTION
+    MEMSTRAT_REDUCTION,
+    /* A constant that is not compared. You promise that it is as it was for as long as executions
+     * pass the same address, unless you call memstrat_plan_refresh. */
+    MEMSTRAT_FROZEN
 } memstrat_role_kind;
 
 typedef struct memstrat_role {

@@ -26,13 +26,15 @@ bool struct_adopt(void *ours, size_t our_size, size_t first_size, const void *th
 }
 
 static bool check_role(memstrat_role role, size_t size, bool input, size_t index, Error *error) {
-    static const char *const names[] = {"plain", "a halo", "a constant", "in place", "a reduction"};
+    static const char *const names[] = {"plain",    "a halo",      "a constant",
+                                        "in place", "a reduction", "frozen"};
     const char *field = input ? "input_roles" : "output_roles";
-    if (role.kind > MEMSTRAT_REDUCTION || (size == 0 && role.kind != MEMSTRAT_PLAIN)) {
+    if (role.kind > MEMSTRAT_FROZEN || (size == 0 && role.kind != MEMSTRAT_PLAIN)) {
         return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] %s", field, index,
                     size ? "has an unknown kind" : "belongs to no array, as that size is 0");
     }
-    bool for_inputs = role.kind == MEMSTRAT_HALO || role.kind == MEMSTRAT_CONSTANT;
+    bool for_inputs = role.kind == MEMSTRAT_HALO || role.kind == MEMSTRAT_CONSTANT ||
+                      role.kind == MEMSTRAT_FROZEN;
     if (role.kind != MEMSTRAT_PLAIN && for_inputs != input) {
         return FAIL(error, ERROR_USAGE, "the pipeline's %s[%zu] is %s, which only an %s can be",
                     field, index, names[role.kind], input ? "output" : "input");

@@ -5,7 +5,11 @@ static Array array_of(size_t size, memstrat_role role, Role plain) {
     case MEMSTRAT_HALO:
         return (Array){.role = ROLE_IN, .size = size, .halo = role.length};
     case MEMSTRAT_CONSTANT:
-        return (Array){.role = ROLE_CONSTANT, .size = size, .length = role.length};
+    case MEMSTRAT_FROZEN:
+        return (Array){.role = ROLE_CONSTANT,
+                       .size = size,
+                       .length = role.length,
+                       .frozen = role.kind == MEMSTRAT_FROZEN};
     case MEMSTRAT_IN_PLACE:
         return (Array){.role = ROLE_IN_PLACE, .size = size};
     case MEMSTRAT_REDUCTION:

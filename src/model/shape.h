@@ -35,6 +35,7 @@ typedef struct {
     size_t size;   // Of an element.
     size_t halo;   // Elements on each side of a range.
     size_t length; // Of a constant or a reduction.
+    bool frozen;   // A constant whose caller says when it changes.
     memstrat_type type;
     Tolerance tolerance;
     size_t alignment; // Of an output of structs; else 0.
