@@ -16,6 +16,8 @@ typedef enum {
     WORD_WIDTH = DECLARED_SCALAR + 1,
     WORD_STEPS,
     WORD_TOLERANCE,
+    WORD_FROZEN,
+    WORD_ELEMENTWISE,
     WORD_UNCUT,
     WORD_GRID,
     WORD_BLOCK,
@@ -27,8 +29,9 @@ typedef enum {
 
 // Those after the first are the kinds of Declared.
 static const char *const pragma_words[WORD_COUNT] = {
-    "kernel", "in",    "in_place",  "halo",  "constant", "sum",   "min",    "max",    "scalar",
-    "width",  "steps", "tolerance", "uncut", "grid",     "block", "shared", "length", "range"};
+    "kernel",      "in",    "out",    "in_place", "halo",   "constant",  "sum",
+    "min",         "max",   "scalar", "width",    "steps",  "tolerance", "frozen",
+    "elementwise", "uncut", "grid",   "block",    "shared", "length",    "range"};
 
 // One pragma, whose text is cut into words as it is read.
 typedef struct {
@@ -38,6 +41,7 @@ typedef struct {
     Place place;
     char *rest;
     Error *error;
+    Place cutting; // Of the latest word on whether the arrays may be cut.
 } Line;
 
 static char *next_word(Line *line, const char *separators) {
@@ -114,21 +118,31 @@ static bool is_variable(const Line *line, const Declaration *named) {
     return named >= line->declarations->named + line->declarations->function.count;
 }
 
+// What is given from outside overrules the source.
+static bool overrules(const Line *line, Place earlier) {
+    return earlier.line > 0 && line->place.line == 0;
+}
+
 static bool take_role(Line *line, Declared role) {
     Declaration *named = take_name(line, role == DECLARED_CONSTANT);
     if (!named) {
         return false;
     }
-    bool is_overruled = named->place.line > 0 && line->place.line == 0;
-    if ((named->declared && !is_overruled) ||
-        (is_variable(line, named) && role != DECLARED_CONSTANT)) {
+    if (is_variable(line, named) && role != DECLARED_CONSTANT) {
+        return FAIL(line->error, ERROR_USAGE, "%s is a variable, so it can only be a constant",
+                    named->name);
+    }
+    if (named->declared && !overrules(line, named->place)) {
         return FAIL(line->error, ERROR_USAGE, "%s has a role already, from %s", named->name,
                     place_label(named->place).text);
     }
     named->declared = role;
     named->place = line->place;
     named->count = 0;
-    if (role == DECLARED_IN || role == DECLARED_IN_PLACE) {
+    if (role != DECLARED_CONSTANT && overrules(line, named->frozen)) {
+        named->frozen = (Place){0};
+    }
+    if (role <= DECLARED_IN_PLACE) {
         return !has_more(line) || take_role(line, role);
     }
     if (role == DECLARED_SCALAR) {
@@ -136,6 +150,37 @@ static bool take_role(Line *line, Declared role) {
     }
     return (role != DECLARED_HALO && !has_more(line)) ||
            take_count(line, MAX_ELEMENTS, &named->count);
+}
+
+static bool take_frozen(Line *line) {
+    Declaration *named = NULL;
+    while ((named = take_name(line, true))) {
+        named->frozen = line->place;
+        if (!has_more(line)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A grid and a length need whole arrays, so nothing overrules those.
+static bool take_cutting(Line *line, PragmaWord word) {
+    Declarations *declarations = line->declarations;
+    bool cuts = word == WORD_ELEMENTWISE;
+    bool stands = !overrules(line, line->cutting) || declarations->grid[0];
+    for (size_t i = 0; i < declarations->count; i++) {
+        stands |= declarations->named[i].length != NULL;
+    }
+    if (stands && (cuts ? declarations->uncut : declarations->elementwise)) {
+        return FAIL(line->error, ERROR_USAGE,
+                    "%s contradicts %s: an elementwise kernel may be cut, and one with uncut, grid "
+                    "or length may not",
+                    pragma_words[word], place_label(line->cutting).text);
+    }
+    declarations->elementwise = cuts;
+    declarations->uncut = !cuts;
+    line->cutting = line->place;
+    return true;
 }
 
 static bool take_dimensions(Line *line, const char *dimensions[3]) {
@@ -160,7 +205,9 @@ static bool take_width(Line *line) {
 static bool take_values(Line *line, PragmaWord word) {
     Declarations *declarations = line->declarations;
     Declaration *named = NULL;
-    declarations->uncut |= word == WORD_UNCUT || word == WORD_GRID || word == WORD_LENGTH;
+    if ((word == WORD_GRID || word == WORD_LENGTH) && !take_cutting(line, word)) {
+        return false;
+    }
     declarations->has_tolerance |= word == WORD_TOLERANCE;
     switch (word) {
     case WORD_WIDTH:
@@ -169,8 +216,11 @@ static bool take_values(Line *line, PragmaWord word) {
         return take_count(line, MAX_STEPS, &declarations->steps);
     case WORD_TOLERANCE:
         return take_real(line, &declarations->tolerance);
+    case WORD_FROZEN:
+        return take_frozen(line);
+    case WORD_ELEMENTWISE:
     case WORD_UNCUT:
-        return true;
+        return take_cutting(line, word);
     case WORD_GRID:
     case WORD_BLOCK:
         return take_dimensions(line, word == WORD_GRID ? declarations->grid : declarations->block);
@@ -307,6 +357,19 @@ static bool find_function(const DeclarationSources *sources, const char *kernel,
     return found;
 }
 
+static bool check_frozen(Line *line) {
+    for (size_t i = 0; i < line->declarations->count; i++) {
+        const Declaration *named = &line->declarations->named[i];
+        if (named->frozen.file && named->declared != DECLARED_CONSTANT) {
+            line->place = named->frozen;
+            return FAIL(line->error, ERROR_USAGE,
+                        "only a constant can be frozen; add #pragma memstrat constant %s%s",
+                        named->name, is_variable(line, named) ? "" : " COUNT");
+        }
+    }
+    return true;
+}
+
 bool declarations_read(const DeclarationSources *sources, Declarations *declarations,
                        Error *error) {
     *declarations = (Declarations){.width = 1};
@@ -314,6 +377,6 @@ bool declarations_read(const DeclarationSources *sources, Declarations *declarat
     Error why = {0};
     Line line = {sources->source, declarations, &kernel, .error = &why};
     return (read_lines(sources, &line) && find_function(sources, kernel, &line) &&
-            read_lines(sources, &line) && set_scalars(sources, &line)) ||
+            read_lines(sources, &line) && set_scalars(sources, &line) && check_frozen(&line)) ||
            FAIL(error, why.kind, "%s: %s", place_label(line.place).text, why.text);
 }

@@ -10,6 +10,7 @@ enum { MOST_NAMED = MOST_PARAMETERS + MOST_VARIABLES };
 typedef enum {
     DECLARED_NOTHING,
     DECLARED_IN,
+    DECLARED_OUT,
     DECLARED_IN_PLACE,
     DECLARED_HALO,
     DECLARED_CONSTANT,
@@ -33,6 +34,7 @@ typedef struct {
     const char *value; // Of a scalar; NULL if it comes later.
     const char *length;
     const char *range[2];
+    Place frozen; // Where that was said; its file is NULL if nowhere.
 } Declaration;
 
 typedef struct {
@@ -44,6 +46,7 @@ typedef struct {
     double tolerance;
     bool has_tolerance;
     bool uncut;
+    bool elementwise;
     const char *grid[3];
     const char *block[3];
     const char *shared;

@@ -40,9 +40,11 @@ typedef struct {
     cudaEvent_t variables_are_free; // After the latest launch, if the kernel has variables.
 } Loaded;
 
-// The pipeline points to it, so it cannot be copied. Plans on one GPU share its compiled code.
+// The pipelines point to it, so it cannot be copied. Plans on one GPU share its compiled code.
 typedef struct {
+    // It takes every shortcut that no declaration rules out, so each of its runs must be verified.
     memstrat_pipeline pipeline;
+    memstrat_pipeline for_plans;      // It takes only those that are known to be safe.
     Parameter parameters[MOST_NAMED]; // The function's, and then the variables.
     size_t count;
     Label name;

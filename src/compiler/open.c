@@ -6,6 +6,7 @@
 #include "compiler/numbers.h"
 #include "compiler/parameters.h"
 #include "compiler/ptx.h"
+#include "compiler/shortcuts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -175,6 +176,7 @@ Kernel *kernel_open(const KernelSource *source, Error *error) {
         kernel_close(kernel);
         return NULL;
     }
+    shortcuts_choose(kernel);
     identify(kernel, source);
     return kernel;
 }

@@ -198,8 +198,8 @@ static bool take_array(Kernel *kernel, Parameter *parameter, size_t counts[2], E
     const Declaration *declaration = parameter->declaration;
     memstrat_pipeline *pipeline = &kernel->pipeline;
     Declared declared = declaration->declared;
-    bool written = declared == DECLARED_IN_PLACE || is_reduction(declared) ||
-                   (!declared && !parameter->type.is_const);
+    bool written = declared == DECLARED_OUT || declared == DECLARED_IN_PLACE ||
+                   is_reduction(declared) || (!declared && !parameter->type.is_const);
     bool whole = declared == DECLARED_CONSTANT || is_reduction(declared);
     const char *problem = counts[written] == MEMSTRAT_MAX_ARRAYS
                               ? "is one array too many: there may be 8 inputs and 8 outputs"
@@ -215,7 +215,8 @@ static bool take_array(Kernel *kernel, Parameter *parameter, size_t counts[2], E
     (written ? pipeline->output_sizes : pipeline->input_sizes)[array] =
         parameter->type.size * (whole || declaration->length ? 1 : width);
     memstrat_role *role = &(written ? pipeline->output_roles : pipeline->input_roles)[array];
-    *role = (memstrat_role){roles[declared], max_size(declaration->count, whole)};
+    *role = (memstrat_role){declaration->frozen.file ? MEMSTRAT_FROZEN : roles[declared],
+                            max_size(declaration->count, whole)};
     if (written) {
         pipeline->output_types[array] = output_type(&parameter->type);
         pipeline->output_is_signed[array] = parameter->type.kind == SIGNED_VALUES;
@@ -245,6 +246,19 @@ static bool shape_variable(Parameter *variable, Declaration *declaration, Error 
     return true;
 }
 
+// With no other input, what the kernel reads can only be in its undeclared outputs.
+static void read_outputs_if_no_input(Kernel *kernel) {
+    if (shape_of(&kernel->pipeline).roles & UPLOADED) {
+        return;
+    }
+    for (size_t i = 0; i < kernel->count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        if (parameter->gets == GETS_OUTPUT && !parameter->declaration->declared) {
+            kernel->pipeline.output_roles[parameter->array].kind = MEMSTRAT_IN_PLACE;
+        }
+    }
+}
+
 static bool take_all(Kernel *kernel, const ParameterType *types, bool *has_count, Place *place,
                      Error *error) {
     Declarations *declarations = &kernel->declarations;
@@ -268,6 +282,7 @@ static bool take_all(Kernel *kernel, const ParameterType *types, bool *has_count
         }
     }
     *place = declarations->function.place;
+    read_outputs_if_no_input(kernel);
     return true;
 }
 

@@ -1,0 +1,7 @@
+// Which shortcuts a plan may take with a kernel: cutting its arrays, and not uploading an output.
+#pragma once
+
+#include "compiler/kernel.h"
+
+// Makes `for_plans` of `pipeline`.
+void shortcuts_choose(Kernel *kernel);
