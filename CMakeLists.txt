@@ -7,7 +7,7 @@ endif()
 
 include(cmake/FindCompiler.cmake)
 
-project(memstrat VERSION 1.2.0 LANGUAGES C CXX CUDA
+project(memstrat VERSION 1.3.0 LANGUAGES C CXX CUDA
         DESCRIPTION "Times and checks ways of moving data to a GPU and back")
 
 option(MEMSTRAT_MANAGED "Build the strategies that use managed memory" ON)

@@ -47,7 +47,7 @@ class Profiling:
 class Bench:
     build: Path
     scratch: Path
-    release: Path | None = None  # The memstrat program of an earlier release.
+    release: Path | None = None  # Where `pip install --target` has put an earlier release.
     profiling: Profiling = Profiling()
     keep: Path | None = None  # A folder for the records that a group makes.
 

@@ -1,8 +1,11 @@
 """How fast the strategies are, as the command measures them."""
 
+import shlex
 import statistics
+import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness import (
     MIB,
@@ -118,6 +121,14 @@ def defaults(bench: Bench) -> Iterator[Row]:
     yield Row(what, result["median_s"], result["floor_s"], 0.98, beside=beside)
 
 
+def earlier_program(bench: Bench, site: Path) -> Path:
+    program = bench.scratch / "earlier"
+    command = shlex.join(["env", f"PYTHONPATH={site.resolve()}", sys.executable, "-m", "memstrat"])
+    program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    program.chmod(0o755)
+    return program
+
+
 def release(bench: Bench) -> Iterator[Row]:
     if not bench.release:
         return
@@ -128,7 +139,7 @@ def release(bench: Bench) -> Iterator[Row]:
     sweep = f"sweep --size 1MiB,16MiB,256MiB --strategy {names} --rounds 1 --budget 0.1s"
     now: list[list[Case]] = []
     then: list[list[Case]] = []
-    sides = [(now, bench.memstrat), (then, bench.release)]
+    sides = [(now, bench.memstrat), (then, earlier_program(bench, bench.release))]
     start = time.perf_counter()
     # As many turns as fit, and at least one with each program first.
     while len(now) < 2 or (time.perf_counter() - start) * (1 + 1 / len(now)) < RELEASE_SECONDS:

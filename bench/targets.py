@@ -3,8 +3,8 @@
 
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
-hosts only CuPy and that package, arrays both libraries and that package, and functions also
-torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package. Times
+hosts and safety only CuPy and that package, arrays both libraries and that package, and functions
+also torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package. Times
 are in seconds.
 """
 
@@ -31,6 +31,7 @@ GROUPS = {
     **dict.fromkeys(["libraries", "kernel", "python"], "peer_rows"),
     "gate": "gate_rows",
     "hosts": "host_rows",
+    "safety": "safety_rows",
     "copies": "copy_rows",
     "arrays": "array_rows",
     "functions": "function_rows",
@@ -87,7 +88,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"default: all, which are {', '.join(GROUPS)}")
     parser.add_argument("--build", type=Path, default=Path("build"), help="where the programs are")
-    parser.add_argument("--release", type=Path, help="an earlier memstrat, for the release group")
+    parser.add_argument(
+        "--release", type=Path, help="a folder that pip installed an earlier release into"
+    )
     parser.add_argument("--visits", type=int, default=1, help="how often to measure each group")
     parser.add_argument("--keep", type=Path, help="a folder for the records of gate and profiles")
     parser.add_argument("--save", type=Path, help="a folder for each group's rows, as GROUP.json")

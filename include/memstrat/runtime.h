@@ -10,7 +10,8 @@
  *
  * THE CONTRACT. Strategies cut the arrays into ranges and launch them in any order. So element i of
  * the outputs depends only on element i of the inputs, and the kernel writes every output element
- * without reading it and leaves the inputs alone. A memstrat_role relaxes this for one array.
+ * without reading it and leaves the inputs alone. A memstrat_role relaxes this for one array, and
+ * MEMSTRAT_UNCUT for the order. A plan tests what the pipeline promises; see memstrat_check.
  *
  * CALLBACKS are called from several threads at once, on different ranges. They must return: a C++
  * exception or a longjmp that leaves one ends the process or leaves GPU work running on your
@@ -108,14 +109,15 @@ typedef struct memstrat_role {
  * refuses those that a pipeline does not name. */
 enum { MEMSTRAT_USES_WORK = 1, MEMSTRAT_USES_TOUCH = 2, MEMSTRAT_USES_BLOCK = 4 };
 
-/* Whether a plan tests the contract on your own data, before it writes any output. */
+/* How a plan tests the contract on your own data, before it writes any output. */
 typedef enum memstrat_check {
-    MEMSTRAT_CHECK_NEVER,
+    MEMSTRAT_CHECK_DEFAULT, /* MEMSTRAT_CHECK_SAMPLE, unless the other `check` field is set. */
     /* At the first execution, and at one with a much larger count. A kernel whose result changes
      * when it is cut is run whole from then on. One that breaks a role is refused. */
     MEMSTRAT_CHECK_SAMPLE,
     /* That, and every execution is compared in full with one launch on whole arrays. */
-    MEMSTRAT_CHECK_ALWAYS
+    MEMSTRAT_CHECK_ALWAYS,
+    MEMSTRAT_CHECK_NEVER
 } memstrat_check;
 
 /* A plan needs only the sizes and `launch`. Measuring also needs `fill`. */
@@ -201,6 +203,9 @@ typedef struct memstrat_pipeline {
     /* Optional: an output's own tolerance, both absolute and relative, in place of the two above.
      */
     double output_tolerances[MEMSTRAT_MAX_ARRAYS];
+    /* Optional, with MEMSTRAT_UNCUT and no `length`: lets the check launch the kernel on parts of
+     * the arrays, which is how it finds a reduction that lacks atomics or is of another kind. */
+    int checks_in_parts;
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 
@@ -281,9 +286,8 @@ typedef struct memstrat_execution {
     size_t first; /* Added to memstrat_plan_options.first. */
     const void
         *arguments; /* The pipeline's argument_size bytes, which are copied. Default: its own. */
-    /* Your own name for the contents of the constants. They are not uploaded again while it and
-     * their addresses stay the same. Default: bound constants are taken to be unchanged, and others
-     * are not. */
+    /* Your own name for the contents of the constants. They are not looked at again while it and
+     * their addresses stay the same. Default: they are compared, unless they are frozen. */
     uint64_t constants;
 } memstrat_execution;
 #define MEMSTRAT_EXECUTION_INIT MEMSTRAT_SIZED(memstrat_execution)
@@ -296,7 +300,7 @@ memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_exec
  * and where the strategy does so, pins the buffers or records a graph. NULL for both unbinds. */
 memstrat_code memstrat_plan_bind(memstrat_plan *plan, const void *const *inputs,
                                  void *const *outputs);
-/* Call it after changing the contents of a bound constant, or anything but the arguments that a
+/* Call it after changing the contents of a frozen constant, or anything but the arguments that a
  * replayable `launch` reads. */
 memstrat_code memstrat_plan_refresh(memstrat_plan *plan);
 
@@ -305,10 +309,11 @@ memstrat_code memstrat_plan_refresh(memstrat_plan *plan);
 const char *memstrat_plan_strategy(const memstrat_plan *plan);
 /* One line of text for memstrat_plan_options.tuning. It lasts as long as the plan. */
 const char *memstrat_plan_tuning(const memstrat_plan *plan);
-/* NULL, until a check has made the plan run its kernel whole, or had no room to run. Then it says
- * why, and lasts as long as the plan. */
+/* NULL, until a check has made the plan give up a shortcut: it then runs its kernel whole, or
+ * uploads the outputs too. It says why, and lasts as long as the plan. */
 const char *memstrat_plan_warning(const memstrat_plan *plan);
-/* Waits for submitted work. Accepts NULL. */
+/* Waits for submitted work, and leaves a failure that nobody waited for in memstrat_last_error.
+ * Accepts NULL. */
 void memstrat_plan_destroy(memstrat_plan *plan);
 
 /* Host memory of the kind that the plan likes best, or pinned memory if `plan` is NULL. It is

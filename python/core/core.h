@@ -28,7 +28,7 @@ PyObject *describe_kernel(const Kernel *kernel);
 typedef PyObject *CoreFunction(PyObject *module, PyObject *arguments);
 CoreFunction core_compile, core_describe, core_sizes, core_open, core_run, core_submit, core_wait,
     core_bind;
-CoreFunction core_unbind, core_finish, core_refresh, core_state, core_close;
+CoreFunction core_unbind, core_settle, core_finish, core_refresh, core_state, core_close;
 CoreFunction core_allocate, core_pin, core_unpin;
 CoreFunction core_copy, core_release_staging;
 CoreFunction core_feed_open, core_feed_start, core_feed_finish, core_feed_close;

@@ -6,6 +6,8 @@ bool turn_begin(Turn *turn, Handle *handle) {
     // The thread that held the lock at a fork does not exist in the child.
     if (handle->generation != process_generation()) {
         handle->generation = process_generation();
+        handle->untold.count = 0;
+        handle->untold.round++;
         handle->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     }
     turn->handle = handle;
@@ -60,14 +62,13 @@ bool handle_is_open(Turn *turn) {
 bool handle_open(Turn *turn, const memstrat_plan_options *options) {
     Handle *handle = turn->handle;
     if (!code_ok(&turn->error,
-                 memstrat_plan_create(&handle->kernel->pipeline, options, &handle->plan))) {
+                 memstrat_plan_create(&handle->kernel->for_plans, options, &handle->plan))) {
         return false;
     }
     handle->strategy = label_of("%s", options->strategy);
     handle->options = *options;
     handle->options.strategy = handle->strategy.text;
     handle->options.tuning = NULL;
-    handle->constants_version = 1;
     const char *tuning = memstrat_plan_tuning(handle->plan);
     handle->binds_itself =
         strstr(tuning, " strategy=streams-registered ") || strstr(tuning, " graph=on ");
@@ -79,25 +80,43 @@ static void land(Turn *turn, size_t keep) {
     Handle *handle = turn->handle;
     while (handle->flight_count > keep) {
         Flight oldest = handle->flights[0];
-        code_ok(oldest.outcome, memstrat_plan_wait(handle->plan, oldest.ticket));
+        if (!code_ok(&oldest.outcome->error, memstrat_plan_wait(handle->plan, oldest.ticket)) &&
+            oldest.generation == handle->generation) {
+            handle->untold.count++;
+            handle->untold.latest = oldest.outcome->error;
+            oldest.outcome->round = handle->untold.round + 1;
+        }
         memmove(handle->flights, handle->flights + 1, --handle->flight_count * sizeof(Flight));
         drop(turn, &oldest.views);
         drop(turn, &oldest.outcome_owner);
     }
 }
 
-void handle_finish(Turn *turn) {
+void handle_settle(Turn *turn) {
     land(turn, 0);
 }
 
-bool handle_wait(Turn *turn, const Error *outcome) {
-    const Handle *handle = turn->handle;
+void handle_finish(Turn *turn) {
+    Handle *handle = turn->handle;
+    land(turn, 0);
+    if (handle->untold.count > 0) {
+        error_set(&turn->error, handle->untold.latest.kind, "a submitted execution failed: %s",
+                  handle->untold.latest.text);
+        handle->untold.count = 0;
+        handle->untold.round++;
+    }
+}
+
+bool handle_wait(Turn *turn, Outcome *outcome) {
+    Handle *handle = turn->handle;
     for (size_t i = 0; i < handle->flight_count; i++) {
         if (handle->flights[i].outcome == outcome) {
             land(turn, handle->flight_count - i - 1);
         }
     }
-    return error_pass_on(&turn->error, outcome);
+    handle->untold.count -= outcome->round == handle->untold.round + 1;
+    outcome->round = 0;
+    return error_pass_on(&turn->error, &outcome->error);
 }
 
 static const void *const *inputs_of(const Held *arrays) {
@@ -123,8 +142,12 @@ static bool plan_anew(Handle *handle, const Held *arrays, Error *error) {
     options.may_pin = 1;
     memstrat_plan *old = handle->plan;
     memstrat_plan *made = NULL;
+    memstrat_pipeline pipeline = handle->kernel->for_plans;
+    if (strstr(memstrat_plan_tuning(old), ",uncut")) { // What a check has found still holds.
+        pipeline.range_multiple = MEMSTRAT_UNCUT;
+    }
     if (!code_ok(error, memstrat_plan_bind(old, NULL, NULL)) ||
-        !code_ok(error, memstrat_plan_create(&handle->kernel->pipeline, &options, &made))) {
+        !code_ok(error, memstrat_plan_create(&pipeline, &options, &made))) {
         return false;
     }
     handle->plan = made;
@@ -144,7 +167,6 @@ bool handle_bind(Turn *turn, Held *arrays, bool plans_anew) {
             arrays->count, handle->options.elements);
     }
     land(turn, 0);
-    handle->constants_version++;
     if (!(plans_anew ? plan_anew(handle, arrays, &turn->error)
                      : bind_as_planned(handle, arrays, &turn->error))) {
         // Nothing may stay bound to the refused arrays, as they are not kept.
@@ -170,19 +192,6 @@ void handle_unbind(Turn *turn) {
     }
 }
 
-static void note_constants(Turn *turn, Constants *constants) {
-    Handle *handle = turn->handle;
-    Constants *last = &handle->constants;
-    if (constants->kept &&
-        (memcmp(constants->objects, last->objects, sizeof last->objects) != 0 ||
-         memcmp(constants->addresses, last->addresses, sizeof last->addresses) != 0)) {
-        handle->constants_version++;
-        drop(turn, &last->kept);
-        *last = *constants;
-        constants->kept = NULL;
-    }
-}
-
 static bool prepare(Turn *turn, Call *call, memstrat_execution *execution) {
     Handle *handle = turn->handle;
     Held *arrays = &call->arrays;
@@ -191,14 +200,14 @@ static bool prepare(Turn *turn, Call *call, memstrat_execution *execution) {
          arrays->count == handle->options.elements && !handle_bind(turn, arrays, false))) {
         return false;
     }
-    note_constants(turn, &call->constants);
+    drop(turn, &handle->frozen);
+    handle->frozen = take(&call->frozen);
     *execution = (memstrat_execution){
         .struct_size = sizeof *execution,
         .inputs = inputs_of(arrays),
         .outputs = outputs_of(handle, arrays),
         .count = arrays->count,
         .arguments = call->arguments,
-        .constants = handle->constants_version,
     };
     return true;
 }
@@ -220,6 +229,7 @@ bool handle_submit(Turn *turn, Call *call, Flight *flight) {
     }
     // If the plan has just bound itself it has the views, and it lands every flight before it lets
     // go.
+    flight->generation = handle->generation;
     flight->views = take(&call->arrays.views);
     handle->flights[handle->flight_count] = *flight;
     handle->flight_count++;
@@ -229,17 +239,16 @@ bool handle_submit(Turn *turn, Call *call, Flight *flight) {
 
 void handle_refresh(Turn *turn) {
     if (handle_is_open(turn)) {
-        turn->handle->constants_version++;
         code_ok(&turn->error, memstrat_plan_refresh(turn->handle->plan));
     }
 }
 
 void handle_close(Turn *turn) {
     Handle *handle = turn->handle;
-    land(turn, 0);
+    handle_finish(turn);
     memstrat_plan *plan = handle->plan;
     handle->plan = NULL; // First, for the child of a fork that another thread makes meanwhile.
     memstrat_plan_destroy(plan);
     drop(turn, &handle->bound.views);
-    drop(turn, &handle->constants.kept);
+    drop(turn, &handle->frozen);
 }

@@ -19,24 +19,24 @@ typedef struct {
     bool may_be_bound; // The caller gave all of them, and so may come back with them.
 } Held;
 
-// Which objects the constants are, and where. No other can take their place while they are kept.
-typedef struct {
-    PyObject *kept;
-    const void *objects[MAX_ARRAYS];
-    const void *addresses[MAX_ARRAYS];
-} Constants;
-
 typedef struct {
     Held arrays;
-    Constants constants;
+    PyObject *frozen; // The views of the frozen constants; NULL if there are none.
     const void *arguments;
 } Call;
+
+// How a submitted execution ended.
+typedef struct {
+    Error error;
+    uint64_t round; // Of the handle's failures, while nobody has been told of this one; else 0.
+} Outcome;
 
 // A submitted execution.
 typedef struct {
     uint64_t ticket;
+    unsigned generation; // Of the process that submitted it.
     PyObject *views;
-    Error *outcome;
+    Outcome *outcome;
     PyObject *outcome_owner;
 } Flight;
 
@@ -53,10 +53,14 @@ typedef struct {
     Text warning; // The plan's, once a turn has passed it on. It never changes after that.
     Held bound;
     bool binds_itself;
-    Constants constants;
-    uint64_t constants_version;
+    PyObject *frozen; // Of the latest call, so that no other array comes to have their addresses.
     Flight flights[MEMSTRAT_MAX_IN_FLIGHT]; // The oldest first.
     size_t flight_count;
+    struct {
+        size_t count;
+        Error latest;
+        uint64_t round; // Telling of them all begins the next.
+    } untold;           // Failures that nobody has waited for.
 } Handle;
 
 typedef struct {
@@ -78,10 +82,12 @@ bool turn_end(Turn *turn);
 bool handle_open(Turn *turn, const memstrat_plan_options *options);
 bool handle_execute(Turn *turn, Call *call);
 bool handle_submit(Turn *turn, Call *call, Flight *flight);
-bool handle_wait(Turn *turn, const Error *outcome);
+bool handle_wait(Turn *turn, Outcome *outcome);
 // With `plans_anew`, the strategy and its tuning are chosen again, for these arrays.
 bool handle_bind(Turn *turn, Held *arrays, bool plans_anew);
 void handle_unbind(Turn *turn);
+// Both wait for all submitted work. The second also reports what nobody has waited for.
+void handle_settle(Turn *turn);
 void handle_finish(Turn *turn);
 void handle_refresh(Turn *turn);
 void handle_close(Turn *turn);

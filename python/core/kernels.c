@@ -72,6 +72,7 @@ static void append(PyObject **list, PyObject *item) {
 
 static PyObject *describe_arrays(const Kernel *kernel) {
     Shape shape = shape_of(&kernel->pipeline);
+    Shape planned = shape_of(&kernel->for_plans);
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < shape.count; i++) {
         const Array *array = &shape.arrays[i];
@@ -79,12 +80,13 @@ static PyObject *describe_arrays(const Kernel *kernel) {
         const ParameterType *type = &parameter->type;
         size_t value_size = type->kind == OPAQUE_VALUES ? type->item_size : type->value_size;
         append(&list,
-               Py_BuildValue("sCnnnNNNN", parameter->name, kinds[type->kind],
+               Py_BuildValue("sCnnnNNNNN", parameter->name, kinds[type->kind],
                              (Py_ssize_t)value_size, (Py_ssize_t)type->size,
                              (Py_ssize_t)array->size, PyBool_FromLong(type->is_vector),
                              PyBool_FromLong(array->role & CUT && !parameter->has_own_length),
                              PyBool_FromLong(array->role & WRITTEN),
-                             PyBool_FromLong(array->role & ROLE_IN_PLACE)));
+                             PyBool_FromLong(array->role & ROLE_IN_PLACE),
+                             PyBool_FromLong(planned.arrays[i].role & UPLOADED)));
     }
     return list;
 }

@@ -71,6 +71,7 @@ static PyMethodDef functions[] = {
     {"wait", core_wait, METH_VARARGS},
     {"bind", core_bind, METH_VARARGS},
     {"unbind", core_unbind, METH_O},
+    {"settle", core_settle, METH_O},
     {"finish", core_finish, METH_O},
     {"refresh", core_refresh, METH_O},
     {"state", core_state, METH_O},

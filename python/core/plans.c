@@ -13,11 +13,20 @@ static void free_handle(PyObject *capsule) {
     if (turn_begin(&turn, handle)) {
         handle_close(&turn);
     }
-    if (turn_end(&turn)) {
-        kernel_close(handle->kernel);
-        text_free(&handle->warning);
-        free(handle);
+    bool told = turn_end(&turn);
+    if (!turn.entered) {
+        return;
     }
+    if (!told) {
+        PyObject *under_way[3];
+        PyErr_Fetch(&under_way[0], &under_way[1], &under_way[2]);
+        raise_error(&turn.error);
+        PyErr_WriteUnraisable(NULL);
+        PyErr_Restore(under_way[0], under_way[1], under_way[2]);
+    }
+    kernel_close(handle->kernel);
+    text_free(&handle->warning);
+    free(handle);
 }
 
 static void free_outcome(PyObject *capsule) {
@@ -108,7 +117,7 @@ PyObject *core_open(PyObject *module, PyObject *arguments) {
                           to_size, &options.threads, to_size, &options.in_flight)) {
         return NULL;
     }
-    options.check = checks ? MEMSTRAT_CHECK_ALWAYS : MEMSTRAT_CHECK_NEVER;
+    options.check = checks ? MEMSTRAT_CHECK_ALWAYS : MEMSTRAT_CHECK_DEFAULT;
     options.memory = pinned ? MEMSTRAT_PINNED_MEMORY : MEMSTRAT_ANY_MEMORY;
     Turn turn;
     if (turn_begin(&turn, handle)) {
@@ -154,9 +163,9 @@ static bool check_apart(const Handle *handle, const Held *held) {
                 Error error = {0};
                 error_set(&error, ERROR_USAGE,
                           "%s overlaps %s; give it an array of its own. To change an array in "
-                          "place, let the kernel read and write one parameter, declare #pragma "
-                          "memstrat in_place %s, and pass the array only in out=",
-                          name, kernel_array(handle->kernel, other)->name, name);
+                          "place, let the kernel read and write one parameter, and pass the array "
+                          "only in out=",
+                          name, kernel_array(handle->kernel, other)->name);
                 raise_error(&error);
                 return false;
             }
@@ -165,21 +174,12 @@ static bool check_apart(const Handle *handle, const Held *held) {
     return true;
 }
 
-// A tensor's view is of another object than the tensor, so both are kept.
-static bool find_constants(const Shape *shape, PyObject *objects, const Held *held,
-                           Constants *constants) {
-    if (!(shape->roles & ROLE_CONSTANT)) {
-        return true;
-    }
-    constants->kept = PyList_New(0);
-    bool ok = constants->kept != NULL;
+static bool find_frozen(const Shape *shape, PyObject *views, PyObject **frozen) {
+    bool ok = true;
     for (size_t i = 0; ok && i < shape->inputs; i++) {
-        if (shape->arrays[i].role & ROLE_CONSTANT) {
-            PyObject *object = PyTuple_GetItem(objects, (Py_ssize_t)i);
-            constants->objects[i] = object;
-            constants->addresses[i] = held->addresses[i];
-            ok = object && PyList_Append(constants->kept, object) == 0 &&
-                 PyList_Append(constants->kept, PyList_GetItem(held->views, (Py_ssize_t)i)) == 0;
+        if (shape->arrays[i].frozen) {
+            *frozen = *frozen ? *frozen : PyList_New(0);
+            ok = *frozen && PyList_Append(*frozen, PyList_GetItem(views, (Py_ssize_t)i)) == 0;
         }
     }
     return ok;
@@ -193,7 +193,7 @@ static bool read_arrays(const Handle *handle, PyObject *arrays, Call *call) {
     bool ok = PyArg_ParseTuple(arrays, "OOO&p", &objects, &views, to_size, &call->arrays.count,
                                &out_is_given) &&
               find_addresses(handle, views, &call->arrays) && check_apart(handle, &call->arrays) &&
-              find_constants(&handle->shape, objects, &call->arrays, &call->constants);
+              find_frozen(&handle->shape, views, &call->frozen);
     call->arrays.may_be_bound = out_is_given;
     return ok;
 }
@@ -215,7 +215,7 @@ static bool read_call(PyObject *arguments, Handle **handle, Call *call) {
 
 static void release_call(Call *call) {
     Py_XDECREF(call->arrays.views);
-    Py_XDECREF(call->constants.kept);
+    Py_XDECREF(call->frozen);
 }
 
 PyObject *core_run(PyObject *module, PyObject *arguments) {
@@ -235,7 +235,7 @@ PyObject *core_run(PyObject *module, PyObject *arguments) {
 }
 
 static PyObject *submit(Handle *handle, Call *call) {
-    Error *outcome = calloc(1, sizeof *outcome);
+    Outcome *outcome = calloc(1, sizeof *outcome);
     PyObject *capsule = outcome ? PyCapsule_New(outcome, OUTCOME, free_outcome) : PyErr_NoMemory();
     if (!capsule) {
         free(outcome);
@@ -268,9 +268,9 @@ PyObject *core_wait(PyObject *module, PyObject *arguments) {
     (void)module;
     Handle *handle = NULL;
     PyObject *capsule = NULL;
-    const Error *outcome = PyArg_ParseTuple(arguments, "O&O", to_handle, &handle, &capsule)
-                               ? PyCapsule_GetPointer(capsule, OUTCOME)
-                               : NULL;
+    Outcome *outcome = PyArg_ParseTuple(arguments, "O&O", to_handle, &handle, &capsule)
+                           ? PyCapsule_GetPointer(capsule, OUTCOME)
+                           : NULL;
     if (!outcome) {
         return NULL;
     }
@@ -315,6 +315,11 @@ static PyObject *take_turn(PyObject *capsule, void (*operation)(Turn *turn)) {
 PyObject *core_unbind(PyObject *module, PyObject *capsule) {
     (void)module;
     return take_turn(capsule, handle_unbind);
+}
+
+PyObject *core_settle(PyObject *module, PyObject *capsule) {
+    (void)module;
+    return take_turn(capsule, handle_settle);
 }
 
 PyObject *core_finish(PyObject *module, PyObject *capsule) {

@@ -73,6 +73,7 @@ class Described(NamedTuple):
     follows_count: bool  # It has one element for each of the count.
     written: bool
     in_place: bool
+    uploaded: bool  # By a plan, so that an output keeps what the kernel does not write.
 
 
 class Parameter:
@@ -133,7 +134,7 @@ class Parameter:
         ):
             rows, width = size // self.element_bytes, self.element_bytes // dtype.itemsize
             shape = (rows, width) if width > 1 else (rows,)
-        array = np.empty(shape, dtype)
+        array = (np.zeros if self.described.uploaded else np.empty)(shape, dtype)
         like = next(filter(_is_bfloat, inputs), None) if self.described.kind == "E" else None
         if like is None:
             return array

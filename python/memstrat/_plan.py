@@ -9,7 +9,7 @@ from typing import Any, Self
 from memstrat import _core
 from memstrat._recipe import Built, Counts, Recipe
 from memstrat._source import Path, source_of
-from memstrat.errors import UsageError
+from memstrat.errors import Error, UsageError
 
 # Unlike a WeakSet, a plain set can be copied while other threads add to it.
 _submitters: "set[weakref.ref[Plan]]" = set()
@@ -19,13 +19,16 @@ def finish_submitted_work() -> None:
     """Memory must not be unpinned, nor the process end, under work that is in flight."""
     for reference in _submitters.copy():
         if plan := reference():
-            plan.finish()
+            _core.settle(plan._builds[0].handle)
 
 
 @atexit.register
 def _end_calls() -> None:
     _core.close_process()
     finish_submitted_work()
+    for reference in _submitters.copy():
+        if plan := reference():
+            plan.finish()  # Python prints a failure that nobody waited for.
 
 
 class Plan:
@@ -76,12 +79,12 @@ class Plan:
         _core.unbind(self._built().handle)
 
     def finish(self) -> None:
-        """Waits for all submitted work. Each failure is raised by its own `wait`."""
+        """Waits for all submitted work. It raises a failure that no `wait` has raised."""
         if self._builds:
             _core.finish(self._builds[0].handle)
 
     def refresh(self) -> None:
-        """Call it after changing the contents of a constant array."""
+        """Call it after changing the contents of a `frozen` constant."""
         _core.refresh(self._built().handle)
 
     @property
@@ -95,7 +98,7 @@ class Plan:
         return _core.state(self._built().handle)[1]
 
     def close(self) -> None:
-        """Waits for submitted work, and frees what the plan holds."""
+        """Does what `finish` does, and frees what the plan holds."""
         self._closed = True
         if self._builds:
             _core.close(self._builds[0].handle)
@@ -103,8 +106,13 @@ class Plan:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, under_way: BaseException | None, trace: object) -> None:
+        try:
+            self.close()
+        except Error as failure:
+            if under_way is None:
+                raise
+            under_way.add_note(f"Also, {failure}")
 
     def __reduce__(self) -> tuple[type[Self], tuple[Recipe]]:
         if self._builds or self._closed:

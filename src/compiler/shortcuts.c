@@ -18,6 +18,7 @@ void shortcuts_choose(Kernel *kernel) {
     *safe = kernel->pipeline;
     if (!may_cut(kernel)) {
         safe->range_multiple = MEMSTRAT_UNCUT;
+        safe->checks_in_parts = !kernel->declarations.uncut;
     }
     for (size_t i = 0; i < kernel->count; i++) {
         const Parameter *parameter = &kernel->parameters[i];

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Each range costs its launches, and the copies of the reductions.
-enum { MOST_LAUNCHES = 1024, FEW_SPOTS = 3, PARTS_OF_TOO_MUCH = 4 };
+enum { MOST_LAUNCHES = 1024, FEW_SPOTS = 3 };
 #define BYTES_LIKE_A_LAUNCH (16 * KIB)
 #define LARGEST_PART (256 * MIB)
 
@@ -23,11 +23,19 @@ static size_t affordable_ranges(const Job *job) {
     return max_size(1, MOST_LAUNCHES / each);
 }
 
-// A library's plan for each count can take milliseconds.
+// Spread over the arrays, but not evenly, as that could agree with the kernel's blocks or the
+// data's period. A library's plan for each count can take milliseconds.
 static Spots choose_spots(const Testbed *bed, size_t most) {
+    size_t multiple = bed->job.shape->multiple;
+    size_t places = bed->given.count / multiple;
     most = bed->job.pipeline->open_range ? min_size(most, FEW_SPOTS) : most;
-    return spots_in(&bed->job, &bed->given,
-                    min_size(most, divide_up(affordable_ranges(&bed->job), 8)));
+    Spots spots = {
+        .count = min_size(min_size(most, places), divide_up(affordable_ranges(&bed->job), 8))};
+    for (size_t i = 0; i < spots.count; i++) {
+        size_t stretch = places / spots.count;
+        spots.at[i] = (i * stretch + stretch / 4 + mix64(i + 1) % divide_up(stretch, 2)) * multiple;
+    }
+    return spots;
 }
 
 // An element at a spot and each of its two neighbours are ranges of their own.
@@ -159,21 +167,6 @@ static bool examine(Testbed *bed, size_t most_spots, Finding *finding, Error *er
     return ok;
 }
 
-static bool audit_part(const Job *job, const Execution *given, Share part, AuditScope scope,
-                       Finding *finding, Error *error) {
-    Execution own = *given;
-    own.host = arrays_part(&given->host, part.first, part.count);
-    own.host.origin += part.first;
-    own.host.first = 0;
-    own.host.total = part.count;
-    Testbed bed;
-    bool ok = testbed_open(&bed, job, &own, scope.reach, error) &&
-              examine(&bed, scope.spots, finding, error);
-    testbed_close(&bed, error);
-    finding->element += job->shape->arrays[finding->array].role & CUT ? part.first : 0;
-    return ok && error->kind == ERROR_NONE;
-}
-
 static bool fits_whole(const Job *job, size_t count, Error *error) {
     return testbed_fits(job, count) ||
            FAIL(error, ERROR_UNAVAILABLE, "there is no room to check the kernel on whole arrays");
@@ -181,22 +174,23 @@ static bool fits_whole(const Job *job, size_t count, Error *error) {
 
 bool audit_kernel(const Job *job, const Execution *given, AuditScope scope, Finding *finding,
                   Error *error) {
-    size_t count = given->host.count;
+    Execution part = *given;
+    Arrays *host = &part.host;
     *finding = (Finding){0};
-    if (!job_can_be_cut(job, &(Error){0}) || testbed_fits(job, count)) {
-        return fits_whole(job, count, error) &&
-               audit_part(job, given, (Share){0, count}, scope, finding, error);
+    if (!job_can_be_cut(job, &(Error){0})) {
+        if (!fits_whole(job, host->count, error)) {
+            return false;
+        }
+    } else if (!testbed_fits(job, host->count)) {
+        size_t room = min_size(job_device_budget(job), system_available_memory("")) / 4;
+        size_t fits = packed_capacity(job->shape, min_size(LARGEST_PART, room));
+        host->total = host->count = min_size(host->count, max_size(fits, job->shape->multiple));
     }
-    size_t multiple = job->shape->multiple;
-    size_t room = min_size(job_device_budget(job), system_available_memory("")) / 4;
-    size_t each = packed_capacity(job->shape, min_size(LARGEST_PART, room));
-    each = min_size(count, max_size(each, multiple));
-    bool ok = true;
-    for (size_t i = 0; ok && !finding->fault && i < PARTS_OF_TOO_MUCH; i++) {
-        size_t first = (count - each) / multiple * i / (PARTS_OF_TOO_MUCH - 1) * multiple;
-        ok = audit_part(job, given, (Share){first, each}, scope, finding, error);
-    }
-    return ok;
+    Testbed bed;
+    bool ok = testbed_open(&bed, job, &part, scope.reach, error) &&
+              examine(&bed, scope.spots, finding, error);
+    testbed_close(&bed, error);
+    return ok && error->kind == ERROR_NONE;
 }
 
 // The partial results of some ranges tell how much cancels in a sum.
@@ -205,7 +199,7 @@ static bool gather_magnitudes(PlainResult *plain, Error *error) {
     if (!(bed->job.shape->roles & ROLE_REDUCTION) || !job_can_be_cut(&bed->job, &(Error){0})) {
         return true;
     }
-    Spots spots = choose_spots(bed, MOST_SPOTS);
+    Spots spots = choose_spots(bed, MAX_SPOTS);
     return run_cut(bed, &spots, &plain->total, &(Finding){0}, error);
 }
 

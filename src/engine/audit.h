@@ -7,12 +7,12 @@
 #include "engine/partials.h"
 
 typedef struct {
-    size_t spots; // How many places to cut at, up to MOST_SPOTS.
+    size_t spots; // How many places to cut at, up to MAX_SPOTS.
     size_t reach; // The count that indices in the data are valid for.
 } AuditScope;
 
-// Arrays that do not fit the GPU are audited in a few parts, each as if it were all. If they may
-// not be cut, that is ERROR_UNAVAILABLE.
+// Of arrays that do not fit the GPU, the start is audited as if it were all. If they may not be
+// cut, that is ERROR_UNAVAILABLE.
 bool audit_kernel(const Job *job, const Execution *given, AuditScope scope, Finding *finding,
                   Error *error);
 

@@ -1,86 +1,115 @@
 #include "engine/constants.h"
 
-#include "engine/stager.h"
 #include "gpu/copies.h"
+#include "host/shares.h"
+#include "host/workers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-// Comparing this much takes less time than the shortest upload and its wait.
-#define WORTH_KEEPING (256 * KIB)
+// As much as staging pins. A staged upload of more is about as quick as a comparison.
+#define MAX_KEPT_BYTES (64 * MIB)
+#define COMPARED_AT_ONCE (64 * KIB)
 
+// Without pinned memory every execution uploads them through the driver, which is only slower.
 bool constants_create(Constants *constants, const Job *job, Error *error) {
-    size_t bytes = whole_bytes(job->shape, ROLE_CONSTANT);
-    bool keeps = bytes > 0 && bytes <= WORTH_KEEPING;
-    *constants = (Constants){job->gpu, .kept = keeps ? malloc(bytes) : NULL};
-    return (!keeps || constants->kept || FAIL_NO_MEMORY(error)) &&
+    const Shape *shape = job->shape;
+    size_t bytes = whole_bytes(shape, ROLE_CONSTANT);
+    bool may_change = false;
+    for (size_t i = 0; i < shape->inputs; i++) {
+        may_change |= shape->arrays[i].role == ROLE_CONSTANT && !shape->arrays[i].frozen;
+    }
+    constants->job = job;
+    Error why = {0};
+    if (may_change && bytes <= MAX_KEPT_BYTES) {
+        workers_prepare(threads_for_bytes(job->threads, 2 * bytes));
+        pinned_allocate(&constants->kept, bytes, job->gpu, job->threads, &why);
+    } else if (may_change &&
+               !stager_create(&constants->stager, job->gpu, job->threads, bytes, &why)) {
+        stager_destroy(&constants->stager, error);
+    }
+    return (why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why)) &&
            (bytes == 0 || device_allocate(&constants->device, bytes, error));
 }
 
 void constants_destroy(Constants *constants, Error *error) {
+    stager_destroy(&constants->stager, error);
+    buffer_free(&constants->kept, error);
     buffer_free(&constants->device, error);
-    free(constants->kept);
-    *constants = (Constants){0};
 }
 
 void constants_forget(Constants *constants) {
-    constants->source.shape = NULL;
-    constants->is_kept = false;
+    memset(constants->sources, 0, sizeof constants->sources);
 }
 
-static bool caller_vouches(const Constants *constants, const Execution *execution) {
-    ConstantsKey key = execution->constants;
-    return (key.name || key.bound) && key.name == constants->key.name &&
-           key.bound == constants->key.bound &&
-           same_arrays(&constants->source, &execution->host, ROLE_CONSTANT);
-}
+typedef struct {
+    char *kept;
+    const char *given;
+    size_t bytes;
+    atomic_bool changed;
+} Renewal;
 
-// Reading managed memory would move it, or crash while a kernel runs.
-static bool can_keep(const Constants *constants, const Execution *execution) {
-    bool can = constants->kept != NULL;
-    for (size_t i = 0; i < execution->host.shape->inputs; i++) {
-        can &= execution->kind[i] != MANAGED_MEMORY;
-    }
-    return can;
-}
-
-static bool upload(Constants *constants, const Execution *execution, cudaStream_t stream,
-                   Error *error) {
-    const Arrays *host = &execution->host;
-    Arrays kept;
-    bool keeps = can_keep(constants, execution);
-    if (keeps) {
-        kept = arrays_whole(host, ROLE_CONSTANT, constants->kept);
-        Copies copies = arrays_copies(&kept, host, ROLE_CONSTANT);
-        bool same = constants->is_kept;
-        for (size_t i = 0; same && i < copies.count; i++) {
-            same = memcmp(copies.to[i], copies.from[i], copies.bytes[i]) == 0;
+static void renew_share(void *context, size_t part, size_t parts) {
+    Renewal *renewal = context;
+    Share share = share_of(renewal->bytes, CACHE_LINE, part, parts);
+    size_t end = share.first + share.count;
+    for (size_t at = share.first; at < end; at += COMPARED_AT_ONCE) {
+        if (renewal->changed ||
+            memcmp(renewal->kept + at, renewal->given + at, min_size(COMPARED_AT_ONCE, end - at))) {
+            renewal->changed = true;
+            memcpy(renewal->kept + at, renewal->given + at, end - at);
+            return;
         }
-        if (same) {
+    }
+}
+
+static bool load(Constants *constants, const Execution *execution, size_t index,
+                 cudaStream_t stream, Error *error) {
+    const Job *job = constants->job;
+    const Arrays *host = &execution->host;
+    size_t threads = job_threads_now(job, job->threads);
+    Copies copy = {{arrays_whole(host, ROLE_CONSTANT, constants->device.data).data[index]},
+                   {host->data[index]},
+                   {array_bytes(&host->shape->arrays[index], 0)},
+                   1};
+    // Reading managed memory would move it, or crash while a kernel runs.
+    bool keeps = constants->kept.data && execution->kind[index] != MANAGED_MEMORY;
+    if (keeps) {
+        copy.from[0] = arrays_whole(host, ROLE_CONSTANT, constants->kept.data).data[index];
+        Renewal renewal = {copy.from[0], host->data[index], copy.bytes[0],
+                           !constants->is_kept[index]};
+        workers_run(threads_for_bytes(threads, 2 * renewal.bytes), renew_share, &renewal);
+        if (!renewal.changed) {
             return true;
         }
-        copies_by_memcpy(&copies);
     }
-    constants_forget(constants);
-    Arrays device = arrays_whole(host, ROLE_CONSTANT, constants->device.data);
-    Copies copies = arrays_copies(&device, keeps ? &kept : host, ROLE_CONSTANT);
-    bool ok = (execution->partly_pinned & ROLE_CONSTANT
-                   ? stage_once(constants->gpu, &copies, cudaMemcpyHostToDevice, stream, error)
-                   : copy_each(&copies, cudaMemcpyHostToDevice, 0, stream, error)) &&
-              CUDA_OK(error, cudaStreamSynchronize(stream));
-    constants->is_kept = ok && keeps;
+    enum cudaMemcpyKind up = cudaMemcpyHostToDevice;
+    bool ok = false;
+    if (constants->stager.pinned.data && execution->kind[index] == MALLOC_MEMORY) {
+        ok = stager_copy(&constants->stager, &copy, up, stream, threads, error);
+    } else if (!keeps && (execution->partly_pinned & ROLE_CONSTANT)) {
+        ok = stage_once(job->gpu, &copy, up, stream, error);
+    } else {
+        ok = copy_each(&copy, up, 0, stream, error);
+    }
+    ok = ok && CUDA_OK(error, cudaStreamSynchronize(stream));
+    constants->is_kept[index] = ok && keeps;
     return ok;
 }
 
 bool constants_load(Constants *constants, const Execution *execution, cudaStream_t stream,
                     Error *error) {
-    if (!constants->device.data || caller_vouches(constants, execution)) {
-        return true;
+    const Arrays *host = &execution->host;
+    bool same_name = execution->constants && execution->constants == constants->name;
+    constants->name = execution->constants;
+    for (size_t i = 0; constants->device.data && i < host->shape->inputs; i++) {
+        const Array *array = &host->shape->arrays[i];
+        bool vouched = (array->frozen || same_name) && constants->sources[i] == host->data[i];
+        if (array->role == ROLE_CONSTANT && !vouched &&
+            !load(constants, execution, i, stream, error)) {
+            constants_forget(constants);
+            return false;
+        }
+        constants->sources[i] = host->data[i];
     }
-    if (!upload(constants, execution, stream, error)) {
-        return false;
-    }
-    constants->source = execution->host;
-    constants->key = execution->constants;
     return true;
 }

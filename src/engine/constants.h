@@ -2,21 +2,24 @@
 #pragma once
 
 #include "engine/execution.h"
-#include "gpu/memory.h"
+#include "engine/stager.h"
 
+// Zero it, and keep it where it is.
 typedef struct {
-    const Gpu *gpu;
+    const Job *job;
     Buffer device;
-    char *kept; // What was uploaded, if that is small; else NULL.
-    bool is_kept;
-    Arrays source; // No shape while nothing is uploaded.
-    ConstantsKey key;
+    Buffer kept;   // What the GPU has, in pinned memory, to compare with;
+    Stager stager; // or, for constants that are too large to keep twice, the way to upload them.
+    bool is_kept[MAX_ARRAYS];
+    const char *sources[MAX_ARRAYS]; // Where each came from; NULL if it must be looked at again.
+    uint64_t name;                   // That the caller gave them.
 } Constants;
 
 bool constants_create(Constants *constants, const Job *job, Error *error);
 // Accepts a zeroed struct.
 void constants_destroy(Constants *constants, Error *error);
-// Uploads them and waits, unless they are known to be there already.
+// Uploads each and waits, unless it equals its kept copy or the caller vouches for it.
 bool constants_load(Constants *constants, const Execution *execution, cudaStream_t stream,
                     Error *error);
+// Ends what the caller has vouched for.
 void constants_forget(Constants *constants);

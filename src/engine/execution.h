@@ -6,12 +6,6 @@
 #include "engine/job.h"
 #include "model/strategies.h"
 
-// Addresses come back, so they alone cannot tell that constants are those that were uploaded.
-typedef struct {
-    uint64_t name; // The caller's own, or 0.
-    bool bound;
-} ConstantsKey;
-
 typedef struct {
     Arrays host;
     Arrays mapped;  // The GPU's addresses; NULL for an array that is not pinned.
@@ -20,7 +14,7 @@ typedef struct {
     // The roles of the arrays that begin in pinned memory and run beyond it, which cudaMemcpy
     // refuses. They count as malloc memory.
     Role partly_pinned;
-    ConstantsKey constants;
+    uint64_t constants; // The caller's name for their contents, or 0.
 } Execution;
 
 // Refuses NULL and outputs that overlap another array. It calls no CUDA function.

@@ -113,7 +113,10 @@ bool job_streams_through(const Job *job, Error *error) {
 bool job_can_be_cut(const Job *job, Error *error) {
     return job_streams_through(job, error) &&
            (!job->shape->uncut ||
-            FAIL(error, ERROR_UNAVAILABLE, "the pipeline does not allow its arrays to be cut"));
+            FAIL(error, ERROR_UNAVAILABLE, "the pipeline does not allow its arrays to be cut%s",
+                 job->pipeline->output_names[0] && !job->shape->own_lengths
+                     ? "; if each element is independent, say #pragma memstrat elementwise"
+                     : ""));
 }
 
 bool job_takes_host_pointers(const Job *job, Error *error) {

@@ -3,8 +3,15 @@
 #pragma once
 
 #include "engine/findings.h"
-#include "engine/spots.h"
 #include "engine/testbed.h"
+
+enum { MAX_SPOTS = 16 };
+
+// Elements at which to cut the arrays, in rising order.
+typedef struct {
+    size_t at[MAX_SPOTS];
+    size_t count;
+} Spots;
 
 // Partial results that have been joined. Without reductions, it holds nothing.
 typedef struct {

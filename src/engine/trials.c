@@ -34,7 +34,7 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
     fill_constants(job, &trials->scratch.arrays, &trials->filling);
     fill_arrays(job, &trials->scratch.arrays, &trials->filling);
     bool ok = execution_classify(job, &trials->scratch.arrays, &trials->execution, error);
-    trials->execution.constants.bound = true;
+    trials->execution.constants = 1; // They stay as they are.
     return ok;
 }
 

@@ -7,6 +7,7 @@
 #include "measure/link_times.h"
 #include "measure/party.h"
 #include "measure/sampler.h"
+#include "model/description.h"
 #include "runtime/catalogue.h"
 
 #include <math.h>
@@ -157,7 +158,7 @@ static bool take_audit(Measuring *measuring, const Case *alone, Error *error) {
     }
     bool found = tried.finding.kind != ERROR_NONE;
     if (found && tried.only_when_cut && !measuring->request->function &&
-        measuring->job.pipeline->check != MEMSTRAT_CHECK_NEVER) {
+        asks_for_checks(measuring->job.pipeline)) {
         measure_whole(measuring, tried.finding.text);
         found = false;
     }

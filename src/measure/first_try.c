@@ -3,6 +3,7 @@
 #include "engine/audit.h"
 #include "host/system.h"
 #include "measure/inputs.h"
+#include "model/description.h"
 
 // Where a pipeline asks for no checks, a small sample only gives a wrong run its reason.
 #define SAMPLE_BYTES (48 * KIB)
@@ -42,8 +43,8 @@ static void try_function(const Job *job, const Execution *given, const ArrayFunc
 
 static void try_pipeline(const Job *job, const Execution *given, size_t elements, FirstTry *outcome,
                          Error *error) {
-    bool thorough = job->pipeline->check != MEMSTRAT_CHECK_NEVER;
-    AuditScope scope = {thorough ? MOST_SPOTS : 1, thorough ? elements : given->host.count};
+    bool thorough = asks_for_checks(job->pipeline);
+    AuditScope scope = {thorough ? MAX_SPOTS : 1, thorough ? elements : given->host.count};
     Finding finding = {0};
     // Every run's own check finds these two, and gives the values.
     if (audit_kernel(job, given, scope, &finding, error) && finding.fault &&
@@ -61,7 +62,7 @@ static size_t sample_elements(const Job *job, bool of_function) {
         return min_size(all,
                         max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS));
     }
-    bool thorough = job->pipeline->check != MEMSTRAT_CHECK_NEVER;
+    bool thorough = asks_for_checks(job->pipeline);
     size_t room = thorough ? system_available_memory("") / 4 : LARGEST_SAMPLE;
     size_t halo = 0;
     for (size_t i = 0; i < shape->inputs; i++) {
@@ -81,7 +82,7 @@ bool try_kernel(const Job *job, const Request *request, FirstTry *outcome, Error
     sample.workload.elements = sample_elements(job, request->function);
     sample.workload.passes = 1;
     sample.settings.device_memory = 0; // The cap is on the strategies, not on their judge.
-    if (job->pipeline->check == MEMSTRAT_CHECK_NEVER) {
+    if (!asks_for_checks(job->pipeline)) {
         sample.workload.steps = 1;
         sample.workload.host_every = 0;
     }

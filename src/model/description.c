@@ -160,7 +160,7 @@ bool pipeline_adopt(memstrat_pipeline *ours, const memstrat_pipeline *theirs, Er
     }
     static const max_align_t zeros[MEMSTRAT_MAX_ARGUMENT_SIZE / sizeof(max_align_t)];
     ours->arguments = ours->arguments ? ours->arguments : zeros;
-    if (ours->check > MEMSTRAT_CHECK_ALWAYS) {
+    if (ours->check > MEMSTRAT_CHECK_NEVER) {
         return FAIL(error, ERROR_USAGE, "the pipeline's check is unknown");
     }
     if (!ours->launch) {

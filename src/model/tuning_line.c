@@ -67,6 +67,21 @@ static bool is_made_for(const char *what, const char *theirs, const char *ours, 
                 theirs, as_word(ours).text);
 }
 
+// Whether outputs are uploaded and arrays are cut follows from a kernel's declarations. A line is
+// still good for the kernel once they have been added, and so is one from a comparison.
+static Label without_shortcuts(const char *arrays) {
+    Label plain = {""};
+    for (size_t length = 0; *arrays; arrays += length + (arrays[length] == ',')) {
+        length = strcspn(arrays, ",");
+        size_t role = strncmp(arrays, "inplace", 7) == 0 ? 7 : 0;
+        if (strncmp(arrays, "uncut", 5) != 0) {
+            plain = label_of("%s,%s%.*s", plain.text, role ? "out" : "", (int)(length - role),
+                             arrays + role);
+        }
+    }
+    return plain;
+}
+
 static bool read_pair(const char *key, const char *value, const TuningTarget *target,
                       StrategyId *id, Tuning *tuning, Error *error) {
     if (strcmp(key, "strategy") == 0) {
@@ -76,7 +91,8 @@ static bool read_pair(const char *key, const char *value, const TuningTarget *ta
         return is_made_for("another GPU", value, target->gpu ? target->gpu : "none", error);
     }
     if (strcmp(key, "arrays") == 0) {
-        return is_made_for("another shape of arrays", value, target->arrays, error);
+        return strcmp(without_shortcuts(value).text, without_shortcuts(target->arrays).text) == 0 ||
+               is_made_for("another shape of arrays", value, target->arrays, error);
     }
     if (strcmp(key, "elements") == 0) {
         return is_made_for("another number of elements", value,

@@ -6,9 +6,12 @@
 #include "model/tuning_line.h"
 #include "runtime/planner.h"
 
+#include <string.h>
+
 // A count is worth another audit if it is so many times the largest that has had one.
 enum { MUCH_LARGER = 8, FEW_ELEMENTS = 64, LARGER_THAN_FEW = 2 };
 
+enum { BLANK_LOOKS = 16, BLANK_BYTES = 64 };
 #define BYTES_BEFORE_TRIALS MIB
 enum { SPOTS_BEFORE_TRIALS = 8, RANGES_BEFORE_TRIALS = 4 };
 
@@ -50,16 +53,6 @@ bool checks_allow_trials(const memstrat_plan *plan, const Arrays *sample, bool *
     return why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why);
 }
 
-// The same strategy if it can take whole arrays, and otherwise the best guess for the same memory.
-static bool choose_for_whole(const memstrat_plan *plan, const Job *job, Choice *chosen,
-                             Error *error) {
-    const Strategy *strategy = frames_instance(&plan->frames, 0)->strategy;
-    IntendedUse use = {info_of(strategy)->memory, .quick = true};
-    double unused = 0;
-    return choose_without_trials(strategy, job, chosen, &(Error){0}) ||
-           choose_strategy(job, &use, chosen, &unused, error);
-}
-
 static bool write_tuning(const Job *job, const Choice *chosen, Text *line, Error *error) {
     Text signature = {0};
     shape_signature(job->shape, &signature);
@@ -81,7 +74,7 @@ static bool plan_again_whole(memstrat_plan *plan, Error *error) {
     Job one = frame_job(&whole);
     Choice chosen;
     Text line = {0};
-    if (!choose_for_whole(plan, &one, &chosen, error) ||
+    if (!choose_for_whole(frames_instance(&plan->frames, 0)->strategy, &one, &chosen, error) ||
         !write_tuning(&whole, &chosen, &line, error) ||
         !frames_replace(&plan->frames, &one, &chosen, error)) {
         text_free(&line);
@@ -93,39 +86,64 @@ static bool plan_again_whole(memstrat_plan *plan, Error *error) {
     return true;
 }
 
-static bool act_on(memstrat_plan *plan, Finding finding, Error *error) {
-    Job job = plan->job;
+// `job` is the one that was audited.
+static bool act_on(memstrat_plan *plan, const Job *job, Finding finding, Error *error) {
     if (!is_right_when_whole(finding)) {
-        finding_explain(&job, finding, ERROR_USAGE, "", error);
+        finding_explain(job, finding, ERROR_USAGE, "", error);
         return false;
     }
+    if (!finding.fault || (plan->job.shape->uncut && finding.fault != UNREPEATABLE)) {
+        return true;
+    }
     Error why = {0};
-    if (finding.fault && !job.shape->uncut && !plan_again_whole(plan, &why)) {
+    if (!plan->job.shape->uncut && !plan_again_whole(plan, &why)) {
         Error cause = {0};
-        finding_explain(&job, finding, ERROR_WRONG, "", &cause);
+        finding_explain(job, finding, ERROR_WRONG, "", &cause);
         return FAIL(error, why.kind, "the kernel must run on whole arrays, and cannot (%s): %s",
                     why.text, cause.text);
     }
-    if (finding.fault) {
-        finding_explain(
-            &job, finding, ERROR_WRONG,
-            "the plan runs the kernel on whole arrays, with no overlap: ", &plan->checks.warning);
-    }
+    finding_explain(
+        job, finding, ERROR_WRONG,
+        "the plan runs the kernel on whole arrays, with no overlap: ", &plan->checks.warning);
     return true;
 }
 
 // A plan that never cuts its arrays may have left no room for a second set.
-static bool goes_unchecked(memstrat_plan *plan, const Job *job, size_t count) {
+static bool has_no_room_to_check(const memstrat_plan *plan, const Job *job, size_t count) {
     const Strategy *strategy = frames_instance(&plan->frames, 0)->strategy;
-    bool cuts = job_can_be_cut(job, &(Error){0}) &&
+    bool cuts = job_can_be_cut(&plan->job, &(Error){0}) &&
                 !(info_of(strategy)->serial && strategy->takes_any_memory);
-    if (cuts || testbed_fits(job, count)) {
-        return false;
+    return !cuts && !testbed_fits(job, count);
+}
+
+// Such a plan does without its last shortcut. Its buffers suit either role, but a graph does not.
+static bool upload_outputs_too(memstrat_plan *plan, Error *error) {
+    Shape *shape = plan->job.shape == &plan->shape ? &plan->shape : &plan->checks.whole;
+    if (!(shape->roles & ROLE_OUT)) {
+        return true;
     }
+    for (Array *array = shape->arrays; array < shape->arrays + shape->count; array++) {
+        array->role = array->role == ROLE_OUT ? ROLE_IN_PLACE : array->role;
+    }
+    shape->roles = (shape->roles | ROLE_IN_PLACE) - ROLE_OUT;
     error_set(&plan->checks.warning, ERROR_UNAVAILABLE,
-              "the kernel runs on whole arrays, unchecked, as there is no room for a second set of "
-              "them; a first call with fewer elements would be checked");
-    return true;
+              "the plan uploads the outputs too, as there is no room to check that the kernel only "
+              "writes them");
+    return frames_refresh(&plan->frames, error);
+}
+
+// As in a call to warm up, whose data can show little.
+static bool inputs_look_blank(const Arrays *given) {
+    bool blank = true;
+    for (size_t i = 0; i < given->shape->count; i++) {
+        const Array *array = &given->shape->arrays[i];
+        size_t count = array->role & UPLOADED ? array_elements(array, given->count) : 0;
+        for (size_t look = 1; blank && count > 0 && look <= BLANK_LOOKS; look++) {
+            blank = memcmp(given->data[i], given->data[i] + mix64(look) % count * array->size,
+                           min_size(array->size, BLANK_BYTES)) == 0;
+        }
+    }
+    return blank;
 }
 
 static bool audit_is_due(memstrat_plan *plan, const Arrays *host) {
@@ -144,11 +162,17 @@ static bool audit_is_due(memstrat_plan *plan, const Arrays *host) {
 static bool audit(memstrat_plan *plan, const Execution *given, Error *error) {
     size_t count = given->host.count;
     Job job;
+    if (!job_for_audit(plan, &job, error)) {
+        return false;
+    }
+    Shape shape = *job.shape;
+    shape.uncut &= !job.pipeline->checks_in_parts || shape.own_lengths;
+    job.shape = &shape;
     Finding finding = {0};
-    if (!job_for_audit(plan, &job, error) ||
-        (!goes_unchecked(plan, &job, count) &&
-         !audit_kernel(&job, given, (AuditScope){MOST_SPOTS, count}, &finding, error)) ||
-        !act_on(plan, finding, error)) {
+    if (has_no_room_to_check(plan, &job, count)
+            ? !upload_outputs_too(plan, error)
+            : !audit_kernel(&job, given, (AuditScope){MAX_SPOTS, count}, &finding, error) ||
+                  !act_on(plan, &job, finding, error)) {
         return false;
     }
     plan->checks.audited = count;

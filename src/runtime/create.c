@@ -22,7 +22,7 @@ static bool check_options(const memstrat_plan_options *options, const Shape *sha
         {"first", options->first, MAX_ELEMENTS},
         {"passes", options->passes, MAX_PASSES},
         {"in_flight", options->in_flight, MEMSTRAT_MAX_IN_FLIGHT},
-        {"check", options->check, MEMSTRAT_CHECK_ALWAYS},
+        {"check", options->check, MEMSTRAT_CHECK_NEVER},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         if (limits[i].value > limits[i].limit) {
@@ -102,8 +102,14 @@ static bool read_tuning(Job *job, const char *line, const TuningTarget *target, 
         return FAIL(error, ERROR_UNAVAILABLE, "the tuning is for %s, and there is no GPU",
                     info->name);
     }
+    // A comparison may cut a kernel that a plan runs whole, so its winner may not suit the plan.
+    const Strategy *strategy = strategy_table[id];
+    if (job->shape->uncut && strategy->check && !strategy->check(job, &(Error){0}) &&
+        !strstr(line, ",uncut")) {
+        return choose_for_whole(strategy, job, chosen, error);
+    }
     job->settings.tuning = tuning_overlaid(saved, &job->settings.tuning);
-    return choose_saved(strategy_table[id], job, saved, chosen, error);
+    return choose_saved(strategy, job, saved, chosen, error);
 }
 
 static bool find_use(const memstrat_plan *plan, const memstrat_plan_options *options,
@@ -161,6 +167,15 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     return !plan->tuning.failed || FAIL_NO_MEMORY(error);
 }
 
+static memstrat_check stricter_check(memstrat_check one, memstrat_check other) {
+    if (one == MEMSTRAT_CHECK_ALWAYS || other == MEMSTRAT_CHECK_ALWAYS) {
+        return MEMSTRAT_CHECK_ALWAYS;
+    }
+    bool is_asked = one == MEMSTRAT_CHECK_SAMPLE || other == MEMSTRAT_CHECK_SAMPLE;
+    bool is_off = one == MEMSTRAT_CHECK_NEVER || other == MEMSTRAT_CHECK_NEVER;
+    return is_off && !is_asked ? MEMSTRAT_CHECK_NEVER : MEMSTRAT_CHECK_SAMPLE;
+}
+
 static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
                    const memstrat_plan_options *theirs, Error *error) {
     memstrat_plan_options options;
@@ -174,8 +189,7 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
     plan->shape = shape_of(&plan->pipeline);
     // A line from a plan that a check made whole.
     plan->shape.uncut |= options.tuning && strstr(options.tuning, ",uncut");
-    plan->checks.level =
-        options.check > plan->pipeline.check ? options.check : plan->pipeline.check;
+    plan->checks.level = stricter_check(options.check, plan->pipeline.check);
     plan->job = job_for(plan, &options);
     Arrays bound;
     if (!check_options(&options, &plan->shape, error) ||
@@ -202,6 +216,7 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
 static void destroy(memstrat_plan *plan, Error *error) {
     int previous = 0;
     gpu_enter(plan->job.gpu, &previous, error);
+    frames_collect_all(&plan->frames, error);
     frames_close(&plan->frames, error);
     if (plan->device_is_open) {
         job_close_device(&plan->job);

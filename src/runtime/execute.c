@@ -78,12 +78,21 @@ static bool adopt(const memstrat_plan *plan, const memstrat_execution *theirs, A
     return true;
 }
 
-memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_execution *execution) {
-    Call call;
+// With a `ticket`, it only starts the execution.
+static void run(memstrat_plan *plan, const memstrat_execution *execution, uint64_t *ticket,
+                Error *error) {
     Arrays host;
     uint64_t constants = 0;
-    if (begin_on(&call, plan) && adopt(plan, execution, &host, &constants, &call.error)) {
-        run_checked(plan, &host, constants, NULL, &call.error);
+    if (!adopt(plan, execution, &host, &constants, error) ||
+        !run_checked(plan, &host, constants, ticket, error)) {
+        frames_forget_frozen(&plan->frames);
+    }
+}
+
+memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_execution *execution) {
+    Call call;
+    if (begin_on(&call, plan)) {
+        run(plan, execution, NULL, &call.error);
     }
     return call_end(&call);
 }
@@ -91,12 +100,9 @@ memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_exe
 memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_execution *execution,
                                         uint64_t *ticket) {
     Call call;
-    Arrays host;
-    uint64_t constants = 0;
     if (begin_on(&call, plan) &&
-        (ticket || FAIL(&call.error, ERROR_USAGE, "there is no place to put the ticket")) &&
-        adopt(plan, execution, &host, &constants, &call.error)) {
-        run_checked(plan, &host, constants, ticket, &call.error);
+        (ticket || FAIL(&call.error, ERROR_USAGE, "there is no place to put the ticket"))) {
+        run(plan, execution, ticket, &call.error);
     }
     return call_end(&call);
 }

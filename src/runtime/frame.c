@@ -80,7 +80,6 @@ bool frame_bind(Frame *frame, const Arrays *host, Error *error) {
     if (!classify(frame, host, &execution, error)) { // Again, as unbinding may have unpinned them.
         return false;
     }
-    execution.constants.bound = true;
     if (info_of(frame->main.strategy)->pins_in_place || suits(&frame->main, &execution)) {
         instance_bind(&frame->main, &execution, &why);
     }
@@ -91,7 +90,6 @@ bool frame_bind(Frame *frame, const Arrays *host, Error *error) {
     if (!frame_admit(frame, host, 0, &bound, error)) {
         return false;
     }
-    bound.constants.bound = true;
     if (!suits(&frame->main, &bound) && !instance_bind(&frame->spare, &bound, error)) {
         return false;
     }
@@ -117,8 +115,7 @@ bool frame_admit(const Frame *frame, const Arrays *host, uint64_t constants, Exe
     if (!classify(frame, host, execution, error)) {
         return false;
     }
-    execution->constants = (ConstantsKey){
-        constants, !constants && same_arrays(host, &frame->bound.host, ROLE_CONSTANT)};
+    execution->constants = constants;
     return frame->spare.strategy || suits(&frame->main, execution) ||
            FAIL(error, ERROR_USAGE,
                 "%s cannot use these buffers, which are %s memory, and there was no room for a "

@@ -109,10 +109,33 @@ void frames_close(Frames *frames, Error *error) {
     *frames = (Frames){0};
 }
 
+// Memory that the caller has stopped passing may be freed, and its address given to another array.
+// So what a frame remembers of a frozen constant holds only while every call passes that address.
+static void note_frozen(Frames *frames, const Arrays *host) {
+    bool same = true;
+    for (size_t i = 0; i < host->shape->inputs; i++) {
+        same &= !host->shape->arrays[i].frozen || frames->frozen[i] == host->data[i];
+        frames->frozen[i] = host->data[i];
+    }
+    for (Flight *flight = frames->flights; !same && flight < frames->flights + frames->count;
+         flight++) {
+        land(flight);
+        constants_forget(&flight->frame.main.queues.constants);
+        constants_forget(&flight->frame.spare.queues.constants);
+    }
+}
+
+void frames_forget_frozen(Frames *frames) {
+    memset(frames->frozen, 0, sizeof frames->frozen);
+}
+
 // The others let go first, so that their pins do not overlap the new ones.
 bool frames_bind(Frames *frames, const Arrays *host, Error *error) {
     frames_settle(frames, NULL);
     bool ok = !host || arrays_check(host, error);
+    if (host) {
+        note_frozen(frames, host);
+    }
     for (size_t i = 1; ok && i < frames->count; i++) {
         ok = frame_bind(&frames->flights[i].frame, NULL, error);
     }
@@ -153,6 +176,7 @@ bool frames_execute(Frames *frames, const Arrays *host, uint64_t constants, Erro
     Frame *frame = &frames->flights[0].frame;
     Execution execution;
     frames_settle(frames, NULL);
+    note_frozen(frames, host);
     bool ok = frame_admit(frame, host, constants, &execution, error) &&
               frame_run(frame, &execution, error);
     frames->last = frame->last;
@@ -164,6 +188,12 @@ static bool collect(Flight *flight, Error *error) {
     bool ok = error_pass_on(error, &flight->error);
     error_clear(&flight->error);
     return ok;
+}
+
+void frames_collect_all(Frames *frames, Error *error) {
+    for (size_t i = 0; i < frames->count; i++) {
+        collect(&frames->flights[i], error);
+    }
 }
 
 bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint64_t *ticket,
@@ -182,6 +212,7 @@ bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint6
         return false;
     }
     frames_settle(frames, host);
+    note_frozen(frames, host);
     *ticket = flight->ticket = ++frames->issued;
     if (frame_can_start(frame, &flight->execution)) {
         frame->last = &frame->main;

@@ -8,8 +8,9 @@
 typedef struct {
     struct Flight *flights;
     size_t count;
-    uint64_t issued;      // Tickets count from 1.
-    const Instance *last; // That ran the latest execution to be waited for.
+    uint64_t issued;                // Tickets count from 1.
+    const Instance *last;           // That ran the latest execution to be waited for.
+    const char *frozen[MAX_ARRAYS]; // The inputs of the latest call.
 } Frames;
 
 // The job of one of the executions in flight, which share its threads and device memory.
@@ -25,6 +26,8 @@ void frames_close(Frames *frames, Error *error);
 bool frames_replace(Frames *frames, const Job *job, const Choice *chosen, Error *error);
 // Waits for the executions that write what `host` uses or use what it writes; with NULL, for all.
 void frames_settle(Frames *frames, const Arrays *host);
+// After a failed call, whose frozen constants may not have been noted.
+void frames_forget_frozen(Frames *frames);
 // The chosen strategy's, in one of the frames.
 Instance *frames_instance(const Frames *frames, size_t index);
 
@@ -39,6 +42,8 @@ bool frames_submit(Frames *frames, const Arrays *host, uint64_t constants, uint6
 // `ended_ns` may be NULL.
 bool frames_wait(Frames *frames, uint64_t ticket, int64_t *ended_ns, Error *error);
 
+// Waits for all, and reports a failure that nobody has been told of.
+void frames_collect_all(Frames *frames, Error *error);
 // For frames that run on the CPU, in the child of a fork: fails what was in flight, and lets go of
 // the GPU without a call to CUDA.
 void frames_outlive_parent(Frames *frames);

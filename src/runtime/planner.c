@@ -306,3 +306,9 @@ bool choose_strategy(const Job *job, const IntendedUse *use, Choice *chosen, dou
     *gpu_element_s = processor != ON_GPU && isfinite(an_element.gpu_s) ? an_element.gpu_s : 0;
     return announce(chosen, FASTEST);
 }
+
+bool choose_for_whole(const Strategy *strategy, const Job *job, Choice *chosen, Error *error) {
+    IntendedUse use = {info_of(strategy)->memory, .quick = true};
+    return choose_without_trials(strategy, job, chosen, &(Error){0}) ||
+           guess_strategy(job, &use, chosen, error);
+}

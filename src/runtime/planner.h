@@ -16,3 +16,5 @@ bool choose_tuning(const Strategy *strategy, const Job *job, const IntendedUse *
 // that the best one on the GPU alone took, without pinning in place. Otherwise it is 0.
 bool choose_strategy(const Job *job, const IntendedUse *use, Choice *chosen, double *gpu_element_s,
                      Error *error);
+// That strategy if it can take the job's whole arrays, or else the best guess for its memory.
+bool choose_for_whole(const Strategy *strategy, const Job *job, Choice *chosen, Error *error);

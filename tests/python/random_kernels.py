@@ -90,7 +90,8 @@ def neighbours(dice):
     body = f"if (i < n) y[i] = i >= {reach} && {condition} ? x[i] - x[i - {reach}] : x[i];"
     expected = np.where((np.arange(dice.n) >= reach) & holds, x - np.roll(x, reach), x)
     right = dice.pick([], [], ["uncut"])
-    return Kernel(whole("const T *x, T *y", body), [x], expected, right, may_be_cut=not right)
+    wrong = [["elementwise"]] if holds is True else []
+    return Kernel(whole("const T *x, T *y", body), [x], expected, right, wrong)
 
 
 def positions(dice):
@@ -114,14 +115,14 @@ def update(dice):
         ("y[i] = y[i] > x[i] ? y[i] : x[i];", np.maximum(x, y)),
     )
     code = dice.function("const T *x, T *y", statement)
-    return Kernel(code, [x], expected, ["in_place y"], [[]], before=y)
+    return Kernel(code, [x], expected, dice.pick([], ["in_place y"]), [["out y"]], before=y)
 
 
 def first_part(dice):
     x, y, share = dice.values(), dice.values(), dice.between(2, 5)
     code = whole("const T *x, T *y", f"if (i < n / {share}) y[i] = x[i];")
     expected = np.where(np.arange(dice.n) < dice.n // share, x, y)
-    return Kernel(code, [x], expected, ["in_place y"], [[]], before=y)
+    return Kernel(code, [x], expected, dice.pick([], ["in_place y"]), [["out y"]], before=y)
 
 
 def reduction(dice):
@@ -139,7 +140,13 @@ def reduction(dice):
     if is_global:
         code = whole("const T *x, T *y", f"if (i < n) {atomic}(y, x[i]);")
     wrong = [[f"{other} y"] for other in steps if other != name]
-    return Kernel(code, [x], np.array([reduce(x)], x.dtype), [f"{name} y"], wrong)
+    return Kernel(
+        code,
+        [x],
+        np.array([reduce(x)], x.dtype),
+        [f"{name} y", *dice.pick([], ["elementwise"])],
+        wrong,
+    )
 
 
 def histogram(dice):

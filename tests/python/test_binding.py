@@ -86,8 +86,9 @@ def test_a_refused_bind_leaves_the_plan_as_it_was(options):
 
 
 @pytest.mark.parametrize("in_flight", [0, 2, 3])
-def test_each_new_constant_counts_on_either_route(in_flight):
-    plan = memstrat.plan(LOOKUP, N, pinned=True, quick=True, in_flight=in_flight)
+@pytest.mark.parametrize("declare", [[], ["frozen table"]])
+def test_each_new_constant_counts_on_either_route(in_flight, declare):
+    plan = memstrat.plan(LOOKUP, N, pinned=True, quick=True, in_flight=in_flight, declare=declare)
     both = [arrays(pinned=True), arrays()]
 
     def call(x, value, y):
@@ -113,15 +114,13 @@ def test_each_new_constant_counts_on_either_route(in_flight):
 
 
 @pytest.mark.parametrize("bound", [False, True])
-def test_refresh_and_another_object_at_the_same_address_reach_every_frame(bound):
-    plan = memstrat.plan(LOOKUP, N, tuning=GRAPH if bound else None, quick=True, in_flight=2)
+def test_a_change_of_a_frozen_constant_reaches_every_frame(bound):
+    tuning = GRAPH if bound else None
+    plan = memstrat.plan(LOOKUP, N, tuning=tuning, quick=True, in_flight=2, declare="frozen table")
     x, y = arrays()
     table = np.zeros(4, np.int32)
     for value in range(1, 5):
         table[:] = value
-        if value % 2:
-            plan.refresh()
-        else:
-            table = table[:]
+        plan.refresh()
         for _ in range(3):
             assert (plan.submit(x, table, out=y).wait() == value).all()

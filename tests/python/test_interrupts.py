@@ -84,7 +84,7 @@ def test_a_failure_is_raised_by_the_next_wait():
             is_interrupted(pending.wait, step)
         except memstrat.RunError:
             break
-        plan.submit(x[:1]), plan.submit(x[:1]), plan.finish()
+        plan.submit(x[:1]), plan.submit(x[:1]).wait()
         with pytest.raises(memstrat.RunError):
             pending.wait()
     assert step > 5

@@ -28,12 +28,9 @@ static memstrat_plan *plan_of(SimKernel code, size_t bins, const char *strategy)
     memstrat_pipeline pipeline = {sizeof pipeline, .input_sizes = {4}, .output_sizes = {4},
                                   .output_types = {MEMSTRAT_INT32}, .launch = launch};
     pipeline.output_roles[0] = (memstrat_role){bins ? MEMSTRAT_REDUCTION : MEMSTRAT_PLAIN, bins};
-    memstrat_plan_options options = {sizeof options,
-                                     COUNT,
-                                     strategy,
+    memstrat_plan_options options = {sizeof options, COUNT, strategy,
                                      .inputs = (const void *[]){values},
-                                     .outputs = (void *[]){results},
-                                     .check = MEMSTRAT_CHECK_SAMPLE};
+                                     .outputs = (void *[]){results}};
     memstrat_plan *plan = NULL;
     cr_assert_eq(memstrat_plan_create(&pipeline, &options, &plan), MEMSTRAT_SUCCESS, "%s",
                  memstrat_last_error());
@@ -128,4 +125,45 @@ Test(audit, it_uploads_the_data_twice_keeps_no_memory_and_leaves_later_calls_alo
     cr_assert_eq(sim_counters().allocations, first.allocations);
     cr_assert_null(memstrat_plan_warning(plan));
     memstrat_plan_destroy(plan);
+}
+
+static void accumulate(const memstrat_range *range) {
+    for (size_t i = 0; i < range->count; i++) {
+        *at(range->outputs[0], i, true) += *at(range->inputs[0], i, false);
+    }
+}
+
+Test(audit, an_output_that_is_read_is_refused_by_default) {
+    memstrat_plan *plan = plan_of(accumulate, 0, "auto");
+    cr_assert_eq(execute(plan, COUNT), MEMSTRAT_BAD_ARGUMENT);
+    assert_contains(memstrat_last_error(), "MEMSTRAT_IN_PLACE");
+    memstrat_plan_destroy(plan);
+}
+
+Test(audit, with_no_room_for_the_check_the_outputs_go_up_too) {
+    static const char *const strategies[] = {"explicit", "streams-staged", "streams-registered"};
+    kernel = accumulate;
+    memstrat_pipeline pipeline = {sizeof pipeline, .input_sizes = {4}, .output_sizes = {4},
+                                  .launch = launch, .range_multiple = MEMSTRAT_UNCUT};
+    for (size_t s = 0; s < COUNT_OF(strategies); s++) {
+        sim_configure((SimConfig){.memory = 3 * sizeof values});
+        memstrat_plan_options options = {sizeof options,
+                                         COUNT,
+                                         strategies[s],
+                                         .inputs = (const void *[]){values},
+                                         .outputs = (void *[]){results},
+                                         .quick = 1};
+        memstrat_plan *plan = NULL;
+        cr_assert_eq(memstrat_plan_create(&pipeline, &options, &plan), MEMSTRAT_SUCCESS, "%s",
+                     memstrat_last_error());
+        for (int call = 0; call < 2; call++) {
+            memcpy(results, values, sizeof values);
+            cr_assert_eq(execute(plan, COUNT), MEMSTRAT_SUCCESS, "%s", memstrat_last_error());
+            for (size_t i = 0; i < COUNT; i++) {
+                cr_assert_eq(results[i], 2 * values[i], "%s", strategies[s]);
+            }
+        }
+        assert_contains(memstrat_plan_warning(plan), "uploads the outputs too");
+        memstrat_plan_destroy(plan);
+    }
 }

@@ -113,6 +113,7 @@ Test(plan_api, only_launch_is_needed_and_quick_or_saved_plans_make_no_trials) {
               guarded_run(&data, plan, COUNT));
     Label line = label_of("\xEF\xBB\xBF\"%s\"\r\n", memstrat_plan_tuning(plan));
     launches = 0;
+    options.check = MEMSTRAT_CHECK_NEVER;
     options.runs = 1;
     cr_assert_eq(create(&bare, options), MEMSTRAT_SUCCESS);
     options.runs = 0;

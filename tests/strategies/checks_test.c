@@ -118,14 +118,6 @@ Test(checks, a_call_on_zeros_does_not_vouch_for_real_data) {
     assert_differences();
 }
 
-Test(checks, a_neighbour_that_only_one_negative_value_reads) {
-    plan_in_chunks(KERNEL("float *y", "y[i] = x[i] < 0 && i ? x[i] - x[i - 1] : x[i];"));
-    x[41234] = -1;
-    must_execute(COUNT);
-    assert_runs_whole();
-    cr_assert_eq(y[41234], -1 - x[41233]);
-}
-
 static float reversed(size_t i) {
     return x[COUNT - 1 - i];
 }

@@ -106,9 +106,10 @@ static void change_constants(Guarded *data) {
     fill_constants(&data->job, &data->arrays, &changed);
 }
 
-// As when malloc gives a new table the place of the last. One is small enough to be compared.
+// As when malloc gives a new table the place of the last.
 Test(executions, a_constant_is_not_known_by_its_address) {
-    const memstrat_pipeline pipelines[] = {lookup_pipeline, ragged_pipeline()};
+    memstrat_pipeline pipelines[] = {lookup_pipeline, ragged_pipeline()};
+    pipelines[0].input_roles[1].kind = MEMSTRAT_CONSTANT;
     for (size_t i = 0; i < 2 * COUNT_OF(routes); i++) {
         Guarded data;
         guarded_open(&data, &pipelines[i % 2], 5000, PINNED_MEMORY, 0);
@@ -124,6 +125,24 @@ Test(executions, a_constant_is_not_known_by_its_address) {
         }
         for (size_t turn = 0; turn < 2; turn++) {
             change_constants(&data);
+            cr_assert(guarded_run(&data, plan, 5000), "%s: %s", routes[i / 2], data.error.text);
+        }
+        memstrat_plan_destroy(plan);
+        guarded_close(&data);
+    }
+}
+
+Test(executions, a_bound_constant_may_change_and_a_frozen_one_after_a_refresh) {
+    for (size_t i = 0; i < 2 * COUNT_OF(routes); i++) {
+        bool frozen = i % 2;
+        memstrat_pipeline pipeline = lookup_pipeline;
+        pipeline.input_roles[1].kind = frozen ? MEMSTRAT_FROZEN : MEMSTRAT_CONSTANT;
+        Guarded data;
+        guarded_open(&data, &pipeline, 5000, PINNED_MEMORY, 0);
+        memstrat_plan *plan = plan_for(&data, routes[i / 2], true, 0);
+        for (size_t turn = 0; turn < 3; turn++) {
+            change_constants(&data);
+            cr_assert(!frozen || memstrat_plan_refresh(plan) == MEMSTRAT_SUCCESS);
             cr_assert(guarded_run(&data, plan, 5000), "%s: %s", routes[i / 2], data.error.text);
         }
         memstrat_plan_destroy(plan);

@@ -60,6 +60,7 @@ memstrat_plan *guarded_plan(Guarded *data, Choice choice, bool bound) {
                       &(TuningTarget){.elements = data->arrays.count}, &line);
     memstrat_plan_options options = guarded_options(data, NULL);
     options.tuning = line.data;
+    options.check = MEMSTRAT_CHECK_NEVER; // The strategy is what is being tested.
     options.inputs = bound ? options.inputs : NULL;
     options.outputs = bound ? options.outputs : NULL;
     memstrat_plan *plan = NULL;
