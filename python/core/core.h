@@ -32,5 +32,5 @@ CoreFunction core_unbind, core_settle, core_finish, core_refresh, core_state, co
 CoreFunction core_allocate, core_pin, core_unpin;
 CoreFunction core_copy, core_release_staging;
 CoreFunction core_feed_open, core_feed_start, core_feed_finish, core_feed_close;
-CoreFunction core_measure, core_render, core_main;
+CoreFunction core_measure, core_render, core_save, core_main;
 CoreFunction core_measure_function, core_view;

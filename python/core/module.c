@@ -80,6 +80,7 @@ static PyMethodDef functions[] = {
     {"measure_function", core_measure_function, METH_VARARGS},
     {"view", core_view, METH_VARARGS},
     {"render", core_render, METH_VARARGS},
+    {"save", core_save, METH_VARARGS},
     {"main", core_main, METH_O},
     {"allocate", core_allocate, METH_O},
     {"pin", core_pin, METH_O},

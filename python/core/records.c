@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "base/c_locale.h"
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/kernel_data.h"
 #include "host/process.h"
 #include "measure/measure.h"
@@ -11,6 +12,8 @@
 #include "report/json.h"
 #include "report/report.h"
 #include "workloads/workloads.h"
+
+#include <errno.h>
 
 // The words stay the list's. Free the result, which is NULL after raising.
 static char **words_of(PyObject *list, int *count) {
@@ -207,6 +210,33 @@ PyObject *core_render(PyObject *module, PyObject *arguments) {
     leave_c_locale(before);
     records_free(&records);
     return text_or_error(&page.out, &error);
+}
+
+PyObject *core_save(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *path = NULL;
+    char *bytes = NULL;
+    Py_ssize_t length = 0;
+    int is_markdown = 0;
+    if (!PyArg_ParseTuple(arguments, "yy#p", &path, &bytes, &length, &is_markdown)) {
+        return NULL;
+    }
+    Text text = {bytes, (size_t)length};
+    Destination file;
+    Error error = {0};
+    FileKind kind = is_markdown ? MARKDOWN_FILE : file_kind(text.data, text.length);
+    PyThreadState *thread = PyEval_SaveThread(); // A pipe may wait for another thread to read it.
+    bool saved = destination_check(&file, path, kind, NULL, 0, &error) &&
+                 destination_write(&file, &text, &error);
+    PyEval_RestoreThread(thread);
+    if (saved) {
+        Py_RETURN_NONE;
+    }
+    if (errno != 0) {
+        return PyErr_SetFromErrnoWithFilename(PyExc_OSError, path);
+    }
+    raise_error(&error);
+    return NULL;
 }
 
 PyObject *core_main(PyObject *module, PyObject *list) {

@@ -56,11 +56,14 @@ class Results:
         return whole and all(row["status"] in ("ok", "skipped") for row in self.rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the record (.json) or a report (.html, .md or .csv)."""
+        """Writes the record (.json) or a report (.html, .md or .csv).
+
+        It replaces only a file of the same kind, and only once the new one is whole.
+        """
         form = _FORMS.get(Path(path).suffix.lower())
         if not form:
             raise UsageError(f"{path} must end in one of {', '.join(_FORMS)}")
-        Path(path).write_bytes(_core.render(self._json, form).encode())
+        _core.save(os.fsencode(path), _core.render(self._json, form).encode(), form == "markdown")
 
     def __repr__(self) -> str:
         return _core.render(self._json, "terminal").rstrip()

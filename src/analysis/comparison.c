@@ -65,6 +65,12 @@ static Pairing pair(const Case *one, const Result *before, const Result *after, 
     return pairing;
 }
 
+Agreement cases_agree(const Comparison *comparison, const Case *first, const Case *second) {
+    CaseAnswer a = answer_of(comparison->first, first);
+    CaseAnswer b = answer_of(comparison->second, second);
+    return compare_answers(&a, &b);
+}
+
 // Either case may be NULL.
 static void pair_results(Comparison *comparison, const Case *a, const Case *b) {
     comparison->common_cases += a && b;
@@ -83,6 +89,12 @@ static void pair_results(Comparison *comparison, const Case *a, const Case *b) {
             add(comparison, pair(b, NULL, after, comparison->gate.threshold));
         }
     }
+    if (a && b && cases_agree(comparison, a, b) == ANSWERS_DIFFER) {
+        add(comparison,
+            (Pairing){b, .change = CHANGE_WRONG, .of_output = true,
+                      .reason = "it differs from A's for the same inputs; if that is meant, or is "
+                                "rounding that needs a tolerance, measure A anew"});
+    }
     if (b && b->link.error) {
         add(comparison, (Pairing){b, .change = CHANGE_FAILED, .reason = b->link.error});
     }
@@ -100,7 +112,7 @@ static void merge(Comparison *comparison, const Case *const *a, const Case *cons
 static size_t count_results(const Record *record) {
     size_t count = 0;
     for (size_t c = 0; c < record->case_count; c++) {
-        count += record->cases[c].result_count + 1;
+        count += record->cases[c].result_count + 2; // With the floor and the output.
     }
     return count;
 }

@@ -1,6 +1,7 @@
 // Matches the results of two records and judges each pair.
 #pragma once
 
+#include "analysis/answers.h"
 #include "analysis/series.h"
 #include "base/error.h"
 #include "model/strategies.h"
@@ -23,13 +24,14 @@ extern const char *const change_names[CHANGE_COUNT];
 
 typedef struct {
     const Case *one;
-    const char *strategy; // NULL for the measuring of the floor.
+    const char *strategy; // NULL for the measuring of the floor, and for the output.
     const Result *first;  // Either is NULL for a result without a partner.
     const Result *second;
     Change change;
     bool regression;
     const char *reason; // The second record's, if it gives one.
     const Case *other;  // The second record's case, if both have it.
+    bool of_output;     // It says that the two cases computed different things.
 } Pairing;
 
 typedef struct {
@@ -51,11 +53,12 @@ typedef struct {
     size_t common_cases;
 } Comparison;
 
-// A regression is a result that is wrong, failed or lost, or one whose interval lies more than
-// the threshold above its partner's. With a NaN threshold there are none. Free the comparison
-// whatever is returned.
+// A regression is another output for the same inputs, a result that is wrong, failed or lost, or
+// one whose interval lies more than the threshold above its partner's. With a NaN threshold there
+// are none. Free the comparison whatever is returned.
 bool compare_records(const Record *first, const Record *second, Gate gate, Comparison *comparison,
                      Error *error);
+Agreement cases_agree(const Comparison *comparison, const Case *first, const Case *second);
 // The results that both records have verified.
 size_t comparison_matches(const Comparison *comparison);
 typedef enum { THE_LINK, HOST_MEMORY } Resource;

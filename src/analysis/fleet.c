@@ -2,6 +2,7 @@
 
 #include "analysis/metrics.h"
 #include "analysis/series.h"
+#include "base/format.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +10,8 @@
 
 #define BIT(index, set) ((unsigned)(bool)(set) << (index))
 // These make an outlier whatever the times say.
-#define DISQUALIFYING (1U << WRONG_RESULT | 1U << FAILED_RUN | 1U << LOST_RESULT)
+#define DISQUALIFYING                                                                              \
+    (1U << WRONG_RESULT | 1U << OTHER_OUTPUT | 1U << FAILED_RUN | 1U << LOST_RESULT)
 
 static const char *kept(Fleet *fleet, const char *text) {
     return arena_string(&fleet->memory, text ? text : "");
@@ -84,10 +86,13 @@ bool fleet_add(Fleet *fleet, const char *path, const Record *record, Error *erro
             BIT(THROTTLED, was_throttled(record)) | BIT(REMOTE_NODE, record->host.numa_warning) |
             BIT(DEBUG_BUILD, is_debug_build(record)),
         record->host.rank,
+        record->host.ranks,
     };
     for (size_t c = 0; c < record->case_count; c++, fleet->count++) {
         fleet->standings[fleet->count] = standing_of(member, &record->cases[c]);
         fleet->standings[fleet->count].order = fleet->count;
+        CaseAnswer answer = answer_of(record, &record->cases[c]);
+        fleet->standings[fleet->count].answer = answer_copy(&answer, &fleet->memory);
     }
     fleet->records++;
     fleet->simulated |= record->simulated;
@@ -270,6 +275,73 @@ static void inspect_links(const Group *group, Standing *standings, double *scrat
     }
 }
 
+// The runs that gave one answer.
+typedef struct {
+    const CaseAnswer *answer;
+    const Member *last_voter;
+    size_t gpus;
+} Camp;
+
+static Camp *camp_of(const CaseAnswer *answer, Camp *camps, size_t count) {
+    Camp *camp = camps;
+    while (camp < camps + count && camp->answer != answer &&
+           compare_answers(camp->answer, answer) != ANSWERS_AGREE) {
+        camp++;
+    }
+    return camp;
+}
+
+// An answer stands only if more GPUs gave it than any that differs, so in a draw neither does.
+static void vote_on_answers(Standing *standings, size_t count, Camp *camps) {
+    size_t camp_count = 0;
+    for (const Standing *standing = standings; standing < standings + count; standing++) {
+        if (!standing->answer.checksum && !standing->answer.summary.checksum) {
+            continue;
+        }
+        Camp *camp = camp_of(&standing->answer, camps, camp_count);
+        if (camp == camps + camp_count) {
+            camps[camp_count++] = (Camp){&standing->answer, standing->member, 1};
+        }
+        camp->gpus += !is_same_gpu(camp->last_voter, standing->member);
+        camp->last_voter = standing->member;
+    }
+    for (Standing *standing = standings; standing < standings + count; standing++) {
+        const Camp *own = camp_of(&standing->answer, camps, camp_count);
+        for (size_t i = 0; own < camps + camp_count && i < camp_count; i++) {
+            standing->suspects |=
+                BIT(OTHER_OUTPUT,
+                    camps[i].gpus >= own->gpus &&
+                        compare_answers(camps[i].answer, &standing->answer) == ANSWERS_DIFFER);
+        }
+    }
+}
+
+static int by_job_then_rank(const void *left, const void *right) {
+    const Member *a = ((const Standing *)left)->member;
+    const Member *b = ((const Standing *)right)->member;
+    int order = compare_sizes(a->ranks, b->ranks);
+    return order || a->ranks == 0 ? order : compare_doubles(a->rank, b->rank);
+}
+
+// A rank that died leaves no record, but those of the others say how many there were.
+static bool find_missing_ranks(Fleet *fleet, Error *error) {
+    Standing *all = fleet->standings;
+    qsort(all, fleet->count, sizeof *all, by_job_then_rank);
+    for (size_t first = 0, end = 0; first < fleet->count; first = end) {
+        size_t ranks = all[first].member->ranks;
+        size_t next = 0;
+        for (; end < fleet->count && all[end].member->ranks == ranks; end++) {
+            next += all[end].member->rank == (double)next;
+        }
+        if (next < ranks &&
+            !fleet_add_problem(fleet, label_of("rank %zu of %zu", next, ranks).text,
+                               "it is the first rank that has no record here", error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static Group judge_group(Standing *standings, size_t count, double *scratch, double threshold) {
     Group group = {standings, count, .same_best = true};
     unsigned usual = 0;
@@ -293,6 +365,9 @@ bool fleet_judge(Fleet *fleet, double threshold, Error *error) {
     if (fleet->count == 0) {
         return true;
     }
+    if (!find_missing_ranks(fleet, error)) {
+        return false;
+    }
     Standing *all = fleet->standings;
     qsort(all, fleet->count, sizeof *all, by_kind_then_gpu);
     size_t groups = 1;
@@ -301,13 +376,15 @@ bool fleet_judge(Fleet *fleet, double threshold, Error *error) {
     }
     double *scratch = arena_allocate(&fleet->memory, fleet->count, sizeof *scratch);
     fleet->groups = arena_allocate(&fleet->memory, groups, sizeof *fleet->groups);
-    if (!scratch || !fleet->groups) {
+    Camp *camps = arena_allocate(&fleet->memory, fleet->count, sizeof *camps);
+    if (!scratch || !camps || !fleet->groups) {
         return FAIL_NO_MEMORY(error);
     }
     for (size_t first = 0, end = 0; first < fleet->count; first = end) {
         while (end < fleet->count && compare_kinds(&all[first], &all[end]) == 0) {
             end++;
         }
+        vote_on_answers(all + first, end - first, camps);
         fleet->groups[fleet->group_count] =
             judge_group(all + first, end - first, scratch, threshold);
         fleet->uneven += fleet->groups[fleet->group_count].uneven;

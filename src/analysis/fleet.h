@@ -2,6 +2,7 @@
 // their group's median. Only a few figures of each record are kept.
 #pragma once
 
+#include "analysis/answers.h"
 #include "base/error.h"
 #include "model/strategies.h"
 #include "record/record.h"
@@ -15,6 +16,7 @@
 // What may explain an outlier, the likeliest first.
 typedef enum {
     WRONG_RESULT,
+    OTHER_OUTPUT,
     FAILED_RUN,
     NARROWED_LINK,
     SHARED_GPU,
@@ -42,6 +44,7 @@ typedef struct {
     double upload_bytes_per_s;
     unsigned suspects; // A bit for each Suspect.
     double rank;       // NaN without a launcher.
+    size_t ranks;      // 0 if that is not known.
 } Member;
 
 // One case of one record.
@@ -59,6 +62,7 @@ typedef struct {
     bool outlier;
     unsigned far_off; // A bit for each strategy that is. It makes no outlier.
     size_t run; // From 1 in the order of adding, if its GPU has several in the group; or else 0.
+    CaseAnswer answer;
 } Standing;
 
 typedef struct {

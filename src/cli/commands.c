@@ -26,9 +26,33 @@ static int advise_command(Invocation *call) {
     return MEMSTRAT_EXIT_OK;
 }
 
+// `report --json *.json` would put the second record in place of the first.
+static bool loses_no_record(Invocation *call) {
+    const Destination *file = &call->outputs.files[JSON_FORM];
+    if (!call->options.json_comes_first || !file->holds_old) {
+        return true;
+    }
+    Records old = {0};
+    Text texts[2] = {0};
+    bool same = load_records(file->path, &old, &(struct stat){0}, &(Error){0}) &&
+                old.count == call->records.count;
+    for (size_t i = 0; same && i < old.count; i++) {
+        bare_record_to_json(&old.items[i], &texts[0]);
+        bare_record_to_json(&call->records.items[i], &texts[1]);
+    }
+    same = same && same_text(texts[0].data, texts[1].data);
+    text_free(&texts[0]);
+    text_free(&texts[1]);
+    records_free(&old);
+    return same || FAIL(&call->error, ERROR_USAGE,
+                        "--json: %.400s holds another record, and will not be overwritten; choose "
+                        "another name, or remove it",
+                        file->path);
+}
+
 static int report_command(Invocation *call) {
     const Options *options = &call->options;
-    if (!open_files(call, options->inputs, options->input_count, false)) {
+    if (!open_files(call, options->inputs, options->input_count, false) || !loses_no_record(call)) {
         return status_for(&call->error);
     }
     Seen seen = {0};

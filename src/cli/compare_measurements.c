@@ -63,7 +63,13 @@ int compare_measurements(Invocation *call) {
     const Record *records = call->records.items;
     Gate gate;
     Comparison comparison = {0};
-    bool ok = gate_for(&call->options, records, &gate, &call->error) &&
+    const char *second = call->options.inputs[1];
+    bool ok = (call->options.fail_above == SIZE_MAX || !is_outdated(second) ||
+               FAIL(&call->error, ERROR_USAGE,
+                    "%.400s is outdated by a measurement that did not finish; finish that, or "
+                    "remove %.400s" PARTIAL_SUFFIX,
+                    second, second)) &&
+              gate_for(&call->options, records, &gate, &call->error) &&
               compare_records(&records[0], &records[1], gate, &comparison, &call->error);
     int status = ok ? conclude_comparison(call, &comparison) : status_for(&call->error);
     comparison_free(&comparison);

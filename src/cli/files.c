@@ -111,14 +111,49 @@ static Delivery delivery_to(const char *path, const struct stat *existing) {
     return S_ISREG(existing->st_mode) && !names_a_descriptor(path) ? BY_REPLACING : IN_PLACE;
 }
 
-bool destination_check(Destination *destination, const char *path, const struct stat *inputs,
-                       size_t input_count, Error *error) {
-    *destination = (Destination){.delivery = TO_STDOUT, .path = path};
+static FileKind kind_at(const char *path) {
+    Text head = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_read = file >= 0 && read_all(file, FILE_HEAD_BYTES, &head);
+    FileKind kind = is_read ? file_kind(text_string(&head), head.length) : FOREIGN_FILE;
+    if (file >= 0) {
+        close(file);
+    }
+    text_free(&head);
+    return kind;
+}
+
+static bool has_contents(const char *path) {
+    struct stat old;
+    return stat(path, &old) == 0 && old.st_size > 0;
+}
+
+static bool may_replace(const Destination *destination, Error *error) {
+    FileKind found =
+        has_contents(destination->target) ? kind_at(destination->target) : destination->kind;
+    errno = 0;
+    return found == destination->kind ||
+           FAIL(error, ERROR_USAGE,
+                "%.400s is %s, and will not be overwritten with %s; choose another name, or "
+                "remove it",
+                destination->path, file_kind_name(found), file_kind_name(destination->kind));
+}
+
+bool is_outdated(const char *path) {
+    char beside[PATH_MAX];
+    return join(beside, path, (int)strlen(path), PARTIAL_SUFFIX) &&
+           kind_at(beside) == MEASUREMENT_FILE;
+}
+
+bool destination_check(Destination *destination, const char *path, FileKind kind,
+                       const struct stat *inputs, size_t input_count, Error *error) {
+    *destination = (Destination){.delivery = TO_STDOUT, .kind = kind, .path = path};
     bool standard = strcmp(path, "-") == 0;
     struct stat existing;
     bool exists = (standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) == 0;
     for (size_t i = 0; exists && i < input_count; i++) {
         if (S_ISREG(existing.st_mode) && same_file(&existing, &inputs[i])) {
+            errno = 0;
             return FAIL(error, ERROR_USAGE, "%.400s is an input, and will not be overwritten",
                         standard ? "standard output" : path);
         }
@@ -127,6 +162,7 @@ bool destination_check(Destination *destination, const char *path, const struct 
         return true;
     }
     if (exists && S_ISDIR(existing.st_mode)) {
+        errno = EISDIR;
         return FAIL(error, ERROR_USAGE, "cannot write %.400s: it is a folder", path);
     }
     bool ok = exists || errno == ENOENT;
@@ -137,7 +173,11 @@ bool destination_check(Destination *destination, const char *path, const struct 
     if (ok && destination->delivery == BY_REPLACING) {
         ok = resolve(path, destination->target) && can_create_beside(destination->target);
     }
-    return ok || FAIL(error, ERROR_USAGE, "cannot write %.400s: %s", path, strerror(errno));
+    if (!ok) {
+        return FAIL(error, ERROR_USAGE, "cannot write %.400s: %s", path, strerror(errno));
+    }
+    destination->holds_old = destination->delivery == BY_REPLACING && has_contents(path);
+    return !destination->holds_old || may_replace(destination, error);
 }
 
 bool destinations_clash(const Destination *a, const Destination *b) {
@@ -165,7 +205,9 @@ static bool close_after(int file, bool ok) {
     return ok && closed;
 }
 
-static bool replace(const char *target, const Text *text) {
+static bool replace(const Destination *destination, const Text *text) {
+    const char *target = destination->target;
+    const char *mark = destination->kind == MARKDOWN_FILE ? MARKDOWN_MARK : "";
     char temporary[PATH_MAX];
     int file = create_temporary(target, temporary);
     if (file < 0) {
@@ -175,7 +217,8 @@ static bool replace(const char *target, const Text *text) {
     if (stat(target, &old) == 0) {
         (void)fchmod(file, old.st_mode & 0777); // Some file systems have no modes.
     }
-    if (close_after(file, write_all(file, text) && fsync(file) == 0) &&
+    if (close_after(file,
+                    dprintf(file, "%s", mark) >= 0 && write_all(file, text) && fsync(file) == 0) &&
         rename(temporary, target) == 0) {
         return true;
     }
@@ -196,8 +239,10 @@ bool destination_write(const Destination *destination, const Text *text, Error *
     } else if (destination->delivery == IN_PLACE) {
         int file = open(destination->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
         ok = file >= 0 && close_after(file, write_all(file, text));
+    } else if (may_replace(destination, error)) { // Another program may have made it meanwhile.
+        ok = replace(destination, text);
     } else {
-        ok = replace(destination->target, text);
+        return false;
     }
     return ok || FAIL(error, ERROR_FAILED, "could not write %.400s: %s", name, strerror(errno));
 }

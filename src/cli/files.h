@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "record/record.h"
+#include "report/file_kinds.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -17,16 +18,24 @@ typedef enum { NOT_WANTED, TO_STDOUT, IN_PLACE, BY_REPLACING } Delivery;
 
 typedef struct {
     Delivery delivery;
+    FileKind kind;
     const char *path;      // As it was given.
+    bool holds_old;        // It would replace a file that is not empty.
     char target[PATH_MAX]; // For BY_REPLACING: absolute, with links followed.
 } Destination;
 
-// Finds out, without changing the file, whether it can be written and is none of the inputs.
-bool destination_check(Destination *destination, const char *path, const struct stat *inputs,
-                       size_t input_count, Error *error);
+// Finds out, without changing the file, whether it can be written, is none of the inputs, and is
+// missing, empty or of the same kind. After a failure, errno is 0 unless the system refused.
+bool destination_check(Destination *destination, const char *path, FileKind kind,
+                       const struct stat *inputs, size_t input_count, Error *error);
 bool destinations_clash(const Destination *a, const Destination *b);
 // A regular file is replaced in one step, so a failure or a kill leaves the old one whole.
 bool destination_write(const Destination *destination, const Text *text, Error *error);
+
+// What is added to a file's name for an unfinished measurement, which must not replace it.
+#define PARTIAL_SUFFIX ".partial"
+// Whether such a file lies beside the record, which is then not that of the last measurement.
+bool is_outdated(const char *path);
 
 // Makes the folder if it is missing, and finds out whether it takes files.
 bool folder_check(const char *path, Error *error);

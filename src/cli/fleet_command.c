@@ -21,7 +21,10 @@ static bool add_file(Invocation *call, Fleet *fleet, Seen *seen, const char *pat
     bool ok = true;
     if (load_records(path, &call->records, &identity, &why)) {
         ok = outputs_protect(&call->outputs, &identity, &call->error) &&
-             seen_drop_repeats(seen, &call->records, &call->error);
+             seen_drop_repeats(seen, &call->records, &call->error) &&
+             (!is_outdated(path) ||
+              add_problem(call, fleet, seen, path, &identity,
+                          "a later measurement did not finish; see its " PARTIAL_SUFFIX " file"));
     } else if (!in_folder ||
                !outputs_include(&call->outputs, &identity)) { // Not an earlier run's report.
         size_t prefix =

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 Journal journal_begin(Outputs *outputs) {
+    outputs->unfinished = true;
     return (Journal){outputs, -1, .broken = outputs->files[JSON_FORM].delivery != BY_REPLACING};
 }
 

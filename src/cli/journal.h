@@ -1,8 +1,8 @@
 // Saves each case of a sweep to its --json file as it finishes, so that a kill loses none.
 //
-// The first save replaces the file. Each later one overwrites only the brackets at its end, so its
-// cost does not grow, and the file is a whole, partial record between any two. A further GPU's
-// record follows the one before it.
+// The first save makes the file, beside any older one. Each later one overwrites only the brackets
+// at its end, so its cost does not grow, and the file is a whole, partial record between any two. A
+// further GPU's record follows the one before it.
 #pragma once
 
 #include "cli/outputs.h"

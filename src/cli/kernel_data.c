@@ -28,6 +28,8 @@ OwnData own_data_for(const Kernel *kernel) {
     for (size_t i = 0; i < shape.count; i++) {
         const Parameter *parameter = kernel_array(kernel, i);
         own.names[i] = parameter->name;
+        own.holds_floats[i] =
+            parameter->type.kind == FLOAT_VALUES || parameter->type.kind == BFLOAT_VALUES;
         own.has_own_length[i] = parameter->has_own_length;
         if (is_integer(&parameter->type) && parameter->type.value_size <= sizeof(uint64_t)) {
             own.integers[i] =

@@ -1,13 +1,15 @@
-// What srun or mpirun says about this process, and the placeholders in output names.
+// What a launcher such as srun says about this process, and the placeholders in output names.
 #pragma once
 
 #include "base/text.h"
+
+#define UNKNOWN_RANKS SIZE_MAX
 
 typedef struct {
     size_t ranks; // 0 without a launcher.
     size_t rank;
     size_t local_rank;
-    size_t most_on_a_host;
+    size_t most_on_a_host; // All the ranks, if the launcher does not say.
     bool one_host;
 } Launcher;
 

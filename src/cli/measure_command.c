@@ -67,7 +67,11 @@ static bool load_earlier(Invocation *call, Records *earlier) {
     if (file->delivery != BY_REPLACING) {
         return FAIL(&call->error, ERROR_USAGE, "--resume needs --json with the file to go on from");
     }
-    if (!journal_load(file->target, earlier, &call->error)) {
+    // What is resumed loses nothing by being replaced.
+    call->outputs.unfinished = true;
+    call->outputs.had_old[JSON_FORM][0] = is_outdated(file->path);
+    if (!outputs_aim(&call->outputs, JSON_FORM, call->outputs.devices.values[0], &call->error) ||
+        !journal_load(file->target, earlier, &call->error)) {
         return false;
     }
     call->options.request.earlier = earlier->items;
@@ -166,13 +170,15 @@ static int conclude(Invocation *call, Error *errors, int signal_number) {
             call->options.names_pipeline = false;
             record->situation = situation_for(&call->options, record->cases[0].workload);
         }
+        size_t ranks = call->outputs.launcher.ranks;
+        record->host.ranks = ranks == UNKNOWN_RANKS ? 0 : ranks;
         cases += record->case_count;
         record->partial |= record->case_count == 0;
         begun += record->format != 0;
         stopped |= errors[record - call->records.items].kind == ERROR_STOPPED;
     }
     if (cases > 0) {
-        outputs_deliver(&call->outputs, call->records.items, begun);
+        outputs_deliver_measured(&call->outputs, call->records.items, begun);
     }
     if (!stopped) {
         return overall_status(call, errors);

@@ -119,7 +119,8 @@ const Option option_table[] = {
      ADVISING | IN(CODE), INTO(TAKES_PATH, from),
      .brief = "Take the figures from this saved record."},
     {"fail-above", "P%",
-     "Exit 4 if a result is more than this much slower, or is wrong, failed or lost.",
+     "Exit 4 if a result is more than this much slower, or is wrong, failed or lost, or if the "
+     "outputs differ.",
      IN(COMPARE) | IN(FLEET), VALUE(fail_above, AS_PERCENT, 1, 100 * WHOLE_SHARE),
      .brief = "Exit 4 if a result is this much slower, or wrong."},
 

@@ -136,6 +136,7 @@ static bool take_operand(Options *options, const char *argument, Error *error) {
     const CommandInfo *command = &command_table[options->command];
     if (options->input_count < command->most_operands) {
         options->inputs[options->input_count++] = argument;
+        options->json_comes_first = options->paths[JSON_FORM] != NULL;
         return true;
     }
     if (command->most_operands > 0) {

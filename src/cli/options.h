@@ -80,6 +80,7 @@ typedef struct {
     size_t fail_above; // In millionths; SIZE_MAX if not given.
 
     const char *paths[FORM_COUNT];
+    bool json_comes_first; // Before an operand, where a glob would put its first match.
     const char *svg_folder;
 } Options;
 

@@ -55,21 +55,48 @@ static bool fill_in(const Outputs *outputs, const char *name, size_t device, Tex
     return !out->failed || FAIL_NO_MEMORY(error);
 }
 
-bool outputs_aim(Outputs *outputs, Form form, size_t device, Error *error) {
+static FileKind kind_of(const Outputs *outputs, Form form) {
+    static const FileKind kinds[FORM_COUNT] = {MEASUREMENT_FILE, RESULTS_CSV_FILE, MARKDOWN_FILE,
+                                               HTML_FILE,        TRACE_FILE,       JUNIT_FILE};
+    static const FileKind own_kinds[COMMAND_COUNT][FORM_COUNT] = {
+        [COMPARE] = {[JSON_FORM] = COMPARISON_FILE},
+        [DEVICES] = {[JSON_FORM] = DEVICES_FILE},
+        [FLEET] = {[JSON_FORM] = FLEET_FILE, [CSV_FORM] = FLEET_CSV_FILE}};
+    FileKind own = own_kinds[outputs->options->command][form];
+    FileKind usual = form == JSON_FORM && outputs->of_profiles ? PROFILE_FILE : kinds[form];
+    return own ? own : usual;
+}
+
+static bool aim(Outputs *outputs, Form form, size_t device, bool beside, Error *error) {
     Text *name = &outputs->names[form];
     Error why = {0};
-    return fill_in(outputs, outputs->options->paths[form], device, name, error) &&
-           (destination_check(&outputs->files[form], name->data, outputs->inputs,
-                              outputs->input_count, &why) ||
+    if (!fill_in(outputs, outputs->options->paths[form], device, name, error)) {
+        return false;
+    }
+    text_put(name, beside ? PARTIAL_SUFFIX : "");
+    return (!name->failed || FAIL_NO_MEMORY(error)) &&
+           (destination_check(&outputs->files[form], name->data, kind_of(outputs, form),
+                              outputs->inputs, outputs->input_count, &why) ||
             FAIL(error, why.kind, "--%s: %s", form_options[form], why.text));
 }
 
-static bool check_for_device(Outputs *outputs, size_t device, Error *error) {
+bool outputs_aim(Outputs *outputs, Form form, size_t device, Error *error) {
+    bool had_old = false;
+    for (size_t i = 0; i < outputs->devices.count; i++) {
+        had_old |= outputs->devices.values[i] == device && outputs->had_old[form][i];
+    }
+    return aim(outputs, form, device, outputs->unfinished && had_old, error);
+}
+
+static bool check_for_device(Outputs *outputs, size_t place, Error *error) {
     for (Form form = 0; form < FORM_COUNT; form++) {
         const Destination *file = &outputs->files[form];
-        if (outputs->options->paths[form] && !outputs_aim(outputs, form, device, error)) {
+        if (outputs->options->paths[form] &&
+            !aim(outputs, form, outputs->devices.values[place], false, error)) {
             return false;
         }
+        outputs->had_old[form][place] =
+            file->holds_old || (file->delivery == BY_REPLACING && is_outdated(file->path));
         for (Form earlier = 0; earlier < form; earlier++) {
             if (destinations_clash(file, &outputs->files[earlier])) {
                 return FAIL(error, ERROR_USAGE, "--%s and --%s both go to %.400s",
@@ -90,12 +117,13 @@ bool outputs_check(Outputs *outputs, Error *error) {
         return FAIL(error, why.kind, "--svg: %s", why.text);
     }
     for (size_t i = max_size(1, outputs->devices.count); i-- > 0;) {
-        if (!check_for_device(outputs, outputs->devices.values[i], error)) {
+        if (!check_for_device(outputs, i, error)) {
             return false;
         }
     }
     Destination standard;
-    return destination_check(&standard, "-", outputs->inputs, outputs->input_count, error);
+    return destination_check(&standard, "-", FOREIGN_FILE, outputs->inputs, outputs->input_count,
+                             error);
 }
 
 bool outputs_check_ranks(const Outputs *outputs, bool own_gpus, Error *error) {
@@ -108,9 +136,8 @@ bool outputs_check_ranks(const Outputs *outputs, bool own_gpus, Error *error) {
                                 !S_ISREG(kind.st_mode) && !S_ISDIR(kind.st_mode)));
         if (name && !stream && !tells_ranks_apart(name, &outputs->launcher, own_gpus)) {
             return FAIL(error, ERROR_USAGE,
-                        "--%s: several of the %zu ranks would write %.400s; put {rank} in its name",
-                        form < FORM_COUNT ? form_options[form] : "svg", outputs->launcher.ranks,
-                        name);
+                        "--%s: several ranks would write %.400s; put {rank} in its name",
+                        form < FORM_COUNT ? form_options[form] : "svg", name);
         }
     }
     return true;
@@ -154,14 +181,15 @@ static void save_chart(void *context, const char *name, const Text *svg) {
     text_add(&path, "%s/%s.svg", outputs->svg_folder.data, name);
     if (path.failed) {
         error_set(&error, ERROR_FAILED, "out of host memory");
-    } else if (destination_check(&file, path.data, outputs->inputs, outputs->input_count, &error)) {
+    } else if (destination_check(&file, path.data, CHART_FILE, outputs->inputs,
+                                 outputs->input_count, &error)) {
         for (Form form = 0; form < FORM_COUNT; form++) {
             if (destinations_clash(&file, &outputs->files[form])) {
                 error_set(&error, ERROR_FAILED, "the chart %s would overwrite --%s", name,
                           form_options[form]);
             }
         }
-        if (error.kind == ERROR_NONE) {
+        if (error.kind == ERROR_NONE && !(outputs->unfinished && file.holds_old)) {
             destination_write(&file, svg, &error);
         }
     }
@@ -226,17 +254,20 @@ static void save_form(Outputs *outputs, Form form, const Record *records, size_t
 }
 
 void outputs_deliver(Outputs *outputs, const Record *records, size_t count) {
+    bool unfinished = outputs->unfinished;
     for (Form form = 0; form < FORM_COUNT; form++) {
         bool apart =
             outputs->devices.count > 1 && has_placeholder(outputs->options->paths[form], "device");
         for (size_t i = 0; outputs_want(outputs, form) && i < (apart ? count : 1); i++) {
             Error error = {0};
+            outputs->unfinished = unfinished && (!apart || records[i].partial);
             if (!apart || outputs_aim(outputs, form, outputs->devices.values[i], &error)) {
                 save_form(outputs, form, records + i, apart ? 1 : count, apart ? i + 1 : 0);
             }
             note_failure(outputs, &error);
         }
     }
+    outputs->unfinished = unfinished;
     Page page = terminal_page_for(outputs->to_stderr ? STDERR_FILENO : STDOUT_FILENO);
     page.record_path = record_path(outputs);
     if (outputs->advice_only) {
@@ -245,4 +276,45 @@ void outputs_deliver(Outputs *outputs, const Record *records, size_t count) {
         report_records(&page, records, count);
     }
     outputs_print(outputs, &page.out);
+}
+
+// Once the whole is saved, an earlier part of it is of no more use.
+static void settle_parts(Outputs *outputs, Form form, const Record *records, size_t count) {
+    bool apart = has_placeholder(outputs->options->paths[form], "device");
+    for (size_t i = 0; i < (apart ? count : 1); i++) {
+        const Destination *part = &outputs->files[form];
+        if (!aim(outputs, form, outputs->devices.values[i], true, &(Error){0}) ||
+            !part->holds_old) {
+            continue;
+        }
+        if (!(apart ? records[i].partial : outputs->unfinished)) {
+            unlink(part->path);
+        } else if (outputs->had_old[form][i]) {
+            complain(
+                outputs->program,
+                "the finished cases are in %s, as only a whole measurement replaces an older one",
+                part->path);
+        }
+    }
+}
+
+void outputs_deliver_measured(Outputs *outputs, const Record *records, size_t count) {
+    outputs->unfinished = count < outputs->devices.count;
+    for (size_t i = 0; i < count; i++) {
+        outputs->unfinished |= records[i].partial;
+    }
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        Error error = {0};
+        if (outputs->files[form].delivery == BY_REPLACING &&
+            !outputs_aim(outputs, form, outputs->devices.values[0], &error)) {
+            outputs->files[form].delivery = NOT_WANTED;
+        }
+        note_failure(outputs, &error);
+    }
+    outputs_deliver(outputs, records, count);
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        if (outputs->files[form].delivery == BY_REPLACING && !outputs->failed) {
+            settle_parts(outputs, form, records, count);
+        }
+    }
 }

@@ -16,6 +16,9 @@ typedef struct {
     Destination files[FORM_COUNT];
     Text names[FORM_COUNT]; // Of the files, with their placeholders filled in.
     Text svg_folder;
+    bool of_profiles; // The records that are saved.
+    bool unfinished;  // They are only a part, which goes beside any file that was there before:
+    bool had_old[FORM_COUNT][MAX_LIST]; // for each form and device, whether there was one.
     bool advice_only;  // The terminal gets the advice without the tables that it came from.
     bool to_stderr;    // The terminal's report goes there, as standard output is another program's.
     bool stdout_taken; // By one of the files.
@@ -31,7 +34,7 @@ bool outputs_check(Outputs *outputs, Error *error);
 // Refuses names that two ranks would share. With `own_gpus`, ranks on a host have different
 // devices.
 bool outputs_check_ranks(const Outputs *outputs, bool own_gpus, Error *error);
-// Points a form's file at that of one device.
+// Points a form's file at that of one device, or for an unfinished measurement beside it.
 bool outputs_aim(Outputs *outputs, Form form, size_t device, Error *error);
 void outputs_free(Outputs *outputs);
 
@@ -46,3 +49,5 @@ void outputs_print(Outputs *outputs, Text *text);
 
 // Every form that was asked for, then the terminal's.
 void outputs_deliver(Outputs *outputs, const Record *records, size_t count);
+// The same for a measurement that has just ended. Only a whole one replaces older files.
+void outputs_deliver_measured(Outputs *outputs, const Record *records, size_t count);

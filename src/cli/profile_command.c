@@ -1,13 +1,13 @@
 // profile: runs a program with the watcher in it, and reports on the traces that this leaves.
 #include "analysis/cures.h"
 #include "base/clock.h"
-#include "base/escape.h"
 #include "base/files.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
 #include "gpu/device.h"
 #include "measure/routes.h"
 #include "profile/digest.h"
+#include "record/command_line.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,10 +31,15 @@ static bool check_outputs(Invocation *call) {
     }
     outputs->devices = list_of_one(0); // So that {host} and {rank} are filled in.
     outputs->to_stderr = true;
-    struct stat program;
-    return (stat(options->inputs[0], &program) != 0 ||
-            outputs_protect(outputs, &program, &call->error)) &&
-           outputs_check_ranks(outputs, false, &call->error) &&
+    outputs->of_profiles = true;
+    for (size_t i = 0; i < options->input_count; i++) {
+        struct stat input;
+        if (stat(options->inputs[i], &input) == 0 &&
+            !outputs_protect(outputs, &input, &call->error)) {
+            return false;
+        }
+    }
+    return outputs_check_ranks(outputs, false, &call->error) &&
            outputs_check(outputs, &call->error) &&
            (!outputs->stdout_taken ||
             FAIL(&call->error, ERROR_USAGE,
@@ -96,18 +101,6 @@ static void remove_folder(const char *path) {
     rmdir(path);
 }
 
-static bool name_command(const Options *options, Record *record, Error *error) {
-    Text line = {0};
-    for (size_t i = 0; i < options->input_count; i++) {
-        text_put(&line, i ? " " : "");
-        escape_shell(&line, options->inputs[i]);
-    }
-    record->profile.command = arena_string(&record->memory, text_string(&line));
-    bool ok = !line.failed && !record->memory.failed;
-    text_free(&line);
-    return ok || FAIL_NO_MEMORY(error);
-}
-
 // `status` is left alone unless the program was tried.
 static bool watch(Invocation *call, const char *watcher, Record *record, unsigned char gpu[16],
                   int *status) {
@@ -166,8 +159,11 @@ int profile_command(Invocation *call) {
     }
     int status = MEMSTRAT_EXIT_OK;
     unsigned char gpu[16] = {0};
-    bool ok = watch(call, watcher, record, gpu, &status) &&
-              name_command(&call->options, record, &call->error);
+    bool ok = watch(call, watcher, record, gpu, &status);
+    if (ok) {
+        record_set_command(record, call->options.inputs);
+        ok = !record->memory.failed || FAIL_NO_MEMORY(&call->error);
+    }
     if (ok) {
         record->profile.exit_status = (size_t)status;
         add_cures(record, gpu);

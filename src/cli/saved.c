@@ -17,6 +17,7 @@ bool open_files(Invocation *call, const char *const *paths, size_t count, bool o
                         command_table[call->options.command].name);
         }
     }
+    call->outputs.of_profiles = call->records.count > 0 && call->records.items->profile.command;
     return outputs_check(&call->outputs, &call->error);
 }
 

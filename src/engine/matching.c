@@ -59,11 +59,15 @@ size_t first_mismatch(const Array *output, const char *got, const char *expected
         return NO_MISMATCH;
     }
     memstrat_type type = output->type;
+    Tolerance tolerance = output->tolerance;
+    if (output->role == ROLE_REDUCTION && tolerance.relative > 0) {
+        tolerance.absolute = 0; // It would pass any small sum.
+    }
     for (size_t at = 0; at < bytes; at += value_size(type)) {
         Value a = load(type, got + at);
         Value b = load(type, expected + at);
         if (a.bits != b.bits && !may_be_padding(output, expected, at) &&
-            (!is_floating(type) || !numbers_agree(output->tolerance, a.number, b.number))) {
+            (!is_floating(type) || !numbers_agree(tolerance, a.number, b.number))) {
             return at;
         }
     }

@@ -5,6 +5,7 @@
 #include "measure/blank_result.h"
 #include "measure/first_try.h"
 #include "measure/link_times.h"
+#include "measure/output_summary.h"
 #include "measure/party.h"
 #include "measure/sampler.h"
 #include "model/description.h"
@@ -260,13 +261,13 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
     }
     if (groundwork.kind == ERROR_NONE &&
         reference_build(&measuring.reference, job, request->seed, &groundwork) &&
-        (!request->own ||
-         own_data_matches(request->own, &measuring.reference.outputs[0].arrays, &groundwork))) {
+        (!request->own || own_data_matches(request->own, &measuring.reference, &groundwork))) {
         if (request->function) {
             measuring.reference.function = request->function;
             fit_tolerances(request->function, &measuring.reference.outputs[0].arrays,
                            &machine->shape);
         }
+        one->output = summarise_output(&measuring.reference, memory);
         one->warning = warn_of_blank_result(&measuring.reference, memory);
         (void)(take_audit(&measuring, alone, error) && take_rounds(&measuring, error));
         give_up_unmeasured(&measuring,

@@ -3,7 +3,10 @@
 #include "engine/matching.h"
 #include "host/process.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
+#include <string.h>
 
 static bool is_poison(const Job *job, size_t output, const char *value, int poison) {
     bool all = true;
@@ -23,8 +26,20 @@ typedef struct {
 static Mismatch check_block(const Check *check, size_t first, size_t worker) {
     Arrays expected = reference_block(check->reference, check->input_set, first, worker);
     Arrays got = arrays_part(check->got, first, expected.count);
-    return find_mismatch(&check->reference->job, &got, &expected,
-                         first == 0 ? WRITTEN : DOWNLOADED);
+    const Shape *shape = got.shape;
+    Mismatch bad = find_mismatch(&check->reference->job, &got, &expected, DOWNLOADED);
+    for (size_t i = shape->inputs; first == 0 && i < shape->count; i++) {
+        const Array *array = &shape->arrays[i];
+        size_t at = array->role == ROLE_REDUCTION
+                        ? sums_mismatch(&check->reference->sums, check->input_set, array,
+                                        got.data[i], expected.data[i], array_bytes(array, 0))
+                        : NO_MISMATCH;
+        if (at != NO_MISMATCH && at / array->size < bad.element) {
+            bad = (Mismatch){at / array->size, i - shape->inputs, got.data[i] + at,
+                             expected.data[i] + at};
+        }
+    }
+    return bad;
 }
 
 static void check_share(void *context, size_t worker, size_t workers) {
@@ -112,4 +127,42 @@ uint64_t output_checksum(const Job *job, const Arrays *host) {
     Summing summing = {host, 0};
     workers_run(workers_for_elements(job, host->count), sum_share, &summing);
     return summing.sum;
+}
+
+// The array's own type does not tell the size of a short integer.
+static Label value_at(const OwnData *own, size_t index, const char *data, size_t offset) {
+    Integers integers = own->integers[index];
+    if (integers.size == 0) {
+        return describe_value(&own->shape.arrays[index], data + offset);
+    }
+    uint64_t bits = 0;
+    memcpy(&bits, data + offset / integers.size * integers.size, integers.size);
+    uint64_t sign = (uint64_t)1 << (CHAR_BIT * integers.size - 1);
+    return integers.are_signed ? label_of("%" PRId64, (int64_t)((bits ^ sign) - sign))
+                               : label_of("%" PRIu64, bits);
+}
+
+bool own_data_matches(const OwnData *own, const Reference *reference, Error *error) {
+    const Arrays *outputs = &reference->outputs[0].arrays;
+    for (size_t i = 0; i < own->shape.count; i++) {
+        const Array *array = &own->shape.arrays[i];
+        const OwnArray *right = &own->expected[i];
+        size_t at = right->data ? sums_mismatch(&reference->sums, 0, array, outputs->data[i],
+                                                right->data, right->bytes)
+                                : NO_MISMATCH;
+        if (at == NO_MISMATCH) {
+            continue;
+        }
+        size_t each = own->integers[i].size ? own->integers[i].size : value_size(array->type);
+        Label within = label_of(", at byte %zu of that element", at % array->size / each * each);
+        return FAIL(
+            error, ERROR_WRONG,
+            "%s is not as expected, first at index %zu%s: got %s, expected %s; hint: the "
+            "kernel gives that with plain copies, so check it and its declarations%s",
+            own_data_name(own, own->expected, i).text, at / array->size,
+            each < array->size ? within.text : "", value_at(own, i, outputs->data[i], at).text,
+            value_at(own, i, right->data, at).text,
+            is_floating(array->type) ? "; if it only rounds differently, give a tolerance" : "");
+    }
+    return true;
 }

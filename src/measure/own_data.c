@@ -1,17 +1,15 @@
 #include "measure/own_data.h"
 
-#include "engine/matching.h"
 #include "measure/inputs.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 static bool follows_the_count(const OwnData *own, size_t index) {
     return (own->shape.arrays[index].role & CUT) && !own->has_own_length[index];
 }
 
-static Label name_of(const OwnData *own, const OwnArray *arrays, size_t index) {
+Label own_data_name(const OwnData *own, const OwnArray *arrays, size_t index) {
     const char *origin = arrays[index].origin;
     return origin ? label_of("%.60s (%.130s)", own->names[index], origin)
                   : label_of("%s", own->names[index]);
@@ -60,16 +58,16 @@ static bool find_elements(OwnData *own, const OwnArray *arrays, Label *leader, E
     for (size_t i = 0; i < own->shape.count; i++) {
         size_t size = own->shape.arrays[i].size;
         if (arrays[i].data && arrays[i].bytes == 0) {
-            return FAIL(error, ERROR_USAGE, "%s is empty", name_of(own, arrays, i).text);
+            return FAIL(error, ERROR_USAGE, "%s is empty", own_data_name(own, arrays, i).text);
         }
         if (arrays[i].bytes % size != 0) {
             return FAIL(error, ERROR_USAGE,
                         "%s has %zu bytes, which is not a whole number of elements of %zu bytes",
-                        name_of(own, arrays, i).text, arrays[i].bytes, size);
+                        own_data_name(own, arrays, i).text, arrays[i].bytes, size);
         }
         if (arrays[i].data && !own->elements && follows_the_count(own, i)) {
             own->elements = arrays[i].bytes / size;
-            *leader = name_of(own, arrays, i);
+            *leader = own_data_name(own, arrays, i);
         }
     }
     return true;
@@ -87,12 +85,12 @@ static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t cou
             return FAIL(error, ERROR_USAGE,
                         "%s has a length of its own, from which the count does not follow; give "
                         "%selements",
-                        name_of(own, arrays, i).text, prefix);
+                        own_data_name(own, arrays, i).text, prefix);
         }
         size_t has = arrays[i].bytes / array->size;
         if (has != array_elements(array, count)) {
             return FAIL(error, ERROR_USAGE, "%s has %s, but must have %zu, %s",
-                        name_of(own, arrays, i).text, format_count(has, "element").text,
+                        own_data_name(own, arrays, i).text, format_count(has, "element").text,
                         array_elements(array, count),
                         follows_the_count(own, i) ? why : "as declared");
         }
@@ -177,48 +175,12 @@ void own_data_fill(const void *own_data, const memstrat_range *range) {
     own->pipeline.fill(&rest);
 }
 
-// The array's own type does not tell the size of a short integer.
-static Label value_at(const OwnData *own, size_t index, const char *data, size_t offset) {
-    Integers integers = own->integers[index];
-    if (integers.size == 0) {
-        return describe_value(&own->shape.arrays[index], data + offset);
-    }
-    uint64_t bits = 0;
-    memcpy(&bits, data + offset / integers.size * integers.size, integers.size);
-    uint64_t sign = (uint64_t)1 << (CHAR_BIT * integers.size - 1);
-    return integers.are_signed ? label_of("%" PRId64, (int64_t)((bits ^ sign) - sign))
-                               : label_of("%" PRIu64, bits);
-}
-
-bool own_data_matches(const OwnData *own, const Arrays *outputs, Error *error) {
-    for (size_t i = 0; i < own->shape.count; i++) {
-        const Array *array = &own->shape.arrays[i];
-        const OwnArray *right = &own->expected[i];
-        size_t at = right->data ? first_mismatch(array, outputs->data[i], right->data, right->bytes)
-                                : NO_MISMATCH;
-        if (at == NO_MISMATCH) {
-            continue;
-        }
-        size_t each = own->integers[i].size ? own->integers[i].size : value_size(array->type);
-        Label within = label_of(", at byte %zu of that element", at % array->size / each * each);
-        return FAIL(
-            error, ERROR_WRONG,
-            "%s is not as expected, first at index %zu%s: got %s, expected %s; hint: the "
-            "kernel gives that with plain copies, so check it and its declarations%s",
-            name_of(own, own->expected, i).text, at / array->size,
-            each < array->size ? within.text : "", value_at(own, i, outputs->data[i], at).text,
-            value_at(own, i, right->data, at).text,
-            is_floating(array->type) ? "; if it only rounds differently, give a tolerance" : "");
-    }
-    return true;
-}
-
 const char *own_data_describe(const OwnData *own, const OwnArray *arrays, Arena *memory) {
     Text names = {0};
     for (size_t i = 0, done = 0; i < own->shape.count; i++) {
         if (arrays[i].data) {
             text_add(&names, "%s%s", list_separator(done++, count_given(arrays)),
-                     name_of(own, arrays, i).text);
+                     own_data_name(own, arrays, i).text);
         }
     }
     const char *kept = names.length ? arena_string(memory, text_string(&names)) : NULL;

@@ -25,6 +25,7 @@ typedef struct {
     memstrat_pipeline pipeline;
     const char *names[MAX_ARRAYS];
     Integers integers[MAX_ARRAYS];
+    bool holds_floats[MAX_ARRAYS];
     bool has_own_length[MAX_ARRAYS];
     bool is_unordered;           // The elements may come in any order, and in any number.
     OwnArray inputs[MAX_ARRAYS]; // Also what in-place outputs start from.
@@ -43,7 +44,7 @@ bool own_data_settle(OwnData *own, List *counts, const List *passes, uint64_t se
                      const char *prefix, Error *error);
 // For Job.fill.
 void own_data_fill(const void *own_data, const memstrat_range *range);
-// Whether the outputs for the first set of inputs are those expected. If not, ERROR_WRONG.
-bool own_data_matches(const OwnData *own, const Arrays *outputs, Error *error);
+// Such as "x (x.npy)", for one of `inputs` or `expected`.
+Label own_data_name(const OwnData *own, const OwnArray *arrays, size_t index);
 // Such as "x (x.npy) and y", for `inputs` or `expected`. NULL if none was given.
 const char *own_data_describe(const OwnData *own, const OwnArray *arrays, Arena *memory);

@@ -96,7 +96,13 @@ static bool sweep(void *context, size_t from, size_t to, Error *error) {
     return job_may_go_on(&reference->job, error);
 }
 
-static bool compute_whole(const Reference *reference, Error *error) {
+static bool run_whole(Sweeping *sweeping, Error *error) {
+    reductions_start(&sweeping->whole);
+    return job_take_turns(&sweeping->reference->job, &sweeping->whole,
+                          (Turns){sweep, NULL, sweeping}, error);
+}
+
+static bool compute_whole(Reference *reference, Error *error) {
     const Job *job = &reference->job;
     OwnedArrays inputs;
     bool ok = arrays_allocate(&inputs, job, ROLE_IN, allocate_malloc, error);
@@ -104,11 +110,15 @@ static bool compute_whole(const Reference *reference, Error *error) {
         Arrays given = arrays_taking(inputs.arrays, &reference->constants.arrays, ROLE_CONSTANT);
         Sweeping sweeping = {reference,
                              arrays_taking(given, &reference->outputs[set].arrays, WRITTEN)};
+        for (size_t trial = 0; ok && trial < reference->sums.trials[set]; trial++) {
+            sums_fill(job, &sweeping.whole, reference->seed, set, trial);
+            ok = run_whole(&sweeping, error);
+            sums_note(&reference->sums, set, &sweeping.whole);
+        }
         Filling filling = filling_for(reference->seed, set);
         filling.poison = 0;
         fill_arrays(job, &sweeping.whole, &filling);
-        reductions_start(&sweeping.whole);
-        ok = job_take_turns(job, &sweeping.whole, (Turns){sweep, NULL, &sweeping}, error);
+        ok = ok && run_whole(&sweeping, error);
     }
     arrays_free(&inputs, error);
     return ok;
@@ -169,7 +179,7 @@ bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *
                     "the reference needs %zu bytes of host memory; %zu are available", bytes,
                     available);
     }
-    if (!allocate(reference, by_blocks, error)) {
+    if (!allocate(reference, by_blocks, error) || !sums_open(&reference->sums, job, error)) {
         return false;
     }
     Filling filling = filling_for(seed, SETUP_INPUTS);
@@ -189,6 +199,7 @@ void reference_adopt(Reference *reference, size_t input_set, const Arrays *host)
 void reference_close(Reference *reference) {
     Error none = {0}; // Freeing malloc memory cannot fail.
     free(reference->scratch);
+    sums_close(&reference->sums);
     arrays_free(&reference->constants, &none);
     for (size_t set = 0; set < INPUT_SETS; set++) {
         arrays_free(&reference->outputs[set], &none);

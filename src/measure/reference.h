@@ -8,7 +8,7 @@
 #include "engine/execution.h"
 #include "engine/owned_arrays.h"
 #include "measure/function.h"
-#include "measure/inputs.h"
+#include "measure/sums.h"
 
 typedef struct {
     Job job;
@@ -18,6 +18,7 @@ typedef struct {
     char *scratch; // A block of every array, for each thread.
     OwnedArrays constants;
     OwnedArrays outputs[INPUT_SETS];
+    Sums sums;
     const ArrayFunction *function; // As in the request.
 } Reference;
 

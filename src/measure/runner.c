@@ -242,6 +242,11 @@ static bool learn_from_explicit(Reference *reference, Job job, Error *error) {
         if (ok) {
             reference_adopt(reference, runner.runs, &runner.hosts[0].arrays);
         }
+        for (size_t trial = 0; ok && trial < reference->sums.trials[runner.runs]; trial++) {
+            sums_fill(&job, &runner.hosts[0].arrays, reference->seed, runner.runs, trial);
+            ok = job_may_go_on(&job, error) && runner_time(&runner, &seconds, error);
+            sums_note(&reference->sums, runner.runs, &runner.hosts[0].arrays);
+        }
     }
     runner_stop(&runner, error);
     return error->kind == ERROR_NONE;

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/names.h"
+#include "record/command_line.h"
 #include "record/schema.h"
 
 #include <jansson.h>
@@ -95,7 +96,7 @@ static bool read_number(const Reader *reader, const Place *place, const Field *f
     if (whole) {
         *(size_t *)slot = (size_t)value;
     } else {
-        *(double *)slot = fabs(value); // Not -0.
+        *(double *)slot = value + 0.0; // Not -0.
     }
     return true;
 }
@@ -214,6 +215,9 @@ static bool read_record(const json_t *json, Record *record, Error *error) {
     Reader reader = {&record->memory, error};
     if (!read_members(&reader, NULL, record_fields, json, (char *)record)) {
         return false;
+    }
+    if (record->profile.command && !record->profile.command_hash) {
+        record_strip_command(record);
     }
     if (record->memory.failed) {
         return FAIL_NO_MEMORY(error);

@@ -97,9 +97,10 @@ typedef enum {
 } Part;
 
 typedef struct {
-    const char *command; // NULL if the record is not a profile.
-    size_t exit_status;  // As a shell gives it.
-    size_t processes;    // That used CUDA.
+    const char *command;      // The program and its script. NULL if the record is not a profile.
+    const char *command_hash; // Of its whole command line.
+    size_t exit_status;       // As a shell gives it.
+    size_t processes;         // That used CUDA.
     size_t gpus;
     size_t events;
     size_t dropped;

@@ -12,6 +12,7 @@ enum {
     RECORD_FORMAT = 1,
     MAX_RESULTS = 32, // In one case.
     MAX_RECORDED_ROUNDS = 256,
+    MAX_FIGURES = 1024,
     MAX_TEXT_BYTES = 4096,
 };
 #define MAX_RECORD_BYTES (64 * MIB)
@@ -27,7 +28,8 @@ typedef struct {
     bool numa_warning;    // The GPU has a node, but the process is not bound to it.
     bool launch_blocking; // CUDA_LAUNCH_BLOCKING was set.
     const char *build;    // CMake's build type.
-    double rank;          // Under a launcher such as srun.
+    double rank;          // Under a launcher such as srun,
+    size_t ranks;         // and how many it started.
 } Host;
 
 // What else went on with the GPU while it was measured.
@@ -127,6 +129,19 @@ typedef struct {
     double duplex_s;
 } Round;
 
+// One value of an output, or the sum of several, and how far a right one may be from it.
+typedef struct {
+    double value;
+    double tolerance;
+} Figure;
+
+// What stands for the right output where the results' checksums cannot, as its bits may vary.
+typedef struct {
+    const char *checksum; // Of all that must be exact. NULL if there is no summary.
+    Figure *figures;
+    size_t figure_count;
+} OutputSummary;
+
 typedef struct {
     Workload workload;
     Settings settings;
@@ -135,6 +150,7 @@ typedef struct {
     size_t round_count;
     Result *results;
     size_t result_count;
+    OutputSummary output;
     const char *warning;      // Why agreeing with the reference proved little.
     const char *uncut_reason; // Why the kernel was run whole, though it is not declared uncut.
     Floor floor;              // Derived by record_summarise, as is

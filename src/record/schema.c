@@ -2,6 +2,7 @@
 
 #include "record/profile_names.h"
 
+#include <float.h>
 #include <math.h>
 
 // Bounds that keep every product of a record's numbers finite and exact enough.
@@ -82,6 +83,7 @@ static const Field host_fields[] = {
     {KNOWN_COUNT(Host, threads)},
     {TEXT(Host, build)},
     {NUMBER(Host, rank, MOST_COUNT), .whole = true},
+    {KNOWN_COUNT(Host, ranks)},
     {0},
 };
 
@@ -220,11 +222,25 @@ static const Field round_fields[] = {
 };
 static const Field round_item = {.type = FIELD_OBJECT, .members = round_fields};
 
+static const Field figure_fields[] = {
+    {NUMBER(Figure, value, DBL_MAX), .minimum = -DBL_MAX},
+    {NUMBER(Figure, tolerance, DBL_MAX)},
+    {0},
+};
+static const Field figure_item = {.type = FIELD_OBJECT, .members = figure_fields};
+
+static const Field output_fields[] = {
+    {TEXT(OutputSummary, checksum), .required = true},
+    {LIST(OutputSummary, figures, figure_count, Figure, figure_item, MAX_FIGURES)},
+    {0},
+};
+
 const Field case_fields[] = {
     {OBJECT(Case, workload, workload_fields), .required = true},
     {OBJECT(Case, settings, settings_fields)},
     {AS("limits", Case, link, FIELD_OBJECT), .members = link_fields},
     {LIST(Case, rounds, round_count, Round, round_item, MAX_RECORDED_ROUNDS)},
+    {OBJECT(Case, output, output_fields)},
     {TEXT(Case, warning)},
     {TEXT(Case, uncut_reason)},
     {LIST(Case, results, result_count, Result, result_item, MAX_RESULTS), .required = true},
@@ -330,6 +346,7 @@ static const Field part_fields[] = {
 
 static const Field profile_fields[] = {
     {TEXT(Profile, command), .required = true},
+    {TEXT(Profile, command_hash)},
     {TALLY(Profile, exit_status)},
     {TALLY(Profile, processes)},
     {TALLY(Profile, gpus)},

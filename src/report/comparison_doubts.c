@@ -8,30 +8,17 @@
 // Calibrating twice on one machine gives works that are closer than this.
 #define OTHER_WORK 1.1
 
-// NULL if its strategies differ, as they may where the order of a sum varies.
-static const char *agreed_checksum(const Case *one) {
-    const char *checksum = NULL;
-    for (const Result *result = one->results; result < one->results + one->result_count; result++) {
-        if (result->status != STATUS_OK || !result->checksum) {
-            continue;
-        }
-        if (checksum && !same_text(checksum, result->checksum)) {
-            return NULL;
-        }
-        checksum = result->checksum;
-    }
-    return checksum;
-}
-
 static Label of_output(const Comparison *comparison, const Pairing *pairing) {
-    const char *a = agreed_checksum(pairing->one);
-    const char *b = agreed_checksum(pairing->other);
-    if (!a || !b || same_text(a, b) || comparison->first->seed != comparison->second->seed ||
+    Agreement agreement = cases_agree(comparison, pairing->one, pairing->other);
+    bool both_ran = pairing->change <= CHANGE_TOO_FEW && pairing->second->checksum;
+    if (!both_ran || agreement < OTHER_INPUTS ||
         pairing->one->workload.work != pairing->other->workload.work) {
         return (Label){""};
     }
-    return label_of("at %.80s, the output differs between A and B, if only in its rounding",
-                    describe_case(pairing->one).text);
+    return label_of(
+        "at %.80s, the outputs were not compared, as %s", describe_case(pairing->one).text,
+        agreement == OTHER_INPUTS ? "the seeds or the given inputs differ"
+                                  : "a record has no summary of its floats; measure it anew");
 }
 
 static Label of_work(const Comparison *comparison, const Pairing *pairing) {

@@ -28,7 +28,8 @@ static bool differ(const Fact *a, const Fact *b) {
 }
 
 static const char *subject_of(const Pairing *pairing) {
-    return pairing->strategy ? pairing->strategy : "the floor";
+    const char *other = pairing->of_output ? "the output" : "the floor";
+    return pairing->strategy ? pairing->strategy : other;
 }
 
 static double median_of_result(const Result *result) {

@@ -47,6 +47,8 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     if (strcmp(profiles[0].profile.command, profiles[1].profile.command) != 0) {
         page_item(page, "The commands differ: %.200s, and then %.200s.",
                   profiles[0].profile.command, profiles[1].profile.command);
+    } else if (!same_text(profiles[0].profile.command_hash, profiles[1].profile.command_hash)) {
+        page_item(page, "The commands differ in their arguments.");
     }
     if (first.cure != CURE_NONE) {
         page_item(page, "The first cure was: %s.", describe_remedy(&first).text);

@@ -36,8 +36,8 @@ Test(cluster, one_gpu_failing_neither_hangs_nor_loses_the_others) {
     // These calls fall in the pass together.
     for (int call = 800; call <= 1000; call += 50) {
         shell(1,
-              "MEMSTRAT_SIM_GPUS=2 MEMSTRAT_SIM_FAIL=%d MEMSTRAT_SIM_FAIL_CODE=700 timeout 100 " RUN
-              "--repeats 4 --device all --together --json r.json",
+              "rm r.json; MEMSTRAT_SIM_GPUS=2 MEMSTRAT_SIM_FAIL=%d MEMSTRAT_SIM_FAIL_CODE=700 "
+              "timeout 100 " RUN "--repeats 4 --device all --together --json r.json",
               call);
         cr_assert_neq(json_is_true(json_at("r.json", "0.partial")),
                       json_is_true(json_at("r.json", "1.partial")));
@@ -69,6 +69,43 @@ Test(cluster, a_rank_takes_its_gpu_and_its_own_file) {
     }
     shell(2, OPEN_MPI "CUDA_VISIBLE_DEVICES=3 " RUN "--json '{host}{device}.json'");
     shell(0, "SLURM_NTASKS=8 SLURM_PROCID=0 " RUN "--json batch-script.json");
+}
+
+Test(cluster, every_launcher_gives_a_rank_its_gpu_and_its_file) {
+    static const char *const ranks[] = {
+        "PMI_RANK=5 PMI_SIZE=8 PMI_LOCAL_RANK=2",
+        "PMI_RANK=5 PMI_SIZE=8 PMI_LOCAL_RANK=2 PMI_LOCAL_SIZE=3",
+        "PMI_RANK=5 PMI_SIZE=8 MPI_LOCALRANKID=2 MPI_LOCALNRANKS=3",
+        "PALS_RANKID=5 PALS_LOCAL_RANKID=2",
+        "FLUX_TASK_RANK=5 FLUX_JOB_SIZE=8 FLUX_TASK_LOCAL_ID=2 SLURM_STEP_NUM_TASKS=2 "
+        "SLURM_PROCID=0",
+        "JSM_NAMESPACE_RANK=5 JSM_NAMESPACE_SIZE=8 JSM_NAMESPACE_LOCAL_RANK=2",
+        "TORCHELASTIC_RUN_ID=x RANK=5 WORLD_SIZE=8 LOCAL_RANK=2 PMI_RANK=0 PMI_LOCAL_RANK=0",
+        "RANK=5 WORLD_SIZE=8 LOCAL_RANK=2",
+        "PMI_RANK=5 PMI_SIZE=8 SLURM_STEP_NUM_TASKS=8 SLURM_PROCID=5 SLURM_LOCALID=2",
+    };
+    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
+        shell(0, "rm -f r5.json; MEMSTRAT_SIM_GPUS=4 %s " RUN "--json r{rank}.json", ranks[i]);
+        cr_assert_eq(json_integer_value(json_at("r5.json", "device.index")), 2, "%s", ranks[i]);
+        assert_contains(shell(2, "%s " RUN "--json r.json", ranks[i]).err, "put {rank}");
+    }
+    shell(0, "MEMSTRAT_SIM_GPUS=4 PMIX_RANK=7 " RUN "--json r{rank}.json");
+    cr_assert_eq(json_integer_value(json_at("r7.json", "device.index")), 3);
+}
+
+#define LENIENT_FLEET "memstrat fleet . --fail-above 10000%% --markdown -"
+
+Test(cluster, a_fleet_fails_on_a_missing_rank_and_on_a_gpu_with_another_output) {
+    const char *rank = "MEMSTRAT_SIM_GPUS=3 PMI_SIZE=3 " RUN "--json r{rank}.json";
+    shell(0, "PMI_RANK=0 %s && PMI_RANK=2 %s", rank, rank);
+    assert_contains(shell(4, LENIENT_FLEET).out, "rank 1 of 3");
+    shell(0, "PMI_RANK=1 %s && " LENIENT_FLEET, rank);
+    const char *report =
+        shell(4, "sed -i 's/\"checksum\": \"/&0/' r0.json; " LENIENT_FLEET " --csv f.csv").out;
+    assert_contains(report, "Likely cause: another output");
+    assert_contains(shell(0, "grep 'another output' f.csv").out, "r0.json");
+    cr_assert_eq(occurrences(file_text("f.csv"), "another output"), 1);
+    shell(0, "PMI_RANK=0 %s --seed 1 && " LENIENT_FLEET, rank);
 }
 
 // Eight hosts. Some are slow, each with its own cause, and on one zero-copy is the faster.

@@ -106,8 +106,10 @@ Test(files, output_paths_are_checked_before_measuring) {
         // With no device, a check that came after the start of measuring would give 3.
         assert_contains(shell(2, "MEMSTRAT_SIM_DEVICE=none memstrat-sim %s", bad[i]).err, "--");
     }
-    shell(3, "echo old >r.json; MEMSTRAT_SIM_DEVICE=none memstrat-sim --json r.json --csv new.csv");
-    cr_assert_str_eq(shell(0, "ls -A | grep -vxE '.out|.err'; cat r.json").out, "r.json\nold\n");
+    shell(3, "cp " FIXTURE
+             " r.json; MEMSTRAT_SIM_DEVICE=none memstrat-sim --json r.json --csv new.csv");
+    cr_assert_str_eq(shell(0, "ls -A | grep -vxE '.out|.err'; cmp r.json " FIXTURE).out,
+                     "r.json\n");
 }
 
 Test(files, an_output_never_overwrites_an_input) {
@@ -125,23 +127,79 @@ Test(files, an_output_never_overwrites_an_input) {
 }
 
 Test(files, a_failed_write_exits_1_and_leaves_the_old_file_whole) {
-    Printed run = shell(1, "echo old >r.html; ulimit -f 8; memstrat report " FIXTURE
-                           " --html r.html --csv r.csv");
+    const char *old = shell(0, "memstrat report " FIXTURE " --html - | tee r.html").out;
+    Printed run = shell(1, "ulimit -f 8; memstrat report " FIXTURE " --html r.html --csv r.csv");
     assert_contains(run.err, "could not write r.html: File too large");
     assert_contains(run.out, "Verdict");
     assert_contains(file_text("r.csv"), "streams");
-    cr_assert_str_eq(shell(0, "cat r.html; ls -A | grep -c tmp; true").out, "old\n0\n");
+    cr_assert_str_eq(file_text("r.html"), old);
+    shell(1, "ls -A | grep tmp");
     assert_contains(shell(1, "memstrat report " FIXTURE " --json /dev/full").err, "No space left");
     shell(1, "memstrat report " FIXTURE " >/dev/full");
     shell(1, "memstrat --help >/dev/full");
 }
 
 Test(files, links_and_modes_survive_and_pipes_are_written_in_place) {
-    shell(0, "set -e; echo old >real; chmod 640 real; ln -s real link; ln -s later dangling; "
+    shell(0, "set -e; touch real; chmod 640 real; ln -s real link; ln -s later dangling; "
              "mkfifo pipe\n"
              "cat pipe >piped & memstrat report " FIXTURE
              " --csv link --json dangling --markdown pipe; wait\n"
              "[[ -L link && -L dangling && -s later && -p pipe && $(stat -c %%a real) == 640 ]]\n"
              "grep -q Verdict piped; memstrat report " FIXTURE
              " --csv /dev/stdout >redirected; cmp real redirected");
+}
+
+#define TIMELINE "\"$SOURCE/tests/fixtures/release-1.1-timeline.json\""
+
+Test(files, an_output_replaces_only_a_file_of_its_own_kind) {
+    static const char *const writers[] = {
+        "report " FIXTURE " --json",
+        "report \"$SOURCE/docs/records/profile.json\" --json",
+        "compare " FIXTURE " " FIXTURE " --json",
+        "fleet " FIXTURE " --json",
+        "devices --json",
+        "report " TIMELINE " --trace",
+        "report " FIXTURE " --csv",
+        "fleet " FIXTURE " --csv",
+        "report " FIXTURE " --markdown",
+        "report " FIXTURE " --html",
+        "report " FIXTURE " --junit",
+    };
+    static const char *const foreign[] = {"import torch",
+                                          "{\"format\": 1, \"cases\": []}",
+                                          "{\"traceEvents\": [{\"ph\": \"X\"}]}",
+                                          "# Notes",
+                                          "<!DOCTYPE html><title>mine",
+                                          "pipeline,owner",
+                                          "<testsuites><testsuite name=\"pytest\">"};
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        shell(0, "touch f%zu; for i in 1 2; do memstrat-sim %s f%zu || exit; done", i, writers[i],
+              i);
+    }
+    for (size_t i = 0; i < COUNT_OF(foreign); i++) {
+        shell(0, "echo '%s' >f%zu", foreign[i], COUNT_OF(writers) + i);
+    }
+    shell(0, "sha1sum f* >sums");
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        Printed run = shell(2, "for f in f*; do [ $f = f%zu ] || memstrat-sim %s $f; done; exit 2",
+                            i, writers[i]);
+        cr_assert_eq(occurrences(run.err, "will not be overwritten"),
+                     COUNT_OF(writers) + COUNT_OF(foreign) - 1, "%s", run.err);
+    }
+    shell(0, "sha1sum -c sums");
+}
+
+Test(files, a_glob_after_an_output_option_loses_no_record) {
+    shell(0, "mkdir out; cp " FIXTURE " out/a.json; cp " TIMELINE " out/b.json");
+    assert_contains(shell(2, "memstrat fleet --json out/*.json").err, "record of a measurement");
+    assert_contains(shell(2, "memstrat report --json out/*.json").err, "holds another record");
+    shell(2, "memstrat report --html out/*.json");
+    shell(0, "cmp out/a.json " FIXTURE
+             " && for i in 1 2; do memstrat report --json c.json out/a.json || exit; done");
+}
+
+Test(files, a_chart_replaces_only_a_chart) {
+    shell(0, "for i in 1 2; do memstrat report " FIXTURE " --svg . || exit; done");
+    shell(1, "echo '<svg/>' >bars.svg; memstrat report " FIXTURE " --svg .");
+    cr_assert_str_eq(file_text("bars.svg"), "<svg/>\n");
 }

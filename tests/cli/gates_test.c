@@ -147,13 +147,14 @@ Test(gates, what_passes_but_should_be_known_is_in_every_output) {
                  "can hide a slower kernel");
 }
 
-Test(gates, another_output_is_named_unless_the_inputs_or_the_order_of_a_sum_explain_it) {
+Test(gates, another_output_fails_unless_the_inputs_or_the_order_of_a_sum_explain_it) {
     edit("format-1", "b.json", "for x in s.values(): x[\"checksum\"] = \"1\"");
-    assert_warns(FIXTURE " b.json", "output", "the output differs");
+    assert_contains(gate(4, FIXTURE " b.json"), "the output (wrong): it differs");
+    assert_contains(file_text("c.xml"), "failures=\"1\"");
     edit("format-1", "b.json", "r[\"seed\"] = 9\nfor x in s.values(): x[\"checksum\"] = \"1\"");
-    assert_lacks(gate(0, FIXTURE " b.json"), "Warning");
+    assert_warns(FIXTURE " b.json", "output", "the seeds or the given inputs differ");
     edit("format-1", "b.json", "for name, x in s.items(): x[\"checksum\"] = name");
-    assert_lacks(gate(0, FIXTURE " b.json"), "Warning");
+    assert_warns(FIXTURE " b.json", "output", "no summary");
 }
 
 Test(gates, a_choice_that_would_judge_nothing_is_refused) {
@@ -222,6 +223,29 @@ Test(gates, whatever_ends_a_sweep_its_finished_cases_are_kept_and_resumed) {
     cr_assert(json_array_size(json_at("r.json", "cases")) == 3 &&
               json_number_value(json_at("r.json", "cases.1.results.0.samples_s.0")) == first);
     cr_assert_str_empty(shell(0, SWEEP "--resume").err);
+}
+
+Test(gates, an_interrupted_rerun_keeps_the_old_files_and_its_own_cases) {
+    static const int signals[] = {SIGKILL, SIGINT};
+    shell(0, "memstrat-sim sweep --elements 5,6,7 --strategy cpu --json r.json --csv r.csv" QUICK
+             "&& sha1sum r.* >sums");
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        shell(128 + signals[i],
+              "rm -f *.partial; bash -c 'exec " SWEEP
+              "--csv r.csv 2> >(grep -q 3/3 && kill -%d $$; cat >/dev/null)'",
+              signals[i]);
+        shell(0, "sha1sum -c sums");
+        cr_assert_eq(json_array_size(json_at("r.json.partial", "cases")), 2);
+    }
+    cr_assert_eq(occurrences(file_text("r.csv.partial"), "\n"), 3);
+    assert_contains(shell(4, "memstrat fleet . --fail-above 5%% --markdown -").out,
+                    "did not finish");
+    assert_contains(shell(2, "memstrat compare r.json r.json --fail-above 5%%").err, "outdated");
+    double first = json_number_value(json_at("r.json.partial", "cases.1.results.0.samples_s.0"));
+    cr_assert_str_eq(shell(0, SWEEP "--csv r.csv --resume >/dev/null && echo r.*").out,
+                     "r.csv r.json\n");
+    cr_assert(json_is_false(json_at("r.json", "partial")) &&
+              json_number_value(json_at("r.json", "cases.1.results.0.samples_s.0")) == first);
 }
 
 // Each of these would take many minutes, so ending at all shows that the signal was heeded.

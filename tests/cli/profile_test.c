@@ -148,9 +148,42 @@ Test(profile_command, arguments_reach_the_program_whole_and_stay_text) {
                                  "'$(touch made)' '' '<script>x' $'\\e[2J\\xff\\n'");
     cr_assert_str_eq(printed.out, "$(touch made)//<script>x/\033[2J\xff\n/");
     cr_assert_null(strpbrk(printed.err, "\033\xff"));
-    assert_contains(text_at("p.json", "profile.command"), "'$(touch made)'");
+    shell(0, "echo watched >'<script>x.sh'");
+    profile(0, "--html p.html -- sh '<script>x.sh'");
     assert_contains(file_text("p.html"), "&lt;script&gt;x");
     shell(0, "! grep -F '<script>x' p.html && test ! -e made");
+}
+
+#define EVERY_FORM " --html p.html --markdown p.md --trace p.trace "
+
+Test(profile_command, no_argument_is_kept_but_compare_sees_that_they_differ) {
+    static const char *const commands[][2] = {
+        {"sh run.sh --token hunter2", "sh run.sh"},
+        {"sh -e run.sh --token=hunter2.py", "sh run.sh"},
+        {"env TOKEN=hunter2 sh run.sh", "env run.sh"},
+        {"bash -c 'TOKEN=hunter2 watched'", "bash"},
+        {"python3 -c 'import os; os.system(\"watched\") # hunter2'", "python3"},
+    };
+    shell(0, "echo watched >run.sh");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        assert_lacks(shell(0, "KEY=hunter2 " PROFILE EVERY_FORM "%s", commands[i][0]).err,
+                     "hunter2");
+        cr_assert_str_eq(text_at("p.json", "profile.command"), commands[i][1]);
+        shell(1, "grep hunter2 p.*");
+    }
+    shell(0, PROFILE "--json a.json sh run.sh 1 && " PROFILE "sh run.sh 2");
+    assert_contains(shell(0, "memstrat compare a.json p.json").out, "differ in their arguments");
+    assert_lacks(shell(0, PROFILE "sh run.sh 1; memstrat compare a.json p.json").out,
+                 "commands differ");
+}
+
+Test(profile_command, a_profile_that_was_saved_with_its_arguments_shows_none) {
+    shell(0, "echo watched >run.sh; " PROFILE "--json new.json sh run.sh --token hunter2 && sed "
+             "'/command_hash/d; s/sh run.sh/& --token hunter2/' new.json >old.json");
+    assert_contains(file_text("old.json"), "hunter2");
+    assert_lacks(shell(0, "memstrat report old.json --json p.json" EVERY_FORM).out, "hunter2");
+    shell(1, "grep hunter2 p.*");
+    shell(0, "cmp p.json new.json");
 }
 
 static void assert_refused(int status, const char *words, const char *cause) {
@@ -208,4 +241,12 @@ Test(profile_command, a_relative_path_of_cupti_outlasts_a_change_of_folder) {
     shell(0,
           "ln -s \"$MEMSTRAT_CUPTI\" c.so; MEMSTRAT_CUPTI=./c.so " PROFILE "sh -c 'cd /; watched'");
     assert_site("upload", "driver_upload(", 20, 20 * MIB);
+}
+
+Test(profile_command, neither_the_script_nor_a_file_that_it_writes_is_replaced) {
+    shell(0, "echo 'echo mine >made.json' | tee run.sh >other.sh");
+    assert_refused(2, "--json run.sh -- sh run.sh", "is an input");
+    assert_refused(2, "--json other.sh -- sh run.sh", "did not write");
+    assert_contains(profile(1, "--json made.json -- sh run.sh").err, "did not write");
+    cr_assert_str_eq(file_text("made.json"), "mine\n");
 }

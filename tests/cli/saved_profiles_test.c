@@ -30,6 +30,7 @@ static Record slow_uploads(void) {
     return (Record){
         .format = RECORD_FORMAT,
         .profile = {.command = "./app 7",
+                    .command_hash = "0000",
                     .processes = 1,
                     .gpus = 1,
                     .wall_s = 6,
