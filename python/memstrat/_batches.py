@@ -1,22 +1,26 @@
 """Host arrays as GPU arrays, a batch at a time, with the next ones already on their way."""
 
 import contextlib
+import itertools
 import operator
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from memstrat import _core
+from memstrat._autograd import refuse_gradients
 from memstrat._copies import in_order, turned_back
 from memstrat._host import HostArray, host_array, memory_order
 from memstrat._libraries import Library, library_for
+from memstrat._read_only import read_only
 from memstrat.errors import UsageError
 
 # With two on their way, one is ready even when the other must wait for its memory.
 AHEAD = 2
 _MIB = 1 << 20
+_WATCHED_ROWS = 16
 
 
 class Feed:
@@ -48,6 +52,14 @@ class Rows(NamedTuple):
     given: slice
 
 
+class _Upload(NamedTuple):
+    rows: Rows
+    state: object
+    arrays: list[Any]
+    tickets: list[int | None]
+    stream: int
+
+
 def inputs_of(values: Sequence[Any]) -> list[HostArray]:
     inputs = [
         host_array(value, f"input {n}" if n > 1 else "x") for n, value in enumerate(values, 1)
@@ -58,6 +70,25 @@ def inputs_of(values: Sequence[Any]) -> list[HostArray]:
     if len(set(lengths)) > 1:
         raise UsageError(f"the inputs must have the same number of rows, but have {lengths}")
     return inputs
+
+
+def results_of(library: Library, returned: Any, rows: int) -> list[Any]:
+    """What a function returned for a batch of so many rows, as a list of arrays."""
+    results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
+    if not results:
+        raise TypeError("f returned no array")
+    for result in results:
+        if not library.owns(result):
+            raise TypeError(
+                f"f must return arrays of {library.name} on the GPU, but returned "
+                f"{type(result).__module__}.{type(result).__name__}; using= chooses the library"
+            )
+        if tuple(result.shape[:1]) != (rows,):
+            raise UsageError(
+                f"f got {rows} rows and must return as many, but returned the shape "
+                f"{tuple(result.shape)}; to reduce over rows, loop over memstrat.batches"
+            )
+    return results
 
 
 def whole_number(value: int, name: str, least: int) -> int:
@@ -82,23 +113,28 @@ def cut(rows: int, batch: int, halo: int = 0) -> Iterator[Rows]:
 
 
 def uploaded(
-    feed: Feed, inputs: Sequence[HostArray], cuts: Iterator[Rows]
+    feed: Feed,
+    inputs: Sequence[HostArray],
+    cuts: Iterator[Rows],
+    state_of: Callable[[Rows], object] = lambda _: None,
 ) -> Iterator[tuple[Rows, list[Any]]]:
-    """Each batch has new memory from the library, so it lasts for as long as anybody holds it."""
+    """Starts the first batches at once. One whose state has changed by its turn goes up again.
+
+    Each batch has new memory from the library, so it lasts for as long as anybody holds it.
+    """
     orders = [memory_order(array.data) for array in inputs]
-    coming: deque[tuple[Rows, list[Any], list[int | None], int]] = deque()
     library = feed.library
 
-    def start(rows: Rows) -> None:
-        arrays, tickets = [], []
+    def start(rows: Rows) -> _Upload:
+        state, arrays, tickets = state_of(rows), [], []
         for host, order in zip(inputs, orders, strict=True):
             data = in_order(host.data[rows.given], order)
             arrays.append(library.empty(data.shape, host.dtype))
             tickets.append(feed.start(arrays[-1], data, up=True))
-        coming.append((rows, arrays, tickets, library.stream()))
+        return _Upload(rows, state, arrays, tickets, library.stream())
 
-    def arrived() -> tuple[Rows, list[Any]]:
-        rows, arrays, tickets, stream = coming.popleft()
+    def arrived(upload: _Upload) -> tuple[Rows, list[Any]]:
+        rows, _, arrays, tickets, stream = upload
         feed.finish(tickets)
         turned = [turned_back(library, *pair) for pair in zip(arrays, orders, strict=True)]
         # The library would hand their memory out again without waiting for the caller's new stream.
@@ -107,12 +143,21 @@ def uploaded(
             library.wait_for_stream()
         return rows, turned
 
-    for rows in cuts:
-        start(rows)
-        if len(coming) > AHEAD:
-            yield arrived()
-    while coming:
-        yield arrived()
+    def take() -> tuple[Rows, list[Any]]:
+        upload = coming.popleft()
+        batch = arrived(upload)
+        if state_of(upload.rows) == upload.state:
+            return batch
+        library.wait_for_stream()  # The stale batch is freed, perhaps to another stream.
+        return arrived(start(upload.rows))
+
+    def generate() -> Iterator[tuple[Rows, list[Any]]]:
+        while coming:
+            yield take()
+            coming.extend(map(start, itertools.islice(cuts, 1)))
+
+    coming = deque(map(start, itertools.islice(cuts, AHEAD + 1)))
+    return generate()
 
 
 @contextlib.contextmanager
@@ -131,21 +176,79 @@ def feeding(library: Library, batch: int) -> Iterator[Feed]:
     feed.close()
 
 
+class _Loop:
+    """The batches of some arrays, which are read-only from a step until the loop is left."""
+
+    def __init__(self, values: Sequence[Any], batch: int | None, using: str | None) -> None:
+        self._values, self._inputs = values, inputs_of(values)
+        refuse_gradients("memstrat.batches", *values)
+        self._size = batch_for(self._inputs, batch)
+        self._library = library_for(using, *values)
+        self._hold: contextlib.ExitStack | None = None
+        self._pauses = 0
+
+    def pause(self) -> None:
+        hold, self._hold = self._hold, None
+        self._pauses += 1
+        if hold:
+            hold.close()
+
+    def _resume(self) -> None:
+        if not self._hold:
+            self._hold = contextlib.ExitStack()
+            self._hold.enter_context(read_only(self._values))
+
+    def _state_of(self, rows: Rows) -> object:
+        """Shows writes that cannot be made to raise: to a tensor, or through an older view."""
+        state: list[object] = [self._pauses]
+        for value, host in zip(self._values, self._inputs, strict=True):
+            if host.is_tensor and not value.is_inference():
+                state.append(value._version)
+            data = host.data[rows.given]
+            if data.size:
+                watched = data[:: -(-len(data) // _WATCHED_ROWS)]
+                middle = (length // 2 for length in data.shape[1:])
+                state.append(watched[(slice(None), *middle)].tobytes())
+        return state
+
+    def steps(self) -> Generator[Any, None, None]:
+        cuts = cut(len(self._inputs[0].data), self._size)
+        try:
+            self._resume()
+            with feeding(self._library, self._size) as feed:
+                for _, arrays in uploaded(feed, self._inputs, cuts, self._state_of):
+                    yield tuple(arrays) if len(arrays) > 1 else arrays[0]
+                    self._resume()
+        finally:
+            self.pause()
+
+
+class _Batches(Generator[Any, None, None]):
+    """Unlike a plain generator, it learns of a `break` even while a variable holds it."""
+
+    def __init__(self, loop: _Loop) -> None:
+        self._loop, self._steps = loop, loop.steps()
+
+    def __iter__(self) -> Generator[Any, None, None]:
+        try:
+            for batch in self._steps:  # noqa: UP028 (`yield from` would close the steps.)
+                yield batch
+        finally:
+            self._loop.pause()
+
+    def send(self, value: None) -> Any:
+        return self._steps.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._steps.throw(*error)
+
+
 def batches(
     x: Any, *more: Any, batch: int | None = 256, using: str | None = None
 ) -> Generator[Any, None, None]:
     """Yields the rows of host arrays as CuPy arrays or PyTorch tensors, `batch` at a time.
 
     Several arrays give tuples. Later batches are copied while the caller works on this one, so
-    leave the host arrays alone during the loop.
+    NumPy arrays are read-only during the loop. After a write to a tensor they are copied again.
     """
-    inputs = inputs_of((x, *more))
-    size = batch_for(inputs, batch)
-    library = library_for(using, x, *more)
-
-    def generate() -> Generator[Any, None, None]:
-        with feeding(library, size) as feed:
-            for _, arrays in uploaded(feed, inputs, cut(len(inputs[0].data), size)):
-                yield tuple(arrays) if more else arrays[0]
-
-    return generate()
+    return _Batches(_Loop((x, *more), batch, using))

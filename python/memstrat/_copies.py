@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstrat import _core
-from memstrat._host import check_fits, host_array, memory_order, new_output, output_array
-from memstrat._libraries import Library, library_for, library_of
+from memstrat._autograd import mark_written, needs_gradient
+from memstrat._host import HostArray, check_fits, host_array, memory_order, new_output, output_array
+from memstrat._libraries import Library, is_tensor, library_for, library_of
 from memstrat.errors import UsageError
 
 
@@ -24,45 +25,67 @@ def _copy(library: Library, array: Any, data: NDArray[Any], up: bool) -> None:
         _core.copy(library.export(array), data.data, up, library.stream())
 
 
+def upload(library: Library, host: HostArray, out: Any = None) -> Any:
+    order = memory_order(host.data)
+    if out is not None and order is None and library.is_packed(out):
+        _copy(library, out, host.data, up=True)
+        return out
+    data = in_order(host.data, order)
+    array = library.empty(data.shape, host.dtype)
+    _copy(library, array, data, up=True)
+    array = turned_back(library, array, order)
+    if out is None:
+        return array
+    library.assign(out, array)
+    return out
+
+
+def download(library: Library, g: Any, host: HostArray | None = None) -> HostArray:
+    if host is None:
+        host = host_array(new_output(g.shape, library.dtype_of(g), as_tensor=False), "the result")
+    order = memory_order(host.data)
+    packed = g if order is None and library.is_packed(g) else library.copy(g, order)
+    _copy(library, packed, in_order(host.data, order), up=False)
+    return host
+
+
 def to_gpu(x: Any, using: str | None = None, out: Any = None) -> Any:
     """Copies a host array to a new CuPy array or PyTorch tensor, or into `out`.
 
     The copy is on the library's current stream, and `x` may be changed once this has returned.
+    PyTorch itself makes a copy between tensors that a gradient must pass through.
     """
     host = host_array(x, "x")
     if out is None:
         library = library_for(using, x)
-        order = memory_order(host.data)
-        data = in_order(host.data, order)
-        array = library.empty(data.shape, host.dtype)
-        _copy(library, array, data, up=True)
-        return turned_back(library, array, order)
+        return x.cuda() if library.name == "torch" and needs_gradient(x) else upload(library, host)
     library = library_of(out, "out")
     if using not in (None, library.name):
         raise UsageError(f"using is {using!r}, but out is an array of {library.name}")
     check_fits(host, "x", out.shape, library.dtype_of(out))
     with library.device_of(out):
-        if library.is_packed(out) and memory_order(host.data) is None:
-            _copy(library, out, host.data, up=True)
-        else:
-            library.assign(out, to_gpu(x, library.name))
-    return out
+        if is_tensor(out) and (needs_gradient(x) or needs_gradient(out)):
+            return out.copy_(x if host.is_tensor else upload(library, host))
+        mark_written(out)
+        return upload(library, host, out)
 
 
 def to_host(g: Any, out: Any = None) -> Any:
     """Copies a CuPy array or PyTorch tensor to a new NumPy array, or into `out`.
 
     It follows the work on the library's current stream. A type that NumPy lacks gives a tensor.
+    PyTorch itself makes a copy between tensors that a gradient must pass through.
     """
     library = library_of(g, "g")
     if out is None:
         out = new_output(g.shape, library.dtype_of(g), as_tensor=False)
     host = output_array(out, "out")
     check_fits(host, "out", g.shape, library.dtype_of(g))
-    order = memory_order(host.data)
+    if is_tensor(out) and (needs_gradient(g) or needs_gradient(out)):
+        return out.copy_(g if is_tensor(g) else out.new_tensor(to_host(g)))
+    mark_written(out)
     with library.device_of(g):
-        packed = g if order is None and library.is_packed(g) else library.copy(g, order)
-        _copy(library, packed, in_order(host.data, order), up=False)
+        download(library, g, host)
     return out
 
 

@@ -1,5 +1,6 @@
 """Adapts a function of CuPy arrays or PyTorch tensors for the measuring engine."""
 
+import gc
 import math
 import traceback
 import weakref
@@ -9,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from memstrat import _core
-from memstrat._batches import inputs_of
-from memstrat._copies import to_gpu
-from memstrat._host import HostArray
+from memstrat._batches import inputs_of, results_of
+from memstrat._copies import upload
 from memstrat._libraries import Library, library_for
-from memstrat._map import results_of
 from memstrat.errors import UnavailableError, UsageError
 
 _TRIAL_ROWS = 4
@@ -67,6 +66,7 @@ class _Launcher:
         del loans, results
         # The engine frees its memory, so a function that keeps what it is given must get copies.
         self._keeps = any(loan() for loan in watched)
+        self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
 
     def _results(self, rows: int, arrays: list[Any]) -> list[Any]:
         returned = self._f(*arrays)
@@ -75,10 +75,21 @@ class _Launcher:
         return results_of(self._library, returned, rows)
 
     def _arrays(self, forms: list[_Form], rows: int, addresses: bytes) -> list[Any]:
-        return [
-            self._library.adopt(_Loan(form.pattern, rows, address, self.device))
+        loans = [
+            _Loan(form.pattern, rows, address, self.device)
             for form, address in zip(forms, memoryview(addresses).cast("P"), strict=False)
         ]
+        self._lent.update(loans)
+        return [self._library.adopt(loan) for loan in loans]
+
+    def check_nothing_is_kept(self) -> None:
+        if self._lent:
+            gc.collect()
+        if self._lent:
+            raise UsageError(
+                "f kept an input of a later call, whose memory is now freed; drop that array, and "
+                "let f keep a copy instead"
+            )
 
     def __call__(self, rows: int, inputs: bytes, outputs: bytes) -> None:
         library = self._library
@@ -114,10 +125,6 @@ def _described(
     return outputs
 
 
-def _first_rows(library: Library, host: HostArray, value: Any) -> Any:
-    return to_gpu((value if host.is_tensor else host.data)[:_TRIAL_ROWS], library.name)
-
-
 def _forget_arrays(error: BaseException | None, seen: set[int]) -> None:
     """The engine has freed their memory, so a debugger that printed one would crash CUDA."""
     if error is not None and id(error) not in seen:
@@ -144,7 +151,7 @@ def measure_function(
     if not all(host.data.size for host in hosts):
         raise UsageError("an input is empty, so there is nothing to measure")
     library = library_for(using, f, *values)
-    first_rows = [_first_rows(library, *pair) for pair in zip(hosts, values, strict=True)]
+    first_rows = [upload(library, host._replace(data=host.data[:_TRIAL_ROWS])) for host in hosts]
     launcher = _Launcher(f, library, first_rows)
     if not any(name in ("elements", "size") for name, _ in fields):
         fields = [*fields, ("elements", str(rows))]
@@ -153,7 +160,7 @@ def measure_function(
     inputs = [(array.nbytes // rows, array.ctypes.data) for array in packed]
     outputs = _described(library, launcher, tolerance)
     try:
-        return _core.measure_function(
+        record = _core.measure_function(
             _name_of(f), launcher, rows, inputs, outputs, fields, launcher.stream
         )
     except BaseException as error:
@@ -165,3 +172,5 @@ def measure_function(
                 "elements= takes only so many"
             )
         raise
+    launcher.check_nothing_is_kept()
+    return record

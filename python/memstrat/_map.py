@@ -6,6 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from memstrat._autograd import mark_written, refuse_gradients
 from memstrat._batches import (
     AHEAD,
     Feed,
@@ -14,10 +17,12 @@ from memstrat._batches import (
     cut,
     feeding,
     inputs_of,
+    results_of,
     uploaded,
     whole_number,
 )
-from memstrat._copies import in_order
+from memstrat._check import CutCheck, rows_of, shifted
+from memstrat._copies import download, in_order
 from memstrat._host import (
     HostArray,
     check_fits,
@@ -25,28 +30,13 @@ from memstrat._host import (
     new_output,
     output_array,
 )
-from memstrat._libraries import Library, library_for
+from memstrat._libraries import library_for
 from memstrat._overlap import overlap
 from memstrat.errors import UnavailableError, UsageError
 
 
-def results_of(library: Library, returned: Any, rows: int) -> list[Any]:
-    """What a function returned for a batch of so many rows, as a list of arrays."""
-    results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
-    if not results:
-        raise TypeError("f returned no array")
-    for result in results:
-        if not library.owns(result):
-            raise TypeError(
-                f"f must return arrays of {library.name} on the GPU, but returned "
-                f"{type(result).__module__}.{type(result).__name__}; using= chooses the library"
-            )
-        if tuple(result.shape[:1]) != (rows,):
-            raise UsageError(
-                f"f got {rows} rows and must return as many, but returned the shape "
-                f"{tuple(result.shape)}; to reduce over rows, loop over memstrat.batches"
-            )
-    return results
+def _each(out: Any) -> Sequence[Any]:
+    return out if isinstance(out, (tuple, list)) else [out]
 
 
 class _Outputs:
@@ -58,6 +48,9 @@ class _Outputs:
         self._as_tensors = inputs[0].is_tensor
         self._is_given = out is not None
         self._arrays = self._taken(out) if self._is_given else []
+        refuse_gradients("memstrat.map", *_each(out))
+        self._leaving: deque[tuple[Rows, list[int | None]]] = deque()
+        self._started = self._done = 0  # Rows whose download has begun, and has ended.
         for place, array in enumerate(self._arrays):
             if array.data.shape[:1] != (self._rows,):
                 raise UsageError(
@@ -72,12 +65,13 @@ class _Outputs:
                         "rows that are still needed; it may be exactly an input, and only "
                         "without a halo"
                     )
+        self._is_in_place = any(overlap(a.data, b.data) for a in self._arrays for b in inputs)
 
     @staticmethod
     def _taken(out: Any) -> list[HostArray]:
-        return [output_array(v, "out") for v in (out if isinstance(out, (tuple, list)) else [out])]
+        return [output_array(v, "out") for v in _each(out)]
 
-    def start_download(self, feed: Feed, rows: Rows, returned: Any) -> list[int | None]:
+    def start_download(self, feed: Feed, rows: Rows, returned: Any, check: CutCheck) -> None:
         library = feed.library
         results = results_of(library, returned, rows.given.stop - rows.given.start)
         forms = [((self._rows, *r.shape[1:]), library.dtype_of(r)) for r in results]
@@ -90,14 +84,59 @@ class _Outputs:
             raise TypeError(f"f returned {len(results)} arrays, but {name} has {len(self._arrays)}")
         for array, form in zip(self._arrays, forms, strict=True):
             check_fits(array, f"to hold what f returned, {name}", *form)
-        own = slice(rows.own.start - rows.given.start, rows.own.stop - rows.given.start)
-        tickets = []
-        for array, result in zip(self._arrays, results, strict=True):
-            order = memory_order(array.data)
-            # A copy, as f may use the same memory again before it has come down.
-            kept = library.copy(result[own], order)
-            tickets.append(feed.start(kept, in_order(array.data[rows.own], order), up=False))
-        return tickets
+        own = shifted(rows.own, -rows.given.start)
+        orders = [memory_order(array.data) for array in self._arrays]
+        # Copies, as f may use the same memory again before it has come down.
+        kept = [library.copy(r[own], order) for r, order in zip(results, orders, strict=True)]
+
+        def results_at(part: slice) -> list[HostArray]:
+            upright = (
+                copy if order is None else library.permuted(copy, np.argsort(order).tolist())
+                for copy, order in zip(kept, orders, strict=True)
+            )
+            return [download(library, copy[shifted(part, -rows.own.start)]) for copy in upright]
+
+        is_first = self._is_given and not self._started
+        # This waits for the GPU, so it is done only where it saves the caller's data.
+        if is_first or self._is_in_place:
+            check.verify(rows, results_at)
+        if is_first:
+            mark_written(*_each(self.value))
+        self._started = rows.own.stop
+        tickets = [
+            feed.start(copy, in_order(array.data[rows.own], order), up=False)
+            for copy, array, order in zip(kept, self._arrays, orders, strict=True)
+        ]
+        self._leaving.append((rows, tickets))
+
+    def land(self, feed: Feed, keep: int) -> Iterator[Rows]:
+        """Waits for all downloads but the last `keep`."""
+        while len(self._leaving) > keep:
+            rows, tickets = self._leaving[0]
+            feed.finish(tickets)
+            self._done = rows.own.stop
+            self._leaving.popleft()
+            yield rows
+
+    def results_at(self, rows: slice) -> list[HostArray]:
+        return rows_of(self._arrays, rows)
+
+    def tell_progress(self, feed: Feed, error: BaseException) -> None:
+        """Lets the downloads end, so that no batch of the caller's `out` is half written."""
+        if not self._is_given:
+            return
+        try:
+            with contextlib.suppress(Exception):  # The first error is the cause.
+                deque(self.land(feed, 0), maxlen=0)
+        finally:
+            done, started = self._done, self._started
+            unsure = f"out[{done}:{started}] may be partly written, " if started > done else ""
+            error.add_note(
+                f"memstrat.map stopped after {done} of {self._rows} rows: out[:{done}] holds f's "
+                f"results, {unsure}and out[{started}:] is unchanged"
+                if started
+                else "memstrat.map stopped before it wrote to out"
+            )
 
 
 @contextlib.contextmanager
@@ -122,16 +161,21 @@ def map(
     halo: int = 0,
     using: str | None = None,
     progress: bool = False,
+    check: bool = True,
 ) -> Any:
     """Runs `f` on the GPU over host arrays, in batches along their first axis.
 
     `f` gets a CuPy array or PyTorch tensor for each input, with up to `halo` more rows on each
-    side, and returns one or several with as many rows. It is called once for each batch, in order,
-    on this thread. The results are returned in host memory, in `out` if that is given.
+    side, and returns one or several with as many rows. It is called on this thread. The results
+    are returned in host memory, in `out` if that is given.
+
+    A few more calls check that rows round the cuts come out the same when they share a batch, and
+    UsageError is raised if not. With `check=False`, `f` is called once for each batch, in order.
     """
     if not callable(f):
         raise TypeError(f"the function comes first, but f is {type(f).__name__}")
     inputs = inputs_of((x, *more))
+    refuse_gradients("memstrat.map", x, *more)
     halo = whole_number(halo, "halo", 0)
     size = batch_for(inputs, batch, halo)
     outputs = _Outputs(out, inputs, halo)
@@ -140,19 +184,26 @@ def map(
     cuts = cut(total, size, halo)
     if total == 0 and out is None:  # Only f can tell the result's type.
         cuts = iter([Rows(slice(0, 0), slice(0, 0))])
-    leaving: deque[tuple[Rows, list[int | None]]] = deque()
+    cut_check = CutCheck(f, library, inputs, size, halo)
 
     with _progress_bar(progress, total) as advance, feeding(library, min(size, total)) as feed:
 
         def land(keep: int) -> None:
-            while len(leaving) > keep:
-                rows, tickets = leaving.popleft()
-                feed.finish(tickets)
+            for rows in outputs.land(feed, keep):
+                cut_check.verify(rows, outputs.results_at)
                 advance(rows.own.stop - rows.own.start)
 
-        for rows, arrays in uploaded(feed, inputs, cuts):
-            leaving.append((rows, outputs.start_download(feed, rows, f(*arrays))))
-            del arrays
-            land(AHEAD)
-        land(0)
+        try:
+            if check:
+                cut_check.gather()
+            arriving = uploaded(feed, inputs, cuts)
+            cut_check.probe()  # While the first batch goes up, the GPU has nothing else to do.
+            for rows, arrays in arriving:
+                outputs.start_download(feed, rows, f(*arrays), cut_check)
+                del arrays
+                land(AHEAD)
+            land(0)
+        except BaseException as error:
+            outputs.tell_progress(feed, error)
+            raise
     return outputs.value

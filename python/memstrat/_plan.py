@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from memstrat import _core
+from memstrat._autograd import mark_written
 from memstrat._recipe import Built, Counts, Recipe
 from memstrat._source import Path, source_of
 from memstrat.errors import Error, UsageError
@@ -49,6 +50,7 @@ class Plan:
         """
         built = self._built()
         out, arrays = built.signature.check(inputs, out)
+        mark_written(*arrays[0][len(inputs) :])
         _core.run(built.handle, arrays, built.scalars.pack(scalars) if scalars else None)
         return out
 
@@ -59,6 +61,7 @@ class Plan:
         built = self._built()
         out, arrays = built.signature.check(inputs, out)
         arguments = built.scalars.pack(scalars) if scalars else None
+        mark_written(*arrays[0][len(inputs) :])
         _submitters.add(weakref.ref(self, _submitters.discard))
         return Pending(self, _core.submit(built.handle, arrays, arguments), out)
 

@@ -1,5 +1,6 @@
 """memstrat.batches."""
 
+import contextlib
 import gc
 import weakref
 
@@ -9,6 +10,7 @@ from host_arrays import (
     DTYPES,
     LAYOUTS,
     MIB,
+    WRITABLE_LAYOUTS,
     assert_same,
     laid_out,
     numbered,
@@ -167,6 +169,83 @@ def test_memory_does_not_grow_with_the_data(library):
 def test_bad_arguments_are_refused(library, inputs, batch):
     with pytest.raises(memstrat.UsageError):
         next(memstrat.batches(*inputs, batch=batch, using=library.name))
+
+
+@pytest.mark.parametrize("layout", WRITABLE_LAYOUTS)
+def test_a_write_to_the_arrays_raises_during_the_loop(library, layout, tmp_path):
+    whole, labels = laid_out(numbered(12, 3), layout, tmp_path / "x"), numbered(10)
+    x = whole[:10]
+    for _ in memstrat.batches(x, labels, batch=2, using=library.name):
+        for array in (x, labels, x[4:], x.base):
+            with pytest.raises(ValueError, match="read-only"):
+                array[...] = 0
+    assert all(array.flags.writeable for array in (x, labels, whole, x.base))
+
+
+@pytest.mark.parametrize("how", ["break", "raise", "close", "drop"])
+def test_the_arrays_are_writable_however_the_loop_ends(library, how):
+    x, frozen = numbered(20, 3), numbered(20)
+    frozen.flags.writeable = False
+    batches = memstrat.batches(x, frozen, batch=2, using=library.name)
+    assert x.flags.writeable
+    next(batches)
+    assert not x.flags.writeable
+    if how == "close":
+        batches.close()
+    elif how == "drop":
+        del batches
+    else:
+        with contextlib.suppress(KeyError):
+            for _ in batches:
+                if how == "raise":
+                    raise KeyError
+                break
+    assert x.flags.writeable and x.base.flags.writeable and not frozen.flags.writeable
+
+
+def test_a_loop_that_is_taken_up_again_sees_the_writes_since(library):
+    x = numbered(20, 3)
+    batches = memstrat.batches(x, batch=2, using=library.name)
+    for _ in batches:
+        break
+    x[3, 0] = x[6, 2] = -1
+    assert_batches_of(library, batches, x[2:], 2)
+
+
+@pytest.mark.parametrize("first_to_end", [0, 1])
+def test_loops_may_share_their_memory(library, first_to_end):
+    whole = np.arange(20)
+    parts = [whole[:10], whole[10:]]
+    loops = [memstrat.batches(part, batch=2, using=library.name) for part in parts]
+    for loop in loops:
+        next(loop)
+    loops.pop(first_to_end).close()
+    assert parts.pop(first_to_end).flags.writeable
+    assert not whole.flags.writeable and not parts[0].flags.writeable
+    loops[0].close()
+    assert whole.flags.writeable and parts[0].flags.writeable
+
+
+@pytest.mark.parametrize("kind", ["older view", "buffer", "strided"])
+def test_rows_ahead_that_cannot_be_made_read_only_go_up_again(library, kind):
+    x = np.zeros(40, np.int32)
+    writer = x[:]
+    if kind == "buffer":
+        x = x.data
+    elif kind == "strided":
+        writer = x = np.lib.stride_tricks.as_strided(x)
+    for i, g in enumerate(memstrat.batches(x, batch=4, using=library.name)):
+        assert_same(library.to_host(g), np.full(4, i, np.int32))
+        writer[4 * i + 4 : 4 * i + 8] = i + 1
+    assert np.asarray(x).flags.writeable
+
+
+def test_a_write_to_a_tensors_rows_ahead_reaches_its_batch(torch):
+    x = torch.zeros(1000, 7)
+    rows = x.view(10, 700)
+    for i, g in enumerate(memstrat.batches(x, batch=100)):
+        assert g[1, 0].item() == i
+        rows[(i + 1) % 10, 7] = i + 1
 
 
 def test_a_training_loop_learns_what_the_plain_one_does(torch):

@@ -171,6 +171,18 @@ def test_an_input_that_the_function_keeps_stays_valid(library):
     assert all((library.to_host(x) == 7).all() for x in kept.values())
 
 
+def test_a_function_that_begins_to_keep_its_input_later_is_refused(library):
+    kept = []
+
+    def f(x):
+        if len(x) == 300:
+            kept.append(x)
+        return x + 1
+
+    with pytest.raises(memstrat.UsageError, match="kept an input"):
+        compare(library, f, np.full(300, 7), strategies="explicit")
+
+
 class MistakeError(Exception):
     pass
 

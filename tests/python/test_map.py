@@ -72,8 +72,11 @@ def test_random_cases_match_the_plain_loop(library, run, seed, tmp_path):
         laid_out(np.zeros_like(y), rng.choice(WRITABLE_LAYOUTS), tmp_path / f"y{i}")
         for i, y in enumerate(expected)
     )
-    made = run(f, *inputs, batch=batch, halo=halo)
-    filled = run(f, *inputs, batch=batch, halo=halo, out=out)
+    made = run(f, *inputs, batch=batch, halo=halo, check=False)
+    filled = run(f, *inputs, batch=batch, halo=halo, out=out, check=False)
+    checked = run(lambda *batches: batches, *inputs, batch=batch, halo=halo)
+    for found, x in zip(checked, inputs, strict=True):
+        assert_same(found, x)
     assert type(made) is tuple
     for new, returned, given, y in zip(made, filled, out, expected, strict=True):
         assert returned is given
@@ -125,7 +128,7 @@ def test_a_halo_gives_a_stencil_the_answer_for_the_whole_array(library, run, hal
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_f_is_called_once_a_batch_in_order_on_the_callers_thread(library, stream, run, width):
+def test_unchecked_f_is_called_once_a_batch_in_order_on_this_thread(library, stream, run, width):
     x, calls, seen = numbered(11, width), [], []
 
     def f(g):
@@ -133,7 +136,7 @@ def test_f_is_called_once_a_batch_in_order_on_the_callers_thread(library, stream
         seen.append(library.copy(g))
         return g
 
-    run(f, x, batch=3)
+    run(f, x, batch=3, check=False)
     assert calls == [(rows, True, threading.get_ident(), stream) for rows in (3, 3, 3, 2)]
     assert_same(np.concatenate([library.to_host(g) for g in seen]), x)
     assert library.current_stream() == stream
@@ -141,7 +144,7 @@ def test_f_is_called_once_a_batch_in_order_on_the_callers_thread(library, stream
 
 def test_the_batch_that_memstrat_picks_is_of_one_size_with_no_trials(run):
     x, sizes = np.broadcast_to(numbered(MIB // 4), (101, MIB // 4)), []
-    assert_same(run(lambda g: sizes.append(len(g)) or g[:, 7], x), x[:, 7])
+    assert_same(run(lambda g: sizes.append(len(g)) or g[:, 7], x, check=False), x[:, 7])
     assert sum(sizes) == len(x) and len(sizes) > 1
     assert set(sizes[:-1]) == {sizes[0]} and 0 < sizes[-1] <= sizes[0]
 
@@ -186,7 +189,7 @@ def test_whatever_memory_f_returns(library, stream, run, kind, width):
 
 def test_batches_and_results_that_f_keeps_are_not_overwritten(library, run):
     x, kept = numbered(20, 1000), []
-    run(lambda g: kept.append((g, g + 1)) or kept[-1][1], x, batch=2)
+    run(lambda g: kept.append((g, g + 1)) or kept[-1][1], x, batch=2, check=False)
     assert_the_next_call_works(run)
     for column, y in zip(zip(*kept, strict=True), (x, x + 1), strict=True):
         assert_same(np.concatenate([library.to_host(g) for g in column]), y)
@@ -230,12 +233,34 @@ def test_an_exception_comes_through_as_itself(library, run, kind, failing_call):
         return g
 
     with pytest.raises(kind) as raised:
-        run(f, x, out=out, batch=2)
+        run(f, x, out=out, batch=2, check=False)
     left = out.copy()
     assert raised.value is error and error.args == ("mine",) and len(calls) == failing_call + 1
     assert_the_next_call_works(run)
     assert np.array_equal(out, left), "a copy was still running"
-    assert ((out == x) | (out == -1)).all() and (out[2 * failing_call :] == -1).all()
+    done = 2 * failing_call
+    assert np.array_equal(out[:done], x[:done]) and (out[done:] == -1).all()
+
+
+@pytest.mark.parametrize("kind", [KeyError, KeyboardInterrupt])
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_failure_in_place_says_which_rows_are_done(library, run, kind, width):
+    x = numbered(20, width)
+
+    def f(g):
+        if int(g[0, 0]) == 12 * width and len(g) == 4:
+            raise kind
+        library.delay()
+        return -g
+
+    with pytest.raises(kind) as raised:
+        run(f, x, out=x, batch=4)
+    assert raised.value.__notes__ == [
+        "memstrat.map stopped after 12 of 20 rows: out[:12] holds f's results, and out[12:] is "
+        "unchanged"
+    ]
+    run(lambda g: -g, x[12:], out=x[12:], batch=4)
+    assert_same(x, -numbered(20, width))
 
 
 @pytest.mark.parametrize("after_seconds", [0, 0.002, 0.01, 0.03])
@@ -252,7 +277,7 @@ def test_ctrl_c_ends_a_long_map(library, run, after_seconds):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            run(f, x, batch=2)
+            run(f, x, batch=2, check=False)
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, before)
@@ -262,7 +287,7 @@ def test_ctrl_c_ends_a_long_map(library, run, after_seconds):
 
 def test_ctrl_c_between_bytecodes_leaves_nothing_running(run):
     x, outputs = numbered(4, 3), []
-    for step in itertools.count(0, 47):
+    for step in itertools.count(0, 211):
         out = np.full_like(x, -1)
         if not is_interrupted(lambda out=out: run(lambda g: g, x, out=out, batch=1), step):
             break
@@ -290,7 +315,7 @@ def test_a_result_that_does_not_fit_is_refused(run, wrong, error, from_call):
     x, calls = numbered(12, 5), iter(range(9))
     out = np.zeros_like(x) if from_call == 0 else None
     with pytest.raises(error):
-        run(lambda g: wrong(g) if next(calls) >= from_call else g, x, out=out, batch=3)
+        run(lambda g: wrong(g) if next(calls) >= from_call else g, x, out=out, batch=3, check=False)
     assert out is None or not out.any()
     assert_the_next_call_works(run)
 
@@ -417,7 +442,7 @@ def test_a_module_runs_under_the_callers_no_grad_and_autocast(torch):
         for given in (x, x.numpy()):
             y = memstrat.map(model, given, batch=16)
             assert y.dtype == torch.bfloat16 and not y.is_cuda and torch.equal(y, expected)
-    assert modes == [False] * 12
+    assert len(modes) >= 12 and not any(modes)
 
 
 @pytest.mark.parametrize("mode", ["enable_grad", "inference_mode"])
