@@ -2,7 +2,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_library(memstrat_python MODULE core/handle.c core/memory.c core/copies.c core/module.c core/plans.c
-            core/records.c core/functions.c core/kernels.c core/views.c)
+            core/records.c core/functions.c core/kernels.c core/types.c core/views.c)
 target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3

@@ -24,11 +24,14 @@ bool code_ok(Error *error, memstrat_code code);
 Kernel *compile_kernel(PyObject *source, size_t device);
 // What _core.describe returns.
 PyObject *describe_kernel(const Kernel *kernel);
+// The kind of values that a letter in that stands for.
+ValueKind kind_of_letter(char letter);
 
 typedef PyObject *CoreFunction(PyObject *module, PyObject *arguments);
 CoreFunction core_compile, core_describe, core_sizes, core_open, core_run, core_submit, core_wait,
     core_bind;
 CoreFunction core_unbind, core_settle, core_finish, core_refresh, core_state, core_close;
+CoreFunction core_check_type, core_check_shapes, core_pack_number;
 CoreFunction core_allocate, core_pin, core_unpin;
 CoreFunction core_copy, core_release_staging;
 CoreFunction core_feed_open, core_feed_start, core_feed_finish, core_feed_close;

@@ -2,6 +2,8 @@
 #include "core.h"
 
 #include "base/c_locale.h"
+#include "compiler/array_rules.h"
+#include "compiler/fields.h"
 #include "compiler/nvrtc.h"
 #include "gpu/device.h"
 #include "host/process.h"
@@ -10,6 +12,11 @@
 static const char kinds[] = {
     [OPAQUE_VALUES] = 'V', [FLOAT_VALUES] = 'f',  [SIGNED_VALUES] = 'i', [UNSIGNED_VALUES] = 'u',
     [BOOL_VALUES] = 'b',   [BFLOAT_VALUES] = 'E', [POINTER_VALUES] = 'V'};
+
+ValueKind kind_of_letter(char letter) {
+    const char *found = memchr(kinds, letter, sizeof kinds);
+    return found ? (ValueKind)(found - kinds) : OPAQUE_VALUES;
+}
 
 // The words stay the tuple's. Free the items, also after a failure.
 static int to_words(PyObject *tuple, void *address) {
@@ -70,6 +77,14 @@ static void append(PyObject **list, PyObject *item) {
     Py_XDECREF(item);
 }
 
+static PyObject *dtype_of(const Kernel *kernel, const Parameter *parameter) {
+    Text text = {0};
+    fields_say_dtype(kernel, parameter, &text);
+    PyObject *dtype = text.failed ? PyErr_NoMemory() : PyUnicode_FromString(text_string(&text));
+    text_free(&text);
+    return dtype;
+}
+
 static PyObject *describe_arrays(const Kernel *kernel) {
     Shape shape = shape_of(&kernel->pipeline);
     Shape planned = shape_of(&kernel->for_plans);
@@ -78,15 +93,15 @@ static PyObject *describe_arrays(const Kernel *kernel) {
         const Array *array = &shape.arrays[i];
         const Parameter *parameter = kernel_array(kernel, i);
         const ParameterType *type = &parameter->type;
-        size_t value_size = type->kind == OPAQUE_VALUES ? type->item_size : type->value_size;
         append(&list,
-               Py_BuildValue("sCnnnNNNNN", parameter->name, kinds[type->kind],
-                             (Py_ssize_t)value_size, (Py_ssize_t)type->size,
+               Py_BuildValue("sCnnnNNNNNNi", parameter->name, kinds[type->kind],
+                             (Py_ssize_t)type->value_size, (Py_ssize_t)type->size,
                              (Py_ssize_t)array->size, PyBool_FromLong(type->is_vector),
                              PyBool_FromLong(array->role & CUT && !parameter->has_own_length),
                              PyBool_FromLong(array->role & WRITTEN),
                              PyBool_FromLong(array->role & ROLE_IN_PLACE),
-                             PyBool_FromLong(planned.arrays[i].role & UPLOADED)));
+                             PyBool_FromLong(planned.arrays[i].role & UPLOADED),
+                             dtype_of(kernel, parameter), (int)kernel_shape_rule(kernel, i)));
     }
     return list;
 }
@@ -97,10 +112,11 @@ static PyObject *describe_scalars(const Kernel *kernel) {
         const Parameter *parameter = &kernel->parameters[i];
         const ParameterType *type = &parameter->type;
         if (parameter->gets == GETS_SCALAR) {
-            append(&list, Py_BuildValue("sCnnnN", parameter->name, kinds[type->kind],
+            append(&list, Py_BuildValue("sCnnnNN", parameter->name, kinds[type->kind],
                                         (Py_ssize_t)type->value_size, (Py_ssize_t)type->size,
                                         (Py_ssize_t)parameter->offset,
-                                        PyBool_FromLong(parameter->sets_a_length)));
+                                        PyBool_FromLong(parameter->sets_a_length),
+                                        dtype_of(kernel, parameter)));
         }
     }
     return list;

@@ -2,27 +2,23 @@
 
 import math
 import mmap
-import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from memstrat import _core
 from memstrat._libraries import is_tensor
-from memstrat._warn import warn
 from memstrat.errors import UsageError
 
-# Of the struct module, by NumPy's kind. E is bfloat16.
-_CODES = {"f": "efd", "i": "bhilq", "u": "BHILQ?", "b": "?b", "E": "Hh"}
-# Buffers have no format for bfloat16, and this one is mistaken for no other.
-_BFLOAT = np.dtype([("bfloat16", np.uint16)])
-_BFLOAT_FORMAT = np.empty(1, _BFLOAT).data.format
 _UNTYPED = (bytes, bytearray, mmap.mmap)
 
 # The caller's arrays with the inputs first, their views, their count of elements, and whether the
 # caller gave the outputs.
 Arrays = tuple[tuple[Any, ...], list[memoryview], int, bool]
+# A parameter's name, bytes an element and shape rule, and its array's bytes an item and shape.
+Given = tuple[str, int, int, int, tuple[int, ...]]
 
 
 def view_of(array: Any, name: str) -> memoryview:
@@ -42,18 +38,42 @@ def _is_bfloat(array: Any) -> bool:
 
 
 def _view_without_buffer(array: Any, name: str) -> memoryview:
-    if isinstance(array, np.ndarray) and _is_bfloat(array):
-        return np.asarray(array).view(_BFLOAT).data
+    if isinstance(array, np.ndarray) and array.dtype.kind == "V" and not array.dtype.hasobject:
+        return np.asarray(array).view(f"V{array.itemsize}").data  # Buffers have no bfloat16.
     if not hasattr(array, "data_ptr"):
         raise TypeError(
             f"{name} must be an array of numbers in host memory, not {type(array).__name__}"
         )
     try:
         if _is_bfloat(array):
-            return memoryview(array.view(sys.modules["torch"].int16).numpy().view(_BFLOAT))
+            return memoryview(array.view(sys.modules["torch"].int16).numpy().view("V2"))
         return memoryview(array.numpy())
     except (TypeError, RuntimeError) as refusal:
         raise TypeError(f"{name} cannot be used as it is: {refusal}") from None
+
+
+def dtype_text(dtype: Any) -> str:
+    """As a .npy file has it, which is how the core takes it."""
+    if dtype.subdtype:
+        return f"({dtype_text(dtype.subdtype[0])}, {dtype.shape})"
+    if dtype.names is None:
+        return repr(dtype.str)
+    fields, end = [], 0
+    for name in sorted(dtype.names, key=lambda name: dtype.fields[name][1]):
+        field, offset = dtype.fields[name][:2]
+        if offset < end:
+            raise TypeError(f"the fields of {dtype} overlap; pass .view('V1') if that is meant")
+        fields.append(f"('', '|V{offset - end}'), ({name!r}, {dtype_text(field)}), ")
+        end = offset + field.itemsize
+    return f"[{''.join(fields)}('', '|V{dtype.itemsize - end}')]"
+
+
+def _dtype_text_of(array: Any, view: memoryview) -> str:
+    if isinstance(array, np.ndarray):
+        return dtype_text(array.dtype)
+    if isinstance(view.obj, _UNTYPED) and view.format == "B":
+        return "'|V1'"
+    return "'<V2'" if _is_bfloat(array) else dtype_text(np.asarray(view).dtype)
 
 
 def _has_masked_values(array: Any) -> bool:
@@ -66,7 +86,7 @@ class Described(NamedTuple):
 
     name: str
     kind: str
-    value_bytes: int  # A struct counts as one value.
+    value_bytes: int
     type_bytes: int
     element_bytes: int
     is_vector: bool
@@ -74,6 +94,8 @@ class Described(NamedTuple):
     written: bool
     in_place: bool
     uploaded: bool  # By a plan, so that an output keeps what the kernel does not write.
+    dtype: str  # As a .npy file has it.
+    shape_rule: int
 
 
 class Parameter:
@@ -84,20 +106,19 @@ class Parameter:
         self.name, kind, value_bytes = described[:3]
         self.element_bytes = described.element_bytes
         self.written = described.written
-        self.dtype = np.dtype({"V": "V1", "E": "u2"}.get(kind, f"{kind}{value_bytes}"))
-        codes = [code for code in _CODES.get(kind, "") if struct.calcsize(code) == value_bytes]
-        if kind == "f" and self.element_bytes % (2 * value_bytes) == 0:
-            codes += ["Z" + code for code in codes]  # Complex numbers, for float2 and double2.
-        if self.dtype == np.float16:
-            codes.append("H")  # Its bits.
-        self._formats = {order + code for order in ("", "@", "=", "<") for code in codes}
-        if kind == "E":
-            self._formats.add(_BFLOAT_FORMAT)
+        self.dtype = np.dtype(f"{kind.replace('E', 'V')}{value_bytes}")
+        self._last_fit: tuple[Any, ...] = ()
+
+    def given(self, item_bytes: int, shape: tuple[int, ...] | None) -> Given:
+        return self.name, self.element_bytes, self.described.shape_rule, item_bytes, shape or ()
 
     def view(self, array: Any) -> memoryview:
         view = view_of(array, self.name)
-        if view.format not in self._formats and not isinstance(array, _UNTYPED):
-            self._check_struct(array, view)
+        form = (type(view.obj), view.format, view.shape, getattr(array, "dtype", None))
+        if form != self._last_fit:
+            given = self.given(view.itemsize, view.shape)
+            _core.check_type(given, _dtype_text_of(array, view), self.described.dtype)
+            self._last_fit = form
         if type(array) is not np.ndarray and _has_masked_values(array):
             raise TypeError(
                 f"{self.name} has masked values, which the kernel would not see; use .filled()"
@@ -106,31 +127,23 @@ class Parameter:
             raise UsageError(f"{self.name} is read-only, and the kernel writes it")
         return view
 
-    # A struct's fields are not known. It is one record, or a whole number of plain values.
-    def _check_struct(self, array: Any, view: memoryview) -> None:
-        _, kind, value_bytes, type_bytes, element_bytes, *_ = self.described
-        wanted = "bfloat16" if kind == "E" else str(self.dtype)
-        if kind == "V":
-            wanted = f"records of {value_bytes} bytes"
-            dtype = np.asarray(view).dtype
-            if dtype.names and dtype != _BFLOAT:
-                fits = view.itemsize in (value_bytes, type_bytes, element_bytes)
-            else:
-                fits = element_bytes % max(1, view.itemsize) == 0
-            if fits and dtype.isnative and not dtype.hasobject:
-                return
-        found = getattr(array, "dtype", f"the format {view.format!r}")
-        size = f", of {view.itemsize} bytes each" if kind == "V" else ""
-        raise TypeError(f"{self.name} must be {wanted}, but has {found}{size}")
+    def _takes(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bool:
+        given = self.given(dtype.itemsize, shape)
+        try:
+            _core.check_type(given, dtype_text(dtype), self.described.dtype)
+        except TypeError:
+            return False
+        return True
 
     def new_array(self, size: int, shape: tuple[int, ...] | None, inputs: tuple[Any, ...]) -> Any:
-        """It has `size` bytes, and `shape` where that holds as many values."""
+        """It has `size` bytes, and `shape` where that suits as many of its elements."""
         if self.described.in_place:
             raise TypeError(f"the kernel changes {self.name} in place, so pass it as out")
         dtype = self._new_dtype(inputs)
         if (
             not (self.described.follows_count and shape)
             or math.prod(shape) * dtype.itemsize != size
+            or (len(shape) > 1 and not self._takes(dtype, shape))
         ):
             rows, width = size // self.element_bytes, self.element_bytes // dtype.itemsize
             shape = (rows, width) if width > 1 else (rows,)
@@ -150,6 +163,10 @@ class Parameter:
         return self.dtype
 
 
+def check_shapes(views: Iterable[tuple[Parameter, memoryview]]) -> None:
+    _core.check_shapes([parameter.given(view.itemsize, view.shape) for parameter, view in views])
+
+
 class Signature:
     """All the arrays of a kernel, with the inputs first."""
 
@@ -165,8 +182,7 @@ class Signature:
         self._last_sizes: tuple[int, list[int]] = (-1, [])
         counted = [place for place, array in enumerate(arrays) if array.follows_count]
         self._leader = counted[0] if counted else None
-        read = [place for place in counted if arrays[place].in_place or not arrays[place].written]
-        self._paired = list(zip(read, read[1:], strict=False))
+        self._last_shapes: list[tuple[int, ...] | None] = []
 
     def check(self, inputs: tuple[Any, ...], out: Any) -> tuple[Any, Arrays]:
         """Also returns `out`, which is made if it is None."""
@@ -191,9 +207,10 @@ class Signature:
         sizes = self._sizes(count)
         if [view.nbytes for view in views] != sizes:
             self._refuse_lengths(views, sizes)
-        for one, other in self._paired:
-            if views[one].shape != views[other].shape:
-                self._warn_of_shapes(arrays, views, one, other)
+        shapes = [view.shape for view in views]
+        if shapes != self._last_shapes:
+            check_shapes(zip(self._parameters, views, strict=True))
+            self._last_shapes = shapes
         return out, (arrays, views, count, out_is_given)
 
     def _sizes(self, count: int) -> list[int]:
@@ -209,18 +226,6 @@ class Signature:
                     f"{parameter.name} has {view.nbytes / parameter.element_bytes:.15g} elements, "
                     f"but must have {size // parameter.element_bytes}"
                 )
-
-    def _warn_of_shapes(
-        self, arrays: tuple[Any, ...], views: list[memoryview], *places: int
-    ) -> None:
-        one, other = (views[place].shape or () for place in places)
-        is_typed = not any(isinstance(arrays[place], _UNTYPED) for place in places)
-        if is_typed and math.prod(one) == math.prod(other) > 1:
-            names = " and ".join(self._parameters[place].name for place in places)
-            warn(
-                f"{names} have the shapes {one} and {other}; their values are paired in the order "
-                "of memory, and not broadcast. Give them one shape if that is what you mean"
-            )
 
     def _new_outputs(self, inputs: tuple[Any, ...]) -> Any:
         count, shape = self._elements, None

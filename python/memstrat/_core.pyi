@@ -1,7 +1,7 @@
 from array import array
 from collections.abc import Callable
 
-from memstrat._arrays import Arrays
+from memstrat._arrays import Arrays, Given
 from memstrat._own_data import Views
 from memstrat._scalars import Described
 from memstrat._source import Source
@@ -13,7 +13,7 @@ class Pin: ...
 class Feed: ...
 
 # The fields of Described in _arrays.py.
-_Array = tuple[str, str, int, int, int, bool, bool, bool, bool, bool]
+_Array = tuple[str, str, int, int, int, bool, bool, bool, bool, bool, str, int]
 
 version: str
 
@@ -24,6 +24,13 @@ def describe(plan: Handle, /) -> tuple[bytes, str, list[_Array], list[Described]
 
 # Each array's bytes.
 def sizes(plan: Handle, count: int, /) -> list[int]: ...
+
+# Both dtypes are as in a .npy file: the array's, and the parameter's.
+def check_type(array: Given, dtype: str, wanted: str, /) -> None: ...
+def check_shapes(arrays: list[Given], /) -> None: ...
+
+# None if the type cannot hold it.
+def pack_number(kind: str, size: int, number: float, /) -> bytes | None: ...
 
 # The counts are the elements, runs, device, threads and executions in flight.
 def open(

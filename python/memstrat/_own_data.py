@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memstrat._arrays import Described, Parameter
+from memstrat._arrays import Described, Parameter, check_shapes
 from memstrat.errors import UsageError
 
 # One for each of the kernel's arrays, or None where nothing was given.
@@ -14,10 +14,13 @@ def views_of(inputs: Any, expect: Any, described: list[tuple[Any, ...]]) -> tupl
     arrays = [Described(*array) for array in described]
     read = [array.name for array in arrays if array.in_place or not array.written]
     written = [array.name for array in arrays if array.written]
-    return (
-        _views(arrays, _by_name("inputs", inputs, read), "inputs"),
-        _views(arrays, _by_name("expect", expect, written), "expect"),
-    )
+    # Measuring works on copies, so an array may be read-only.
+    parameters = [Parameter(array._replace(written=False)) for array in arrays]
+    given = _views(parameters, _by_name("inputs", inputs, read), "inputs")
+    expected = _views(parameters, _by_name("expect", expect, written), "expect")
+    pairs = zip(2 * parameters, given + expected, strict=True)
+    check_shapes((parameter, view) for parameter, view in pairs if view is not None)
+    return given, expected
 
 
 def _by_name(option: str, given: Any, names: list[str]) -> Mapping[str, Any]:
@@ -32,17 +35,11 @@ def _by_name(option: str, given: Any, names: list[str]) -> Mapping[str, Any]:
     return dict(zip(names, arrays, strict=True))
 
 
-def _views(arrays: list[Described], given: Mapping[str, Any], option: str) -> Views:
-    names = [array.name for array in arrays]
+def _views(parameters: list[Parameter], given: Mapping[str, Any], option: str) -> Views:
+    names = [parameter.name for parameter in parameters]
     for name in given:
         if name not in names:
             raise UsageError(
                 f"{option}=: the kernel has no array called {name}, only ({', '.join(names)})"
             )
-    # Measuring works on copies, so an array may be read-only.
-    return [
-        Parameter(array._replace(written=False)).view(given[array.name])
-        if array.name in given
-        else None
-        for array in arrays
-    ]
+    return [p.view(given[p.name]) if p.name in given else None for p in parameters]

@@ -2,40 +2,26 @@
 
 import math
 import numbers
-import struct
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from memstrat import _core
+from memstrat._arrays import dtype_text
 from memstrat.errors import UsageError
 
-# A scalar's name, kind, bytes a value, bytes, offset in the arguments, and if it sets a length.
-Described = tuple[str, str, int, int, int, bool]
-
-_REALS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
-_BFLOAT_DIGITS = 8
-_BFLOAT_LEAST_EXPONENT = -133
-
-
-def _nearest_bfloat(real: float) -> float:
-    if real == 0 or not math.isfinite(real):
-        return real
-    step = 2.0 ** max(math.frexp(real)[1] - _BFLOAT_DIGITS, _BFLOAT_LEAST_EXPONENT)
-    return round(real / step) * step
+# A scalar's name, kind, bytes a value, bytes, offset in the arguments, whether it sets a length,
+# and its dtype as a .npy file has it.
+Described = tuple[str, str, int, int, int, bool, str]
 
 
 class _Scalar:
-    def __init__(
-        self, name: str, kind: str, value_size: int, size: int, offset: int, sets_a_length: bool
-    ) -> None:
-        self._name = name
-        self._kind = kind
-        self._value_size = value_size
-        self._size = size
-        self.place = slice(offset, offset + size)
-        self.sets_a_length = sets_a_length
+    def __init__(self, described: Described) -> None:
+        self._name, self._kind, self._value_size, self._size, offset = described[:5]
+        self.sets_a_length, self._dtype = described[5:]
+        self.place = slice(offset, offset + self._size)
 
     def pack(self, value: Any) -> bytes:
         if self._kind == "V":
@@ -46,13 +32,14 @@ class _Scalar:
 
     def _pack_struct(self, value: Any) -> bytes:
         is_record = isinstance(value, np.void | np.ndarray) and value.dtype.kind == "V"
-        if not (isinstance(value, bytes | bytearray) or (is_record and not value.dtype.hasobject)):
+        if not (is_record or isinstance(value, bytes | bytearray)):
             raise TypeError(
                 f"{self._name} is a struct, so it must be a NumPy record or bytes, "
                 f"not {type(value).__name__}"
             )
-        if is_record and not value.dtype.isnative:
-            raise TypeError(f"{self._name} has the other byte order")
+        if is_record:
+            given = (self._name, self._size, 0, value.itemsize, value.shape)
+            _core.check_type(given, dtype_text(value.dtype), self._dtype)
         packed = bytes(value.tobytes() if is_record else value)
         if len(packed) != self._size:
             raise TypeError(f"{self._name} is a struct of {self._size} bytes, not {len(packed)}")
@@ -60,6 +47,12 @@ class _Scalar:
 
     def _parts(self, value: Any) -> Any:
         count = self._size // self._value_size
+        if isinstance(value, np.void | np.ndarray) and value.dtype.names not in (
+            None,
+            tuple("xyzw"[:count]),
+            tuple(f"f{place}" for place in range(count)),
+        ):
+            raise TypeError(f"{self._name} is a vector, but has the fields {value.dtype.names}")
         parts = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(parts, complex):
             parts = (parts.real, parts.imag)
@@ -68,47 +61,40 @@ class _Scalar:
         return parts
 
     def _pack_number(self, value: Any) -> bytes:
-        if type(value) not in (int, float):
-            value = self._plain_number(value)
-        try:
-            packed = self._pack_real(value) if self._kind in "fE" else self._pack_whole(value)
-        except (OverflowError, ValueError):
-            packed = None
+        number = value if type(value) in (int, float) else self._plain_number(value)
+        packed = None if number is None else _core.pack_number(self._kind, self._value_size, number)
         if packed is None:
             held = "bfloat16" if self._kind == "E" else np.dtype(f"{self._kind}{self._value_size}")
             raise UsageError(f"{self._name} is {held}, which cannot hold {value}")
         return packed
 
-    def _plain_number(self, value: Any) -> Any:
+    def _plain_number(self, value: Any) -> float | None:
+        """An int or a float, or None if that would lose more than a fraction's last digits."""
+        if np.ma.is_masked(value):
+            raise TypeError(f"{self._name} is masked")
         is_one = hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1
-        number = value.item() if is_one else value
+        number: Any = value.item() if is_one else value
+        if isinstance(number, numbers.Integral):
+            return int(number)
         if not isinstance(number, numbers.Real | Decimal):
             raise TypeError(f"{self._name} must be a real number, not {type(value).__name__}")
-        return number
-
-    def _pack_whole(self, value: Any) -> bytes | None:
-        whole = int(value)
-        if whole != value or (self._kind == "b" and whole > 1):
+        try:
+            real = float(number)
+        except (OverflowError, ValueError):
             return None
-        return whole.to_bytes(self._value_size, "little", signed=self._kind == "i")
-
-    # Only a fraction's last digits may be lost, as 0.1 has no exact float.
-    def _pack_real(self, value: Any) -> bytes | None:
-        if self._kind == "E":
-            real = _nearest_bfloat(float(value))
-            packed = _REALS[4].pack(real)[2:]
-        else:
-            packed = _REALS[self._value_size].pack(float(value))
-            (real,) = _REALS[self._value_size].unpack(packed)
-        must_be_exact = isinstance(value, int) or real == 0 or math.isinf(real)
-        return None if must_be_exact and real != value else packed
+        if real == 0 or not math.isfinite(real):
+            return real if real == number or math.isnan(real) else None
+        if self._kind in "fE" and not str(number).lstrip("-").isdigit():
+            return real
+        whole = int(number)  # type: ignore[arg-type]
+        return whole if whole == number else None
 
 
 class Scalars:
     """The scalars of a kernel, with their usual values."""
 
     def __init__(self, described: list[Described], usual: bytes) -> None:
-        self._by_name = {scalar[0]: _Scalar(*scalar) for scalar in described}
+        self._by_name = {scalar[0]: _Scalar(scalar) for scalar in described}
         self._usual = usual
 
     def pack(self, values: Mapping[str, Any], for_one_call: bool = True) -> bytes:

@@ -2,45 +2,23 @@
 
 #include "base/names.h"
 #include "cli/npy.h"
+#include "compiler/fields.h"
 
 #include <string.h>
 
-static NpyType natural_type(const ParameterType *type) {
-    switch (type->kind) {
-    case FLOAT_VALUES:
-        return (NpyType){'f', type->value_size};
-    case SIGNED_VALUES:
-        return (NpyType){'i', type->value_size};
-    case UNSIGNED_VALUES:
-    case BFLOAT_VALUES:
-        return (NpyType){'u', type->value_size};
-    case BOOL_VALUES:
-        return (NpyType){'b', 1};
-    default:
-        return (NpyType){NPY_STRUCTURED, type->size};
-    }
-}
-
-static bool check_type(const Parameter *parameter, NpyType found, Error *error) {
-    const ParameterType *type = &parameter->type;
-    NpyType wanted = natural_type(type);
-    bool typeless = type->kind == OPAQUE_VALUES || type->kind == BFLOAT_VALUES;
-    bool is_pair = type->kind == FLOAT_VALUES && type->size % (2 * type->value_size) == 0;
-    if (found.size == wanted.size ? found.kind == wanted.kind || (found.kind == 'V' && typeless) ||
-                                        (found.kind == 'b' && wanted.kind == 'u')
-                                  : found.size == 2 * wanted.size && found.kind == 'c' && is_pair) {
-        return true;
-    }
-    Label name = npy_type_name(wanted);
-    Label cure = label_of("save a.astype(np.%s)", wanted.kind == 'b' ? "bool_" : name.text);
-    if (type->kind == OPAQUE_VALUES) {
-        cure = label_of("give the array a dtype with the struct's fields, and align=True");
-    } else if (type->kind == BFLOAT_VALUES) {
-        name = label_of("bfloat16");
-        cure = label_of("save the bits of such numbers, as a.view(np.uint16)");
-    }
-    return FAIL(error, ERROR_USAGE, "it holds %s, but %s takes %s; %s", npy_type_name(found).text,
-                parameter->name, name.text, cure.text);
+static bool check_type(const Kernel *kernel, size_t index, const NpyHeader *header,
+                       const char *file, GivenArray *given, Error *error) {
+    const Parameter *parameter = kernel_array(kernel, index);
+    *given = (GivenArray){parameter->name, shape_of(&kernel->pipeline).arrays[index].size,
+                          kernel_shape_rule(kernel, index), header->item_size, header->shape};
+    Text wanted = {0};
+    fields_say_dtype(kernel, parameter, &wanted);
+    bool ok =
+        (!wanted.failed || FAIL_NO_MEMORY(error)) &&
+        array_check_type(given, (Literal){file + header->dtype_start, file + header->dtype_end},
+                         text_string(&wanted), error);
+    text_free(&wanted);
+    return ok;
 }
 
 // C tells x from X, which name_find does not.
@@ -71,11 +49,12 @@ static bool load(ArrayFiles *files, const Kernel *kernel, const char *word, OwnA
         return FAIL(error, ERROR_USAGE, "%s is given twice", files->own.names[index]);
     }
     const char *path = equals + 1;
+    GivenArray *given = &files->given[files->count];
     Text *contents = &files->contents[files->count++];
     NpyHeader header;
     struct stat identity;
     if (!npy_load(path, &header, contents, &identity, error) ||
-        !check_type(kernel_array(kernel, index), header.type, error)) {
+        !check_type(kernel, index, &header, contents->data, given, error)) {
         return false;
     }
     arrays[index] = (OwnArray){contents->data + header.offset, header.bytes, basename(path)};
@@ -107,6 +86,7 @@ bool array_files_open(ArrayFiles *files, const Kernel *kernel, Invocation *call)
     *own = own_data_for(kernel);
     return load_all(files, kernel, "input", &options->input_files, own->inputs, call) &&
            load_all(files, kernel, "expect", &options->expected_files, own->expected, call) &&
+           arrays_check_shapes(files->given, files->count, &call->error) &&
            request_take_own_data(&options->request, own, &call->error);
 }
 

@@ -3,10 +3,12 @@
 
 #include "cli/invocation.h"
 #include "cli/kernel_data.h"
+#include "compiler/array_rules.h"
 
 typedef struct {
     OwnData own;
     Text contents[2 * MAX_ARRAYS];
+    GivenArray given[2 * MAX_ARRAYS];
     size_t count;
 } ArrayFiles;
 

@@ -1,9 +1,5 @@
 #include "cli/kernel_data.h"
 
-static bool is_integer(const ParameterType *type) {
-    return type->kind == SIGNED_VALUES || type->kind == UNSIGNED_VALUES;
-}
-
 // Indices, offsets and tables tie elements to their places, and a kernel that follows them out of
 // place may leave its arrays. An element function can reach only its own element.
 static bool is_unordered(const Kernel *kernel, const Shape *shape) {
@@ -31,7 +27,8 @@ OwnData own_data_for(const Kernel *kernel) {
         own.holds_floats[i] =
             parameter->type.kind == FLOAT_VALUES || parameter->type.kind == BFLOAT_VALUES;
         own.has_own_length[i] = parameter->has_own_length;
-        if (is_integer(&parameter->type) && parameter->type.value_size <= sizeof(uint64_t)) {
+        if (is_integer_kind(parameter->type.kind) &&
+            parameter->type.value_size <= sizeof(uint64_t)) {
             own.integers[i] =
                 (Integers){parameter->type.value_size, parameter->type.kind == SIGNED_VALUES};
         }

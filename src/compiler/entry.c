@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// In the code below each $ becomes "memstrat_", so that no name or macro of the user's can clash.
 // The numbers are those of ValueKind and Passing.
 // clang-format off
 static const char traits[] =
@@ -42,6 +41,9 @@ static const char traits[] =
     "template <class... $P> struct $list {\n"
     "  template <int $i> using $at = typename $nth<$i, $P...>::$type;\n"
     "  static constexpr int $count = sizeof...($P); };\n"
+    "template <class $T> constexpr bool $agree($T $own, double $wide) {\n"
+    "  double $slack = $T(0.5) == 0 ? 0 : 1e-6 * ($wide < 0 ? -$wide : $wide);\n"
+    "  return $own >= $wide - $slack && $own <= $wide + $slack; }\n"
     "template <class $R, class... $P> __host__ __device__ $list<$P...> $list_of($R (*)($P...));\n";
 
 static const char binders[] =
@@ -96,7 +98,7 @@ static const char reducer[] =
 
 enum { FIELDS = 5, SIZES = 3, BYTES_A_SIZE = 5, BYTES_A_TYPE = FIELDS + SIZES * BYTES_A_SIZE };
 
-PRINTF_LIKE(2) static void add_code(Text *out, const char *format, ...) {
+void entry_add_code(Text *out, const char *format, ...) {
     Text code = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -141,33 +143,74 @@ static void write_value_types(Text *out) {
         for (int length = 0; length <= (types[i].vectors ? 4 : 0); length++) {
             Label name =
                 length ? label_of("%s%d", types[i].vectors, length) : label_of("%s", types[i].name);
-            add_code(out, "template <> struct $values<%s> : $are<%d, sizeof(%s), %d> {};\n",
-                     name.text, types[i].kind, types[i].name, length > 0);
+            entry_add_code(out, "template <> struct $values<%s> : $are<%d, sizeof(%s), %d> {};\n",
+                           name.text, types[i].kind, types[i].name, length > 0);
         }
     }
     for (int i = 0; i < 4; i++) {
-        add_code(out, "template <> struct $values<%s%s> : $are<%d, 2, %d> {};\n",
-                 i < 2 ? "__half" : "__nv_bfloat16", i % 2 ? "2" : "",
-                 i < 2 ? FLOAT_VALUES : BFLOAT_VALUES, i % 2);
+        entry_add_code(out, "template <> struct $values<%s%s> : $are<%d, 2, %d> {};\n",
+                       i < 2 ? "__half" : "__nv_bfloat16", i % 2 ? "2" : "",
+                       i < 2 ? FLOAT_VALUES : BFLOAT_VALUES, i % 2);
     }
 }
 
 static void write_descriptions(const Declarations *declarations, Text *out) {
     static const char *const sizes[SIZES][2] = {
         {"sizeof", "$bare"}, {"alignof", "$bare"}, {"sizeof", "$item"}};
-    add_code(out, "extern \"C\" { __device__ unsigned char $types[] = {\n");
+    entry_add_code(out, "extern \"C\" { __device__ unsigned char $types[] = {\n");
     for (size_t i = 0; i < declarations->count; i++) {
-        add_code(out,
-                 "$d%zu::$passing, $d%zu::$fixed, $d%zu::$held::$kind, $d%zu::$held::$size, "
-                 "$d%zu::$held::$vector,\n",
-                 i, i, i, i, i);
+        entry_add_code(out,
+                       "$d%zu::$passing, $d%zu::$fixed, $d%zu::$held::$kind, $d%zu::$held::$size, "
+                       "$d%zu::$held::$vector,\n",
+                       i, i, i, i, i);
         for (size_t k = 0; k < (size_t)SIZES * BYTES_A_SIZE; k++) {
-            add_code(out, "(unsigned char)(%s($d%zu::%s) >> %zu), ", sizes[k / BYTES_A_SIZE][0], i,
-                     sizes[k / BYTES_A_SIZE][1], 8 * (k % BYTES_A_SIZE));
+            entry_add_code(out, "(unsigned char)(%s($d%zu::%s) >> %zu), ",
+                           sizes[k / BYTES_A_SIZE][0], i, sizes[k / BYTES_A_SIZE][1],
+                           8 * (k % BYTES_A_SIZE));
         }
     }
-    add_code(out, "$all::$count + %zu}; }\n",
-             declarations->count - declarations->function.count + 1);
+    entry_add_code(out, "$all::$count + %zu}; }\n",
+                   declarations->count - declarations->function.count + 1);
+}
+
+// Adds one value of a list in braces with its arithmetic done in doubles. Returns where it ends.
+static const char *widen_value(const char *start, Text *widened, bool *has_arithmetic) {
+    bool follows_operand = false;
+    const char *at = start;
+    for (int depth = 0; *at && (depth > 0 || !strchr("{},=", *at));) {
+        char *end = (char *)at + 1;
+        if (isdigit((unsigned char)*at) && (at == start || !isalpha((unsigned char)at[-1]))) {
+            (void)strtold(at, &end); // The sign of an exponent is no operator.
+        }
+        bool is_operator = follows_operand && strchr("+-*/<", *at);
+        if (is_operator && *at != '<') {
+            text_put(widened, strchr("+-", *at) ? " + 0.0 " : " * 1.0 ");
+        }
+        text_append(widened, at, (size_t)(end - at));
+        *has_arithmetic |= is_operator;
+        depth += (*at == '(') - (*at == ')');
+        follows_operand = isblank((unsigned char)*at) ? follows_operand : !strchr("(,+-*/<", *at);
+        at = end;
+    }
+    return at;
+}
+
+// The compiler would drop a remainder, or overflow, without a word.
+static void write_tests_of_arithmetic(const Declaration *named, Text *out) {
+    for (const char *at = named->value; *at; at += *at != '\0') {
+        Text widened = {0};
+        bool has_arithmetic = false;
+        const char *start = at;
+        at = widen_value(start, &widened, &has_arithmetic);
+        if (has_arithmetic) {
+            entry_add_code(out,
+                           " static_assert($agree(%.*s, %s), \"a value of %s overflows, or divides "
+                           "whole numbers with a remainder; write it as a number\");",
+                           (int)(at - start), start, text_string(&widened), named->name);
+        }
+        out->failed |= widened.failed;
+        text_free(&widened);
+    }
 }
 
 // nvcc makes infinity of a number that is too large, without a word, but refuses one that is too
@@ -175,7 +218,7 @@ static void write_descriptions(const Declarations *declarations, Text *out) {
 // one.
 static void write_test_of_value(const Declaration *named, size_t index, Text *out) {
     Label unfit = {""};
-    add_code(out, " __device__ $box%zu $tested%zu = {", index, index);
+    entry_add_code(out, " __device__ $box%zu $tested%zu = {", index, index);
     for (const char *at = named->value, *next = NULL; *at; at = next) {
         char *end = (char *)at;
         long double value = isdigit((unsigned char)*at) || *at == '.' ? strtold(at, &end) : 0;
@@ -201,19 +244,22 @@ static void write_named(const Declarations *declarations, size_t index, Text *ou
     const Declaration *named = &declarations->named[index];
     add_place(out, named->place);
     if (index >= declarations->function.count) {
-        add_code(out,
-                 "using $d%zu = $parameter<decltype(::%s) &>; extern \"C\" { __device__ const void "
-                 "*$variable%zu = &::%s; }\n",
-                 index, named->name, index, named->name);
+        entry_add_code(
+            out,
+            "using $d%zu = $parameter<decltype(::%s) &>; extern \"C\" { __device__ const void "
+            "*$variable%zu = &::%s; }\n",
+            index, named->name, index, named->name);
         return;
     }
-    add_code(out, "using $p%zu = $all::$at<%zu>; using $d%zu = $parameter<$p%zu>; ", index, index,
-             index, index);
+    entry_add_code(out, "using $p%zu = $all::$at<%zu>; using $d%zu = $parameter<$p%zu>; ", index,
+                   index, index, index);
     if (named->declared == DECLARED_SCALAR && named->value && named->value[0] == '{') {
-        add_code(out,
-                 "struct $box%zu { $d%zu::$bare $value; char $end[2]; }; extern \"C\" { __device__ "
-                 "$box%zu $value%zu = {%s, {1, 1}}; }",
-                 index, index, index, index, named->value);
+        write_tests_of_arithmetic(named, out);
+        entry_add_code(
+            out,
+            "struct $box%zu { $d%zu::$bare $value; char $end[2]; }; extern \"C\" { __device__ "
+            "$box%zu $value%zu = {%s, {1, 1}}; }",
+            index, index, index, index, named->value);
         write_test_of_value(named, index, out);
     }
     text_put(out, "\n");
@@ -233,10 +279,10 @@ static void write_call(const Declarations *declarations, Text *out) {
         size_t width = named->width ? named->width : declarations->width;
         text_put(out, i ? ", " : "");
         if (is_reduction(named->declared)) {
-            add_code(out, "$r%zu.$take()", i);
+            entry_add_code(out, "$r%zu.$take()", i);
         } else {
-            add_code(out, "$get<$p%zu, %d>($a%zu, $i, %zu)", i, entry_step_of(named), i,
-                     named->declared == DECLARED_CONSTANT ? 0 : width);
+            entry_add_code(out, "$get<$p%zu, %d>($a%zu, $i, %zu)", i, entry_step_of(named), i,
+                           named->declared == DECLARED_CONSTANT ? 0 : width);
         }
     }
     text_put(out, ");\n");
@@ -244,25 +290,26 @@ static void write_call(const Declarations *declarations, Text *out) {
 
 static void write_kernel(const Declarations *declarations, Text *out) {
     size_t count = declarations->function.count;
-    add_code(out, "%s%sextern \"C\" __global__ void " ENTRY_NAME "(unsigned long long $count",
-             binders, reducer);
+    entry_add_code(out, "%s%sextern \"C\" __global__ void " ENTRY_NAME "(unsigned long long $count",
+                   binders, reducer);
     for (size_t i = 0; i < count; i++) {
-        add_code(out, ", $d%zu::$carried $a%zu", i, i);
+        entry_add_code(out, ", $d%zu::$carried $a%zu", i, i);
     }
     text_put(out, ") {\n");
     for (size_t i = 0; i < count; i++) {
         Declared declared = declarations->named[i].declared;
         if (is_reduction(declared)) {
-            add_code(out, "$reducer<$p%zu, %d> $r%zu($a%zu, $count == 1);\n", i,
-                     (int)declared - DECLARED_SUM, i, i);
+            entry_add_code(out, "$reducer<$p%zu, %d> $r%zu($a%zu, $count == 1);\n", i,
+                           (int)declared - DECLARED_SUM, i, i);
         }
     }
-    add_code(out, "for (unsigned long long $i = 1ULL * blockIdx.x * blockDim.x + threadIdx.x; $i < "
-                  "$count; $i += 1ULL * gridDim.x * blockDim.x)\n");
+    entry_add_code(
+        out, "for (unsigned long long $i = 1ULL * blockIdx.x * blockDim.x + threadIdx.x; $i < "
+             "$count; $i += 1ULL * gridDim.x * blockDim.x)\n");
     write_call(declarations, out);
     for (size_t i = 0; i < count; i++) {
         if (is_reduction(declarations->named[i].declared)) {
-            add_code(out, "$r%zu.$end();\n", i);
+            entry_add_code(out, "$r%zu.$end();\n", i);
         }
     }
     text_put(out, "}\n");
@@ -272,21 +319,22 @@ void entry_write(const Declarations *declarations, Text *out) {
     const Function *function = &declarations->function;
     text_put(out, "\n");
     add_place(out, function->place);
-    add_code(out, "%s", traits);
+    entry_add_code(out, "%s", traits);
     write_value_types(out);
     // These warn that a number in braces does not fit its field.
-    add_code(out, "#pragma nv_diag_error 68, 69, 2361, 2362, 2364\n");
+    entry_add_code(out, "#pragma nv_diag_error 62, 63, 68, 69, 2361, 2362, 2364\n");
     add_place(out, function->place);
-    add_code(out, "using $all = decltype($list_of(&::%s));\n", function->name.text);
+    entry_add_code(out, "using $all = decltype($list_of(&::%s));\n", function->name.text);
     for (size_t i = 0; i < declarations->count; i++) {
         write_named(declarations, i, out);
     }
     write_descriptions(declarations, out);
     if (function->is_global) {
-        add_code(out,
-                 "extern \"C\" __global__ void $find(const void **$out) { *$out = (const void "
-                 "*)&::%s; }\n",
-                 function->name.text);
+        entry_add_code(
+            out,
+            "extern \"C\" __global__ void $find(const void **$out) { *$out = (const void "
+            "*)&::%s; }\n",
+            function->name.text);
     } else {
         write_kernel(declarations, out);
     }

@@ -14,6 +14,8 @@
 int entry_step_of(const Declaration *named);
 
 void entry_write(const Declarations *declarations, Text *out);
+// Each $ becomes "memstrat_", so that no name or macro of the user's can clash.
+PRINTF_LIKE(2) void entry_add_code(Text *out, const char *format, ...);
 
 // False unless the PTX describes exactly as many as were declared.
 bool entry_read_types(const char *ptx, size_t count, ParameterType *types);

@@ -1,6 +1,7 @@
 // kernel_open: from source text to a pipeline.
 #include "base/files.h"
 #include "compiler/entry.h"
+#include "compiler/fields.h"
 #include "compiler/kernel.h"
 #include "compiler/launch.h"
 #include "compiler/numbers.h"
@@ -49,6 +50,7 @@ static bool compile(Kernel *kernel, const KernelSource *source, Error *error) {
     Error why = {0};
     if (declarations_read(&sources, &kernel->declarations, &why)) {
         entry_write(&kernel->declarations, &kernel->appended);
+        fields_write(sources.source, kernel->declarations.count, &kernel->appended);
     }
     return (!kernel->appended.failed || FAIL_NO_MEMORY(error)) &&
            source_compile(&kernel->file, kernel->preprocessed.compiler,

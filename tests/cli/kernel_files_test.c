@@ -129,6 +129,14 @@ Test(kernel_files, constant_memory_that_nothing_sets_gets_a_warning) {
 Test(kernel_files, a_number_in_braces_must_fit_its_field) {
     static const char *const cases[][2] = {
         {"'p={1e30 * 1e30, 1}'", "does not fit"},
+        {"'p={1e30f * 1e30f, 1}'", "out of range"},
+        {"'p={1e30f * 1e30f, 1}' -DHOST", "error"},
+        {"'p={1e-30f * 1e-30f, 1}' -DHOST", "error"},
+        {"'p={-1, 3e38f+3e38f}'", "out of range"},
+        {"'p={1/2, 1}'", "divides whole numbers"},
+        {"'q={1, 1 << 40}'", "shift count"},
+        {"'q={1, 2.5 * (1 / 2)}' -DHOST", "divides whole numbers"},
+        {"'q={1, 2147483647 + 1}'", "a value of q overflows"},
         {"'p={16777217, 1}'", "cannot be represented"},
         {"'p={1, -1e60}' -DHOST", "does not fit"},
         {"'q={1e60, 1}' -DHOST", "does not fit"},
@@ -137,7 +145,9 @@ Test(kernel_files, a_number_in_braces_must_fit_its_field) {
         {"'q={1e-60f, 1}' -DHOST", "1e-60f does not fit"},
     };
     shell(0, "cat >k.cu <<END\nstruct Q { float a; double b; };\n"
-             "#pragma memstrat scalar p {1, .5f}\n#pragma memstrat scalar q {3.4028235e38, 1e60}\n"
+             "#pragma memstrat scalar p {-1e-3f / 3, 8 / 2 - .5e+1f}\n#pragma memstrat scalar q "
+             "{3.4028235e38, "
+             "1e60}\n"
              "__device__ void element(const float &x, float &y, float2 p, Q q) { y = x; }\n"
              "#ifdef HOST\nint main() {}\n#endif\nEND\n");
     shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu -DHOST");

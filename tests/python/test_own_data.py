@@ -51,7 +51,7 @@ def command(tmp_path, monkeypatch, capfd):
 
 
 BOTH = "--input x=x.npy --expect y=y.npy"
-PAIR = np.dtype([(("a title", "é'"), "u1"), ("b", [("c", "f8", (2,))])], align=True)
+PAIR = np.dtype([(("a title", "a"), "u1"), ("b", [("c", ("f8", (2,)), (1,))])], align=True)
 
 
 @pytest.mark.filterwarnings("ignore:Stored array in format")
@@ -65,16 +65,16 @@ PAIR = np.dtype([(("a title", "é'"), "u1"), ("b", [("c", "f8", (2,))])], align=
         ("double", "", "f8"),
         ("float2", "", "c8"),
         ("__half", "#include <cuda_fp16.h>", "f2"),
-        ("__nv_bfloat16", "#include <cuda_bf16.h>", "u2"),
-        ("Pair", "struct Pair { long long a; double c[2]; };", PAIR),
+        ("__nv_bfloat16", "#include <cuda_bf16.h>", "V2"),
+        ("Pair", "struct Pair { unsigned char a; struct { double c[1][2]; } b; };", PAIR),
     ],
 )
 def test_each_type_arrives_as_numpy_has_it(command, name, before, dtype):
-    x = (np.arange(60) % 7).reshape(3, 4, 5).astype(dtype)
+    x = (np.arange(60) % 7).astype("u2" if dtype == "V2" else dtype)
     x = np.frombuffer(x.tobytes(), dtype)
     assert "expected values of y (y.npy)" in command(0, copy_of(name, before), BOTH, x=x, y=x)
     assert "first at index 0" in command(1, copy_of(name, before), BOTH, y=x[::-1])
-    assert "it holds float32, but x takes" in command(
+    assert "but has float32" in command(
         2, copy_of(name, before).replace("float2", "int2"), BOTH, x=np.ones(4, "f4")
     )
 
@@ -112,10 +112,12 @@ def test_a_file_that_does_not_fit_gets_the_cause_and_the_cure(command):
         return command(2, NEGATE, f"--input x=x.npy {words}", **arrays)
 
     assert "x=x.npy: No such file" in refusal()
-    assert "holds int64, but x takes int32; save a.astype(np.int32)" in refusal(x=X.astype("i8"))
-    assert "holds uint32" in refusal(x=X.astype("u4"))
-    assert "holds text" in refusal(x=np.array(["a"]))
-    assert "holds datetime64" in refusal(x=X.astype("M8[ns]"))
+    assert "must be int32, but has int64; convert it with .astype('int32')" in refusal(
+        x=X.astype("i8")
+    )
+    assert "has uint32" in refusal(x=X.astype("u4"))
+    assert "has U1" in refusal(x=np.array(["a"]))
+    assert "has datetime64" in refusal(x=X.astype("M8[ns]"))
     assert "big-endian" in refusal(x=X.astype(">i4"))
     assert "big-endian" in refusal(x=np.zeros(3, [("a", "<i2"), ("b", ">i2")]))
     assert "Fortran order" in refusal(x=X.reshape(10, 100).T)
@@ -144,6 +146,20 @@ def test_a_file_that_does_not_fit_gets_the_cause_and_the_cure(command):
     ]:
         Path("x.npy").write_bytes(contents)
         assert cause in refusal()
+
+
+def test_files_follow_the_rules_of_a_plan(command):
+    body = copy_of("Body", "struct Body { float x, m; };")
+    for dtype in "f8", "i4", [("m", "f4"), ("x", "f4")], [("é'", "f4"), ("m", "f4")]:
+        assert "x must be" in command(2, body, "--input x=x.npy", x=np.zeros(4, dtype))
+    command(0, body, BOTH, x=np.ones((4, 2), "f4"), y=np.ones(4, [("x", "f4"), ("m", "f4")]))
+    assert "shape (..., 2), but has the shape (2, 4)" in command(
+        2, body, BOTH, y=np.ones((2, 4), "f4")
+    )
+    assert "but has bool" in command(2, copy_of("unsigned char"), BOTH, x=np.ones(4, "?"))
+    assert "shapes (10, 100) and (100, 10)" in command(
+        2, NEGATE, BOTH, x=X.reshape(10, 100), y=-X.reshape(100, 10)
+    )
 
 
 def test_a_wrong_answer_makes_every_strategy_wrong(command):

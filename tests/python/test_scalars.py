@@ -1,6 +1,8 @@
 """Scalars for one call."""
 
 import math
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -50,6 +52,9 @@ def echo():
         ("f", math.inf, math.inf),
         ("f", 0.1, float(np.float32(0.1))),
         ("f", 3, 3),
+        ("f", 2**70, 2**70),
+        ("f", Fraction(1, 4), 0.25),
+        ("u", Decimal(2**64 - 1), 2**64 - 1),
         ("d", 0.1, 0.1),
         ("d", np.float32(-math.inf), -math.inf),
     ],
@@ -80,6 +85,11 @@ def test_a_nan_is_taken_for_a_float(echo):
         ("f", 2**24 + 1),
         ("d", np.int64(2**60 + 7)),
         ("d", 10**400),
+        ("d", 2**70 + 1),
+        ("f", Decimal(2**24 + 1)),
+        ("d", Decimal("1e-400")),
+        ("s", Decimal("1e999999999")),
+        ("s", Decimal("1.00000000000000000001")),
     ],
 )
 def test_a_value_that_its_type_cannot_hold_is_refused(echo, name, value):

@@ -32,7 +32,7 @@ ADD = "__device__ void element(const int &a, const int &b, int &c) { c = a + b; 
 
 
 def bfloat_bits(values):
-    return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype("u2").view("V2")
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +71,21 @@ def test_half_and_bfloat_scalars_are_rounded_once(halves):
             halves(ones, bfloat_bits(ones), scalars=scalars)
 
 
-def test_other_floats_are_not_halves(halves):
+@pytest.mark.parametrize("dtype", ["float32", "uint16", "int16"])
+def test_other_numbers_are_not_halves(halves, dtype):
     x = np.arange(N, dtype=np.float16)
-    with pytest.raises(TypeError, match="h must be float16, but has float32"):
-        halves(np.ones(N // 2, np.float32), bfloat_bits(x))
+    with pytest.raises(TypeError, match=f"h must be float16, but has {dtype}"):
+        halves(x.astype(dtype), bfloat_bits(x))
+    with pytest.raises(TypeError, match=f"b must be bfloat16, but has {dtype}"):
+        halves(x, x.astype(dtype))
+
+
+def test_half_and_bfloat_are_not_each_other(halves):
+    x = np.arange(N, dtype=np.float16)
     with pytest.raises(TypeError, match="b must be bfloat16, but has float16"):
         halves(x, x)
+    with pytest.raises(TypeError, match="h must be float16, but has V2"):
+        halves(bfloat_bits(x), bfloat_bits(x))
 
 
 @pytest.mark.parametrize("module", ["ml_dtypes", "torch"])
@@ -104,7 +113,7 @@ def test_structs_and_vectors(compounds):
 @pytest.mark.parametrize("dtype", ["f4,f4,f4", [("a", "f4")], ">f4,>f4", "complex128", "O"])
 def test_other_records_are_not_the_struct(compounds, dtype):
     p = np.zeros(N * PAIR.itemsize // np.dtype(dtype).itemsize, dtype)
-    with pytest.raises(TypeError, match="p must be records of 8 bytes"):
+    with pytest.raises(TypeError, match="p must be (records of the dtype|float32)"):
         compounds(p, np.zeros(N, np.complex64))
 
 
@@ -113,6 +122,11 @@ def test_other_records_are_not_the_struct(compounds, dtype):
     [
         ({"by": bytes(12)}, TypeError, "by is a struct of 8 bytes, not 12"),
         ({"by": np.float64(1)}, TypeError, "a NumPy record or bytes"),
+        ({"by": np.zeros((), "f4,i4")}, TypeError, "by must be records of the dtype"),
+        ({"by": np.zeros((), [("b", "f4"), ("a", "f4")])[()]}, TypeError, "by must be records"),
+        ({"by": np.zeros((), PAIR.newbyteorder())}, TypeError, "but has .*big-endian"),
+        ({"by": np.zeros(2, PAIR)}, TypeError, "by is a struct of 8 bytes, not 16"),
+        ({"shift": np.zeros((), [("y", "i4"), ("x", "i4")])}, TypeError, "has the fields"),
         ({"shift": (1, 2, 3)}, TypeError, "shift .* must be 2 numbers"),
         ({"shift": (1, 2**31)}, memstrat.UsageError, "shift is int32, which cannot hold"),
     ],
@@ -147,15 +161,36 @@ def test_masked_values_are_refused(add):
         add(a, np.ma.masked_equal(a, 3))
 
 
-def test_shapes_that_numpy_would_broadcast_get_a_warning(add):
-    column = np.int32([[1], [2], [3]])
-    with pytest.warns(memstrat.KernelWarning, match=r"a and b .* \(3, 1\) and \(1, 3\)") as seen:
-        assert add(column, 10 * column.T).tolist() == [[11], [22], [33]]
-    assert [warning.filename for warning in seen] == [__file__]
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((6, 1), (1, 6), (6,)),
+        ((6,), (6, 1), (6,)),
+        ((2, 3), (3, 2), (6,)),
+        ((2, 3), (2, 3), (3, 2)),
+        ((2, 3), (6,), (3, 2)),
+    ],
+)
+def test_shapes_that_disagree_are_refused(add, shapes):
+    a, b, c = (np.ones(shape, np.int32) for shape in shapes)
+    for call in add, add.submit, add.bind:
+        with pytest.raises(memstrat.UsageError, match="have the shapes .* nothing is broadcast"):
+            call(a, b, out=c)
+    assert (c == 1).all()
+    with pytest.raises(memstrat.UsageError, match="have the shapes"):
+        memstrat.compare(ADD, inputs=[a, b], expect=c)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((2, 3), (6,), (2, 3)), ((1, 6), (6,), (6, 1)), ((1, 2, 3), (2, 3), (2, 3, 1))]
+)
+def test_flat_arrays_and_axes_of_one_agree(add, shapes):
+    a, b, c = (np.arange(N, dtype=np.int32).reshape(shape) for shape in shapes)
+    assert add(a, b, out=c).ravel().tolist() == list(range(0, 2 * N, 2))
 
 
 def test_an_output_that_is_an_input_names_the_cure(add):
     a, b = np.ones((2, N), np.int32)
-    with pytest.raises(memstrat.UsageError, match="c overlaps a.*#pragma memstrat in_place"):
+    with pytest.raises(memstrat.UsageError, match="c overlaps a.*only in out="):
         add(a, b, out=a)
     assert (a == 1).all()
