@@ -15,7 +15,7 @@ if(SKBUILD)
     target_link_options(memstrat_python PRIVATE
                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
     target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
-    install(TARGETS memstrat_python memstrat_watch DESTINATION memstrat COMPONENT python)
+    install(TARGETS memstrat_python memstrat_watch memstrat-compile DESTINATION memstrat COMPONENT python)
     # With Jansson beside it, a wheel needs only the C and C++ libraries and the driver.
     set_target_properties(memstrat_python PROPERTIES INSTALL_RPATH $ORIGIN)
     file(REAL_PATH ${JANSSON_LIBRARY} jansson)
@@ -28,8 +28,10 @@ endif()
 target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
 target_link_options(memstrat_python PRIVATE
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/stand_in/exports.map)
-add_custom_command(TARGET memstrat_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-                   $<TARGET_FILE:memstrat_watch> memstrat/$<TARGET_FILE_NAME:memstrat_watch>)
+foreach(file memstrat_watch memstrat-compile)
+    add_custom_command(TARGET memstrat_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                       $<TARGET_FILE:${file}> memstrat/$<TARGET_FILE_NAME:${file}>)
+endforeach()
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} memstrat/*.py)
 foreach(module ${modules})
     configure_file(${module} ${module} COPYONLY)

@@ -18,6 +18,6 @@ def dynamic_metadata(field: str, settings: object = None) -> list[str]:
         raise RuntimeError(f"{nvcc} did not say its version")
     major = int(release[1])
     parts = ("nvrtc", "runtime", "cccl", "cupti")
-    if major == 12:
-        return ["numpy", *(f"nvidia-cuda-{part}-cu12" for part in parts)]
+    if major == 12:  # Its crt/ headers, which mma.h includes, come in the wheel called nvcc.
+        return ["numpy", *(f"nvidia-cuda-{part}-cu12" for part in (*parts, "nvcc"))]
     return ["numpy", *(f"nvidia-cuda-{part}=={major}.*" for part in (*parts, "crt"))]

@@ -37,7 +37,15 @@ target_compile_definitions(memstrat_compiler PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${
 target_compile_definitions(memstrat_measure PRIVATE MEMSTRAT_BUILD_TYPE="$<IF:$<CONFIG:>,default,$<CONFIG>>")
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE bin_to_lib)
-set_property(SOURCE cli/profile_command.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_BIN_TO_LIB="${bin_to_lib}")
+set_property(SOURCE base/loader.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_BIN_TO_LIB="${bin_to_lib}")
+
+# The compilers run under this program, which is looked for beside the libraries.
+file(GLOB child_sources CONFIGURE_DEPENDS compiler/child/*.c)
+add_executable(memstrat-compile ${child_sources})
+target_link_libraries(memstrat-compile PRIVATE memstrat_base)
+target_compile_definitions(memstrat-compile PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
+set_property(TARGET memstrat-compile PROPERTY RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+add_dependencies(memstrat_compiler memstrat-compile)
 
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
 add_custom_command(OUTPUT programs.c DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
@@ -81,7 +89,7 @@ target_compile_options(memstrat_workloads PRIVATE -fopenmp-simd) # Only hints; i
 add_library(memstrat_kernels OBJECT workloads/vector_add/kernel.cu workloads/shapes/kernels.cu)
 target_link_libraries(memstrat_kernels PUBLIC memstrat_workloads)
 
-# It holds its own copy of the library, so that it is one file.
+# It holds its own copy of the library.
 add_executable(memstrat cli/main.c)
 target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kernels)
 add_dependencies(memstrat memstrat_watch)

@@ -27,6 +27,13 @@ check_watcher() {
     grep -q "^$outside/.*/libmemstrat-watch.so$" output
 }
 
+# The command finds the program that compiles for it.
+check_compiler() {
+    echo '__device__ void element(const int &x, int &y) { y = z; }' >mistake.cu
+    expect_status 2 "$1" --kernel mistake.cu
+    grep -q 'mistake.cu(1)' output
+}
+
 build_examples() {
     expect_status 0 cmake -S examples -B "$1" -DCMAKE_CUDA_ARCHITECTURES=80 "${@:2}"
     expect_status 0 cmake --build "$1" --parallel "$(nproc)"
@@ -61,6 +68,7 @@ expect_status 0 man --warnings -l prefix/share/man/man1/memstrat.1
 grep -q -- --fail-above output
 bash -n prefix/share/bash-completion/completions/memstrat
 [[ ! -e prefix/bin/memstrat-sim ]]
+check_compiler prefix/bin/memstrat
 check_no_openmp prefix/bin/memstrat prefix/lib*/libmemstrat*.{so,a}
 printf '#include <memstrat/memstrat.h>\nint main(void) { return !*memstrat_version(); }\n' >user.c
 read -ra flags < <(PKG_CONFIG_PATH=$(echo prefix/lib*/pkgconfig) pkg-config --cflags --libs memstrat)
@@ -103,6 +111,7 @@ tar -xzf packages/*.tar.gz
 for program in deb/usr/bin/memstrat memstrat-*/bin/memstrat; do
     expect_status 0 "$program" report "$root/docs/records/run.json"
     check_watcher "$program"
+    check_compiler "$program"
 done
 
 echo "FetchContent"
@@ -119,6 +128,7 @@ expect_status 0 env CUDAARCHS=80 venv/bin/pip wheel -w wheels "git+file://$outsi
 expect_status 0 venv/bin/pip install --no-index --find-links wheels memstrat
 expect_status 0 venv/bin/memstrat report "$root/tests/fixtures/format-1.json"
 check_watcher venv/bin/memstrat
+check_compiler venv/bin/memstrat
 check_no_openmp venv/lib/*/site-packages/memstrat/*.so*
 cat >user.py <<'END'
 import pathlib, memstrat
@@ -126,9 +136,13 @@ try:
     memstrat.plan("__device__ void element(const int &x, int &y) { y = z; }", 1)
 except memstrat.KernelError as error:
     print(error, *(line for line in open("/proc/self/maps") if "libnvrtc.so" in line))
+try:
+    memstrat.plan("#include <mma.h>\n__device__ void element(const int &x, int &y) { y = x; }", 1)
+except memstrat.UnavailableError as error:
+    assert "nvcc" not in str(error).lower() and "NVRTC" not in str(error), error
 assert (pathlib.Path(memstrat.__file__).parent / "py.typed").exists()
 END
-expect_status 0 venv/bin/python user.py
+expect_status 0 env CUDACXX=/no/nvcc CUDA_VISIBLE_DEVICES= venv/bin/python user.py
 grep -q 'kernel.cu(1)' output
 grep -q "$outside/venv/.*libnvrtc" output
 echo "the packages work"

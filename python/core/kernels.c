@@ -46,7 +46,19 @@ static bool read_source(PyObject *object, KernelSource *source) {
            raise_error(&(Error){ERROR_USAGE, "the kernel's text has a null character"});
 }
 
-static Kernel *open_without_the_gil(const KernelSource *source) {
+// Runs Python's signal handlers. An exception that one raises stays set.
+static bool should_stop(void) {
+    if (process_is_closed()) {
+        return true;
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool raised = PyErr_CheckSignals() != 0;
+    PyGILState_Release(state);
+    return raised;
+}
+
+static Kernel *open_without_the_gil(KernelSource *source) {
+    source->file.should_stop = should_stop;
     Error error = {0};
     PyThreadState *thread = PyEval_SaveThread();
     Kernel *kernel = NULL;
@@ -63,7 +75,7 @@ static Kernel *open_without_the_gil(const KernelSource *source) {
     PyEval_RestoreThread(thread);
     if (!kernel && error.kind == ERROR_USAGE) {
         raise_named("KernelError", error.text);
-    } else if (!kernel) {
+    } else if (!kernel && !PyErr_Occurred()) {
         raise_error(&error);
     }
     return kernel;

@@ -8,19 +8,11 @@ static bool starts_with(const char *bytes, size_t length, const char *mark) {
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-// JSON and source code start with an ASCII character, so a zero byte gives UTF-16 away even without
-// a mark.
 static const char *utf16_encoding(const char *bytes, size_t length) {
-    if (length < 2) {
-        return NULL;
-    }
-    if (starts_with(bytes, length, "\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) {
+    if (starts_with(bytes, length, "\xFF\xFE")) {
         return "UTF-16LE";
     }
-    if (starts_with(bytes, length, "\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) {
-        return "UTF-16BE";
-    }
-    return NULL;
+    return starts_with(bytes, length, "\xFE\xFF") ? "UTF-16BE" : NULL;
 }
 
 static bool convert(const char *encoding, const char *bytes, size_t length, Text *utf8,
@@ -47,6 +39,10 @@ static bool convert(const char *encoding, const char *bytes, size_t length, Text
 bool decode_to_utf8(const char *bytes, size_t length, Text *utf8, Error *error) {
     static const char mark[] = "\xEF\xBB\xBF";
     const char *encoding = utf16_encoding(bytes, length);
+    if (!encoding && memchr(bytes, 0, min_size(length, 2))) {
+        return FAIL(error, ERROR_USAGE,
+                    "the file is not text, or is UTF-16 with no byte order mark; save it as UTF-8");
+    }
     if (!encoding) {
         text_append(utf8, bytes, length);
     } else if (!convert(encoding, bytes, length, utf8, error)) {

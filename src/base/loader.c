@@ -67,3 +67,22 @@ void *library_load(const Library *library, const Import *imports, size_t count, 
               library->variable, file_of(library, library->version).text);
     return NULL;
 }
+
+bool find_own_file(const char *name, const char *purpose, char path[PATH_MAX], Error *error) {
+    static const char *const folders[] = {".", MEMSTRAT_BIN_TO_LIB};
+    Text own = {0};
+    say_folder_of(&own, &anchor);
+    bool found = false;
+    for (size_t i = 0; !found && i < COUNT_OF(folders); i++) {
+        Text place = {0};
+        text_add(&place, "%s/%s/%s", text_string(&own), folders[i], name);
+        found = realpath(text_string(&place), path) != NULL;
+        text_free(&place);
+    }
+    if (!found) {
+        error_set(error, ERROR_FAILED, "%s needs %s, which is missing; copy it into %.400s",
+                  purpose, name, text_string(&own));
+    }
+    text_free(&own);
+    return found;
+}

@@ -1,7 +1,9 @@
-// Libraries that are loaded at run time, and their functions.
+// Libraries and programs that are looked for at run time.
 #pragma once
 
 #include "base/error.h"
+
+#include <limits.h>
 
 typedef struct {
     const char *name;
@@ -33,3 +35,7 @@ void *library_load(const Library *library, const Import *imports, size_t count, 
 
 // False if a function is missing that is not optional. `handle` is as for dlsym.
 bool library_import(void *handle, const Import *imports, size_t count);
+
+// One that lies beside our code, or in the library folder that was installed with the command.
+// `purpose` is the subject of "needs".
+bool find_own_file(const char *name, const char *purpose, char path[PATH_MAX], Error *error);

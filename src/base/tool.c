@@ -10,7 +10,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { POLL_NS = 2000000 };
 
 static size_t count_words(const char *const *words) {
     size_t count = 0;
@@ -55,7 +58,8 @@ static int start(const Tool *tool, int input, int output, pid_t *child) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &usual);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (tool->has_own_group ? POSIX_SPAWN_SETPGROUP : 0));
     bool ready = !posix_spawn_file_actions_adddup2(&files, input, 0) &&
                  !posix_spawn_file_actions_adddup2(&files, output, 1) &&
                  !(tool->keeps_errors
@@ -71,6 +75,19 @@ static int start(const Tool *tool, int input, int output, pid_t *child) {
     return result;
 }
 
+// False if it was stopped.
+static bool wait_for(const Tool *tool, pid_t child, int *status) {
+    bool stops = false;
+    while (TEMP_FAILURE_RETRY(waitpid(child, status, tool->should_stop ? WNOHANG : 0)) == 0) {
+        stops = stops || (tool->should_stop && tool->should_stop());
+        if (stops) {
+            kill(child, SIGTERM);
+        }
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    }
+    return !stops;
+}
+
 static int run(const Tool *tool, int input, int output, Text *printed, int *status) {
     const Text *given = tool->input ? tool->input : &(Text){0};
     if (pwrite(input, text_string(given), given->length, 0) != (ssize_t)given->length) {
@@ -81,7 +98,8 @@ static int run(const Tool *tool, int input, int output, Text *printed, int *stat
     if (result != 0) {
         return result;
     }
-    while (waitpid(child, status, 0) < 0 && errno == EINTR) {
+    if (!wait_for(tool, child, status)) {
+        return ECANCELED;
     }
     if (lseek(output, 0, SEEK_SET) != 0 || !read_all(output, tool->limit, printed)) {
         return errno;

@@ -9,6 +9,10 @@ typedef struct {
     const Text *input;              // May be NULL.
     bool keeps_errors;              // Else its standard error is dropped.
     size_t limit;                   // On the bytes that are collected, as for read_all.
+    bool has_own_group;             // So that it gets no signal from the terminal.
+    // If not NULL, it is asked every few milliseconds. After a true, the program is sent SIGTERM
+    // until it ends, and the result is ECANCELED.
+    bool (*should_stop)(void);
 } Tool;
 
 // Adds what it printed to `output`, and returns an errno. `*status` is as waitpid gives it, but 0

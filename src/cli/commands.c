@@ -116,18 +116,26 @@ static Words words_of(const WordList *list) {
     return (Words){list->items, list->count};
 }
 
-static Kernel *open_kernel(Invocation *call) {
+// Returns an exit status. Close the kernel whatever that is.
+static int open_kernel(Invocation *call, Kernel **opened) {
     const Options *options = &call->options;
     KernelSource source = {.file = {options->kernel, NULL, words_of(&options->include_folders),
-                                    words_of(&options->macros)},
+                                    words_of(&options->macros), stop_signal_came},
                            .declarations = words_of(&options->declarations),
                            .settings = options->scalars,
                            .device = options->devices.count > 0 ? options->devices.values[0] : 0};
-    Kernel *kernel = kernel_open(&source, &call->error);
+    SavedSignals saved;
+    const volatile sig_atomic_t *stop = catch_stop_signals(&saved);
+    Kernel *kernel = *opened = kernel_open(&source, &call->error);
+    release_stop_signals(&saved);
+    pass_on_stop_signal();
+    if (*stop) {
+        return 128 + *stop;
+    }
     if (kernel && kernel->warning.length > 0) {
         complain(call->outputs.program, "warning: %s", text_string(&kernel->warning));
     }
-    return kernel;
+    return kernel ? MEMSTRAT_EXIT_OK : status_for(&call->error);
 }
 
 static int dispatch(Invocation *call) {
@@ -151,11 +159,11 @@ static int dispatch(Invocation *call) {
     Kernel *kernel = NULL;
     struct stat identity;
     if (options->kernel) {
-        kernel = open_kernel(call);
-        if (!kernel || (stat(options->kernel, &identity) == 0 &&
+        int opening = open_kernel(call, &kernel);
+        if (opening || (stat(options->kernel, &identity) == 0 &&
                         !outputs_protect(&call->outputs, &identity, &call->error))) {
             kernel_close(kernel);
-            return status_for(&call->error);
+            return opening ? opening : status_for(&call->error);
         }
         options->request.pipeline = &kernel->pipeline;
     }

@@ -59,6 +59,8 @@ static void write_man_page(Text *out) {
     }
     text_put(out, ".SH ENVIRONMENT\n.TP\n.B MEMSTRAT_CUPTI\nThe path of the CUPTI library.\n"
                   ".TP\n.B MEMSTRAT_NVRTC\nThe path of the NVRTC library.\n"
+                  ".TP\n.BR MEMSTRAT_COMPILE_SECONDS \", \" MEMSTRAT_COMPILE_GIB\n"
+                  "The limits of CPU time and memory for compiling a kernel file.\n"
                   ".TP\n.B NO_COLOR\nTurns colour off.\n"
                   ".SH EXIT STATUS\n.TP\n0\nAll that ran was right.\n"
                   ".TP\n1\nA wrong result, or a failed strategy, write or \\-\\-require.\n"

@@ -1,7 +1,7 @@
 // profile: runs a program with the watcher in it, and reports on the traces that this leaves.
 #include "analysis/cures.h"
 #include "base/clock.h"
-#include "base/files.h"
+#include "base/loader.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
 #include "gpu/device.h"
@@ -53,27 +53,6 @@ static bool is_alone(Error *error) {
                 "another profiler has set " INJECTION_VARIABLE
                 " to %.400s, and CUDA takes only one; run without it",
                 other);
-}
-
-// It lies beside our code, or in the library folder that was installed with the command.
-static bool find_watcher(char path[PATH_MAX], Error *error) {
-    static const char *const folders[] = {".", MEMSTRAT_BIN_TO_LIB};
-    Text own = {0};
-    say_folder_of(&own, folders);
-    bool found = false;
-    for (size_t i = 0; !found && i < COUNT_OF(folders); i++) {
-        Text place = {0};
-        text_add(&place, "%s/%s/" WATCHER_NAME, text_string(&own), folders[i]);
-        found = realpath(text_string(&place), path) != NULL;
-        text_free(&place);
-    }
-    if (!found) {
-        error_set(error, ERROR_FAILED,
-                  "profile needs " WATCHER_NAME ", which is missing; copy it into %.400s",
-                  text_string(&own));
-    }
-    text_free(&own);
-    return found;
 }
 
 // The path is absolute, as the program may change its folder.
@@ -149,7 +128,8 @@ static void add_cures(Record *record, const unsigned char gpu[16]) {
 
 int profile_command(Invocation *call) {
     char watcher[PATH_MAX];
-    if (!is_alone(&call->error) || !check_outputs(call) || !find_watcher(watcher, &call->error)) {
+    if (!is_alone(&call->error) || !check_outputs(call) ||
+        !find_own_file(WATCHER_NAME, "profile", watcher, &call->error)) {
         return status_for(&call->error);
     }
     Record *record = records_add(&call->records);

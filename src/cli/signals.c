@@ -54,6 +54,17 @@ void release_stop_signals(const SavedSignals *saved) {
     restore(stop_signals, saved);
 }
 
+bool stop_signal_came(void) {
+    return stop_signal != 0;
+}
+
+void pass_on_stop_signal(void) {
+    struct sigaction action;
+    if (stop_signal && sigaction(stop_signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL) {
+        raise(stop_signal);
+    }
+}
+
 void ignore_write_signals(SavedSignals *saved) {
     handle(write_signals, SIG_IGN, saved);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 
 typedef struct {
     struct sigaction before[7];
@@ -11,6 +12,9 @@ typedef struct {
 // the first, ends the process at once.
 const volatile sig_atomic_t *catch_stop_signals(SavedSignals *saved);
 void release_stop_signals(const SavedSignals *saved);
+bool stop_signal_came(void);
+// After the release, hands the signal that came to the program's own handler, if it has one.
+void pass_on_stop_signal(void);
 
 // SIGPIPE and SIGXFSZ.
 void ignore_write_signals(SavedSignals *saved);

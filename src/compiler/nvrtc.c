@@ -1,35 +1,12 @@
 #include "compiler/nvrtc.h"
 
-#include "base/files.h"
 #include "base/loader.h"
-#include "compiler/standard_headers.h"
-#include "host/process.h"
 
 #include <cuda_runtime_api.h>
-#include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <dlfcn.h>
+#include <link.h>
 
-enum { NVRTC_MISTAKE = 6, MOST_ARCHITECTURES = 256 };
-
-// Each function returns 0 on success.
-typedef struct {
-    int (*version)(int *major, int *minor);
-    int (*count_architectures)(int *count);
-    int (*list_architectures)(int *architectures);
-    int (*create)(void **program, const char *source, const char *name, int headers,
-                  const char *const *texts, const char *const *names);
-    int (*compile)(void *program, int count, const char *const *options);
-    int (*destroy)(void **program);
-    struct Product {
-        int (*size)(void *program, size_t *bytes);
-        int (*get)(void *program, char *into);
-    } log, ptx, cubin;
-} Nvrtc;
+typedef int GetVersion(int *major, int *minor);
 
 // NVIDIA's wheel comes before the system's library, as it lies beside the Python package that asked
 // for it.
@@ -46,234 +23,30 @@ static const Library library = {
     .folder_count = COUNT_OF(library_folders),
 };
 
-// NVRTC opens its built-ins by name alone, which fails outside the loader's path unless they are
-// loaded already.
-static void say_own_folder(const Nvrtc *nvrtc, Text *folder) {
-    const void *function = NULL;
-    memcpy(&function, &nvrtc->version, sizeof function);
-    say_folder_of(folder, function);
-    int major = 0;
-    int minor = 0;
-    Text path = {0};
-    if (nvrtc->version(&major, &minor) == 0) {
-        text_add(&path, "%s/libnvrtc-builtins.so.%d.%d", text_string(folder), major, minor);
-    }
-    if (path.data) {
-        (void)library_open(path.data);
-    }
-    text_free(&path);
+static void *load(GetVersion **version, Error *error) {
+    return library_load(&library, &(Import){"nvrtcVersion", (void *)version}, 1, error);
 }
 
-static bool load(Nvrtc *nvrtc, Error *error) {
-    const Import imports[] = {
-        {"nvrtcVersion", (void *)&nvrtc->version},
-        {"nvrtcGetNumSupportedArchs", (void *)&nvrtc->count_architectures},
-        {"nvrtcGetSupportedArchs", (void *)&nvrtc->list_architectures},
-        {"nvrtcCreateProgram", (void *)&nvrtc->create},
-        {"nvrtcCompileProgram", (void *)&nvrtc->compile},
-        {"nvrtcDestroyProgram", (void *)&nvrtc->destroy},
-        {"nvrtcGetProgramLogSize", (void *)&nvrtc->log.size},
-        {"nvrtcGetProgramLog", (void *)&nvrtc->log.get},
-        {"nvrtcGetPTXSize", (void *)&nvrtc->ptx.size},
-        {"nvrtcGetPTX", (void *)&nvrtc->ptx.get},
-        {"nvrtcGetCUBINSize", (void *)&nvrtc->cubin.size},
-        {"nvrtcGetCUBIN", (void *)&nvrtc->cubin.get},
-    };
-    return library_load(&library, imports, COUNT_OF(imports), error) != NULL;
-}
-
-static bool fetch(const struct Product *product, void *program, Text *out, Error *error) {
-    size_t bytes = 0;
-    bool ok = product->size(program, &bytes) == 0;
-    char *data = ok ? malloc(bytes + 1) : NULL;
-    ok = data && product->get(program, data) == 0;
-    if (ok) {
-        text_append(out, data, bytes);
-    }
-    free(data);
-    return (ok && !out->failed) || FAIL(error, ERROR_FAILED, "NVRTC's output could not be fetched");
-}
-
-static bool fetch_text(const struct Product *product, void *program, Text *out, Error *error) {
-    bool ok = fetch(product, program, out, error);
-    out->length = strlen(text_string(out));
-    return ok;
-}
-
-// NVRTC sets handlers of its own, and puts the program's back without their flags. With several
-// threads in it, the first saves them and the last restores them.
-static void keep_signal_handlers(bool entering) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGABRT, SIGSEGV, SIGFPE, SIGXFSZ};
-    static struct sigaction saved[COUNT_OF(signals)];
-    static size_t inside;
-    process_lock();
-    bool is_alone = entering ? inside++ == 0 : --inside == 0;
-    for (size_t i = 0; is_alone && i < COUNT_OF(signals); i++) {
-        sigaction(signals[i], entering ? NULL : &saved[i], entering ? &saved[i] : NULL);
-    }
-    process_unlock();
-}
-
-PRINTF_LIKE(2) static void add_option(Text *options, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(options, format, arguments);
-    va_end(arguments);
-    text_append(options, "", 1);
-}
-
-// CUDA's headers lie beside NVRTC in a toolkit and in CUDA 13's wheels. Each of 12's has a folder.
-static void add_folders(const Nvrtc *nvrtc, const SourceFile *file, Text *options, Text *toolkit) {
-    static const char *const folders[] = {"include", "include/cccl", "../cuda_runtime/include",
-                                          "../cuda_cccl/include", "../cuda_nvcc/include"};
-    text_put(options, "-I");
-    say_folder(file, options);
-    text_append(options, "", 1);
-    for (size_t i = 0; i < file->folders.count; i++) {
-        add_option(options, "-I%s", file->folders.items[i][0] ? file->folders.items[i] : ".");
-    }
-    Text own = {0};
-    say_own_folder(nvrtc, &own);
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        add_option(options, "-I%s/../%s", text_string(&own), folders[i]);
-        add_option(toolkit, "%s/../%s", text_string(&own), folders[i]);
-    }
-    options->failed |= own.failed || toolkit->failed;
-    text_free(&own);
-}
-
-// A run that only preprocesses counts as failed, but has an empty log.
-static bool compile(const Nvrtc *nvrtc, void *program, const Unit *unit, const Text *options,
-                    Text *log, Error *error) {
-    const char **list = options->failed ? NULL : calloc(options->length, sizeof *list);
-    if (!list) {
-        return FAIL_NO_MEMORY(error);
-    }
-    int count = 0;
-    for (size_t at = 0; at < options->length; at += strlen(options->data + at) + 1) {
-        list[count++] = options->data + at;
-    }
-    keep_signal_handlers(true);
-    int result = nvrtc->compile(program, count, list);
-    keep_signal_handlers(false);
-    free((void *)list);
-    if (result == 0 || !fetch_text(&nvrtc->log, program, log, error)) {
-        return result == 0;
-    }
-    if (result == NVRTC_MISTAKE) {
-        return (unit->only_preprocess && !log_has_mistakes(log)) || log_report_mistakes(log, error);
-    }
-    return FAIL(error, ERROR_UNAVAILABLE,
-                "NVRTC failed with code %d, so its installation may be incomplete: %s", result,
-                text_string(log));
-}
-
-static bool preprocess(const Nvrtc *nvrtc, void *program, const Unit *unit, Text *options,
-                       Products *out, Error *error) {
-    int file = memfd_create("memstrat", MFD_CLOEXEC);
-    if (file < 0) {
-        return FAIL(error, ERROR_FAILED, "memfd_create failed: %s", strerror(errno));
-    }
-    add_option(options, "-Xcudafe=--preprocess");
-    add_option(options, "-Xcudafe=--output=/proc/self/fd/%d", file);
-    bool ok = compile(nvrtc, program, unit, options, &out->log, error) &&
-              ((read_all(file, LARGEST_PRODUCT, &out->listing) && out->listing.length > 0) ||
-               FAIL(error, ERROR_FAILED, "NVRTC did not preprocess %s", unit->file->path));
-    close(file);
-    return ok;
-}
-
-static bool is_beside(const SourceFile *file, const char *name) {
-    Text path = {0};
-    struct stat status;
-    say_folder(file, &path);
-    text_add(&path, "/%s", name);
-    bool is = stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode);
-    text_free(&path);
-    return is;
-}
-
-// The program's name says where quoted includes are looked for first.
-static bool create(const Nvrtc *nvrtc, const Unit *unit, void **program, Error *error) {
-    size_t most = STANDARD_HEADERS + unit->copies->count;
-    const char **names = calloc(2 * most, sizeof *names);
-    if (!names) {
-        return FAIL_NO_MEMORY(error);
-    }
-    const char **texts = names + most;
-    int count = 0;
-    for (const StandardHeader *header = standard_headers;
-         header < standard_headers + STANDARD_HEADERS; header++) {
-        if (!is_beside(unit->file, header->name)) {
-            names[count] = header->name;
-            texts[count++] = unit->is_old && header->may_be_empty ? "" : header->text;
-        }
-    }
-    for (size_t i = 0; i < unit->copies->count; i++) {
-        names[count] = unit->copies->items[i].name.data;
-        texts[count++] = text_string(&unit->copies->items[i].text);
-    }
-    Text name = {0};
-    say_folder(unit->file, &name);
-    text_put(&name, "/" MADE_UP ".cu");
-    bool ok = (!name.failed || FAIL_NO_MEMORY(error)) &&
-              (nvrtc->create(program, unit->text, name.data, count, texts, names) == 0 ||
-               FAIL(error, ERROR_UNAVAILABLE, "NVRTC would not take the source"));
-    text_free(&name);
-    free((void *)names);
-    return ok;
-}
-
-static bool choose_target(const Nvrtc *nvrtc, const Unit *unit, int *target, Error *error) {
-    int known[MOST_ARCHITECTURES];
-    int count = 0;
-    return ((nvrtc->count_architectures(&count) == 0 && count <= MOST_ARCHITECTURES &&
-             nvrtc->list_architectures(known) == 0) ||
-            FAIL(error, ERROR_UNAVAILABLE, "NVRTC did not list its architectures")) &&
-           unit_choose_target(unit, "NVRTC", known, (size_t)count, target, error);
-}
-
-bool nvrtc_run(const Unit *unit, Products *out, Error *error) {
-    Nvrtc nvrtc;
-    void *program = NULL;
-    int target = 0;
-    if (!load(&nvrtc, error) || !choose_target(&nvrtc, unit, &target, error) ||
-        !create(&nvrtc, unit, &program, error)) {
-        return false;
-    }
-    bool native = unit_is_native(unit, target);
-    Text options = {0};
-    add_option(&options, "-std=c++17");
-    add_option(&options, "-default-device");
-    add_option(&options, "-w");
-    add_option(&options, "-arch=%s_%d", native ? "sm" : "compute", target);
-    if (unit_drops_assertions(unit)) {
-        add_option(&options, "-DNDEBUG");
-    }
-    add_folders(&nvrtc, unit->file, &options, &out->toolkit);
-    bool ok = unit->only_preprocess
-                  ? preprocess(&nvrtc, program, unit, &options, out, error)
-                  : compile(&nvrtc, program, unit, &options, &out->log, error) &&
-                        fetch_text(&nvrtc.ptx, program, &out->code.ptx, error) &&
-                        (native ? fetch(&nvrtc.cubin, program, &out->code.image, error)
-                                : fetch_text(&nvrtc.ptx, program, &out->code.image, error));
-    text_free(&options);
-    return (nvrtc.destroy(&program) == 0 ||
-            FAIL(error, ERROR_FAILED, "nvrtcDestroyProgram failed")) &&
-           ok;
+const char *nvrtc_path(Error *error) {
+    GetVersion *version = NULL;
+    void *handle = load(&version, error);
+    const struct link_map *loaded = NULL;
+    bool ok = handle && (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) == 0 ||
+                         FAIL(error, ERROR_FAILED, "dlinfo failed: %s", dlerror()));
+    return ok ? loaded->l_name : NULL;
 }
 
 // Machine code runs on any driver of its own major version, so only that counts.
 bool nvrtc_suits_the_driver(Error *error) {
-    Nvrtc nvrtc;
+    GetVersion *version = NULL;
     int major = 0;
     int minor = 0;
     int driver = 0;
-    if (!load(&nvrtc, error)) {
+    if (!load(&version, error)) {
         return false;
     }
-    bool known = nvrtc.version(&major, &minor) == 0 &&
-                 cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0;
+    bool known =
+        version(&major, &minor) == 0 && cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0;
     return !known || major <= driver / 1000 ||
            FAIL(error, ERROR_UNAVAILABLE,
                 "NVRTC %d.%d is newer than the driver, which supports CUDA %d.%d; update the "

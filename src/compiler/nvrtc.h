@@ -1,10 +1,10 @@
-// Compiles CUDA source with NVRTC, which is loaded at run time.
+// Finds NVRTC, which may be a copy that the program has loaded. Only the child compiles with it.
 #pragma once
 
-#include "compiler/unit.h"
+#include "base/error.h"
 
-// A mistake in the source is ERROR_USAGE. Free the products whatever is returned.
-bool nvrtc_run(const Unit *unit, Products *out, Error *error);
+// NULL if there is none.
+const char *nvrtc_path(Error *error);
 
 // False if there is a driver, and it is too old for what NVRTC makes.
 bool nvrtc_suits_the_driver(Error *error);

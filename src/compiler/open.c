@@ -42,7 +42,9 @@ static bool take_source(Kernel *kernel, const SourceFile *file, Error *error) {
 
 // The compiler speaks first, as a source that cannot be understood usually has a mistake.
 static bool compile(Kernel *kernel, const KernelSource *source, Error *error) {
-    if (!source_preprocess(&kernel->file, kernel->architecture, &kernel->preprocessed, error)) {
+    SourceFile file = kernel->file; // The kernel outlives the caller's wish to stop.
+    file.should_stop = source->file.should_stop;
+    if (!source_preprocess(&file, kernel->architecture, &kernel->preprocessed, error)) {
         return false;
     }
     DeclarationSources sources = {text_string(&kernel->preprocessed.text), kernel->file.path,
@@ -53,9 +55,8 @@ static bool compile(Kernel *kernel, const KernelSource *source, Error *error) {
         fields_write(sources.source, kernel->declarations.count, &kernel->appended);
     }
     return (!kernel->appended.failed || FAIL_NO_MEMORY(error)) &&
-           source_compile(&kernel->file, kernel->preprocessed.compiler,
-                          text_string(&kernel->appended), kernel->architecture, &kernel->compiled,
-                          error) &&
+           source_compile(&file, kernel->preprocessed.compiler, text_string(&kernel->appended),
+                          kernel->architecture, &kernel->compiled, error) &&
            error_pass_on(error, &why);
 }
 

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define MAX_FILE_BYTES (16 * MIB)
+
 typedef struct {
     const char *const *items;
     size_t count;
@@ -14,6 +16,8 @@ typedef struct {
     const char *text; // In UTF-8.
     Words folders;    // As -I takes them,
     Words macros;     // and as -D does.
+    // If not NULL, it is asked every few milliseconds while a compiler runs.
+    bool (*should_stop)(void);
 } SourceFile;
 
 typedef struct {

@@ -1,5 +1,6 @@
-// Preprocesses and compiles a kernel file: with NVRTC, or with nvcc where NVRTC cannot. It needs no
-// GPU. A mistake in the source is ERROR_USAGE, with its file and line.
+// Preprocesses and compiles a kernel file: with NVRTC, or with nvcc where NVRTC cannot. Both run
+// under the program in child/, and need no GPU. A mistake in the source is ERROR_USAGE, with its
+// file and line.
 #pragma once
 
 #include "compiler/source_file.h"

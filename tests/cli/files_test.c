@@ -57,7 +57,6 @@ Test(files, records_read_the_same_as_people_save_them) {
         "sed 's/$/\\r/'",
         "printf '\\xFF\\xFE'; sed 's/$/\\r/' | iconv -t UTF-16LE",
         "printf '\\xFE\\xFF'; iconv -t UTF-16BE",
-        "iconv -t UTF-16LE",
         "sed -E 's/(: [0-9]+)(,?)$/\\1.0\\2/'",
         "sed 's/\"touch\": 1.0/\"touch\": 1, \"later\": [{\"a\": null}]/'",
         "tr -d '\\n'",

@@ -3,15 +3,14 @@
 #include "compiler/module.h"
 
 #include "base/format.h"
+#include "base/tool.h"
 #include "sim/program.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LARGEST_BLOCK = 1024, LARGEST_GRID_Y_OR_Z = 65535, MOST_PARAMETER_BYTES = 32768 };
@@ -56,14 +55,13 @@ static bool write_source(int descriptor, const Program *program) {
     return ok;
 }
 
-static bool run(const char *const *command) {
-    pid_t child = 0;
-    int status = 1;
-    return posix_spawnp(&child, command[0], NULL, NULL, (char *const *)command, environ) == 0 &&
-           waitpid(child, &status, 0) == child && status == 0;
+static bool run(const char *const *command, Text *log) {
+    int status = 0;
+    return tool_run(&(Tool){command, .keeps_errors = true, .limit = MIB}, log, &status) == 0 &&
+           status == 0;
 }
 
-static bool preprocess(const SourceFile *file, const char *from, const char *to) {
+static bool preprocess(const SourceFile *file, const char *from, const char *to, Text *log) {
     char *path = strdup(file->path ? file->path : "");
     const char *const fixed[] = {SIM_COMPILER, "-E", "-P", "-fpch-preprocess", from,
                                  "-o",         to,   "-I", dirname(path)};
@@ -77,18 +75,31 @@ static bool preprocess(const SourceFile *file, const char *from, const char *to)
             command[count++] = file->folders.items[i];
         }
     }
-    bool ok = path && command && run(command) &&
-              run((const char *[]){"env", "LC_ALL=C", "sed", "-Ezi", rewrites, to, NULL});
+    bool ok = path && command && run(command, log) &&
+              run((const char *[]){"env", "LC_ALL=C", "sed", "-Ezi", rewrites, to, NULL}, log);
     free((void *)command);
     free(path);
     return ok;
 }
 
 // What the kernel does not reach is dropped, so that nothing of a file's main has to link.
-static bool compile(const char *from, const char *to) {
+static bool compile(const char *from, const char *to, Text *log) {
     return run((const char *[]){SIM_COMPILER, "-shared", "-pipe", "-fno-gnu-unique",
                                 "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", from,
-                                "-o", to, NULL});
+                                "-o", to, NULL},
+               log);
+}
+
+// The real compiler has taken the file, so the fault is the simulator's.
+static int refuse(const SourceFile *file, const Text *log) {
+    const char *cause = strstr(text_string(log), "error: ");
+    cause = cause ? cause + strlen("error: ") : text_string(log);
+    Error why = {0};
+    error_set(&why, ERROR_UNAVAILABLE,
+              "the simulator cannot build %.400s, as it has only a part of CUDA C++ (%.*s); run it "
+              "on a GPU",
+              file->path, (int)min_size(strcspn(cause, "\n"), 300), cause);
+    return cuda_code_for(&why);
 }
 
 int module_load(Module **module, const Program *program, int device) {
@@ -98,9 +109,10 @@ int module_load(Module **module, const Program *program, int device) {
     Label whole = label_of("%s.ii", from);
     Label to = label_of("%s.so", from);
     Module *made = calloc(1, sizeof *made);
+    Text log = {0};
     bool ok = made && file >= 0 && write_source(file, program) &&
-              preprocess(program->file, from, whole.text) && compile(whole.text, to.text) &&
-              (made->library = dlopen(to.text, RTLD_LAZY)) &&
+              preprocess(program->file, from, whole.text, &log) &&
+              compile(whole.text, to.text, &log) && (made->library = dlopen(to.text, RTLD_LAZY)) &&
               (made->program = dlsym(made->library, "sim_program"));
     if (file >= 0) {
         close(file);
@@ -114,7 +126,9 @@ int module_load(Module **module, const Program *program, int device) {
         module_unload(made);
     }
     *module = ok ? made : NULL;
-    return ok ? cudaSuccess : cudaErrorInvalidSource;
+    int result = ok ? cudaSuccess : refuse(program->file, &log);
+    text_free(&log);
+    return result;
 }
 
 // 0 if a GPU would refuse the launch.

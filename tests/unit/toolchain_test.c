@@ -1,5 +1,5 @@
 // Preprocessing and compiling, with the real NVRTC and nvcc.
-#include "compiler/includes.h"
+#include "base/format.h"
 #include "compiler/toolchain.h"
 #include "support/shell.h"
 
@@ -99,19 +99,18 @@ Test(toolchain, a_whole_program_compiles_wherever_it_lies_and_leaves_nothing) {
     shell(0, "rmdir temp");
 }
 
-Test(toolchain, nvcc_takes_what_nvrtc_cannot_compile_and_old_code) {
+Test(toolchain, nvcc_takes_what_nvrtc_cannot_compile) {
     assert_contains(ptx_of(KERNEL("*a = 1;") "void wait() { cudaThreadSynchronize(); }"), ".entry");
-    assert_contains(ptx_of("#include <cstddef>\n#include <new>\nusing namespace std;\n"
-                           "typedef unsigned char byte;\nvoid f(byte) throw(int);\n" KERNEL("")),
-                    ".entry");
 }
 
 Test(toolchain, mistakes_name_the_users_line) {
     cr_assert_str_eq(refusal("\n" KERNEL("uint8_t b = y;")),
                      "k.cu(2): error: identifier \"y\" is undefined");
     assert_contains(refusal("#include <vector>\n#include \"absent.h\"\n"), "k.cu:2:");
-    assert_contains(refusal("#include \"absent.h\"\n"), "k.cu(1)");
+    assert_contains(refusal("#include \"absent.h\"\n"), "k.cu:1:");
     assert_contains(refusal_of((SourceFile){"k.cu", "", .macros = WORD("=3")}), "NAME=VALUE");
+    setenv("CUDAHOSTCXX", "false", 1);
+    assert_contains(refusal("#include <vector>\n"), "needs a g++ that it supports");
     hide_nvcc();
     assert_lacks(refusal(KERNEL("y;")), "nvcc");
     const char *text = refusal("#include <vector>\n");
@@ -141,9 +140,7 @@ Test(toolchain, standard_names_need_no_include_and_clash_with_nothing) {
     static const char *const sources[] = {
         KERNEL("*a = int8_t(*a) + uint64_t(M_PI) + uint(INT_MAX);"),
         "typedef unsigned long long uint64_t;\n" KERNEL("*a = uint64_t(*a) + uint8_t(1);"),
-        "#include <stdint.h>\ntypedef unsigned long long uint64_t;\n" KERNEL("int8_t b;"),
         "namespace n { typedef long long int64_t; }\nusing namespace n;\n" KERNEL("int64_t b;"),
-        "#include <math.h>\nconstexpr float M_PI = 3;\n" KERNEL("*a = M_PI;"),
         "#include <cmath>\n#include <stdint.h>\nint64_t early();\n#include <cuda/std/cstdint>\n" //
         KERNEL("*a = std::sqrt(*a) + cuda::std::int64_t(1);")};
     hide_nvcc();
@@ -185,16 +182,40 @@ Test(toolchain, the_hash_covers_what_is_included_however_it_was_saved) {
         put("far/sub/outer.h",
             "#pragma once\n#include \"inner.h\"\n__device__ int f() { return INNER; }\n");
         uint64_t plain = preprocessed(file).hash;
-        shell(0, "sed 's/$/\\r/' far/sub/outer.h | iconv -t UTF-16 > x && mv x far/sub/outer.h");
-        cr_assert_eq(preprocessed(file).hash, plain);
-        assert_contains(preprocessed(file).text.data, "#line 3 \"far/sub/outer.h\"");
-        assert_contains(compiled_for(file, 0).ptx.data, ".entry");
+        // CRLF, then a byte order mark, then CR.
+        const char *const changes[] = {"s/\\n/\\r&/g", "s/^/\\xEF\\xBB\\xBF/", "s/\\n//g"};
+        for (size_t j = 0; j < COUNT_OF(changes); j++) {
+            shell(0, "sed -zi '%s' far/sub/outer.h", changes[j]);
+            cr_assert_eq(preprocessed(file).hash, plain);
+            assert_contains(preprocessed(file).text.data, "#line 3 \"far/sub/outer.h\"");
+            assert_contains(compiled_for(file, 0).ptx.data, ".entry");
+        }
         shell(0, "echo >> far/sub/inner.h");
         uint64_t changed = preprocessed(file).hash;
         cr_assert_neq(changed, plain);
         file.macros = (Words)WORD("UNUSED");
         cr_assert_neq(preprocessed(file).hash, changed);
     }
+}
+
+Test(toolchain, a_source_may_have_cr_line_ends) {
+    hide_nvcc();
+    uint64_t plain = preprocessed((SourceFile){"k.cu", "// Two.\n#define K 2\nint k = K;\n"}).hash;
+    Preprocessed out = preprocessed((SourceFile){"k.cu", "// Two.\r#define K 2\rint k = K;\r"});
+    cr_assert_str_eq(out.text.data, "#line 3 \"k.cu\"\nint k = 2;\n");
+    cr_assert_eq(out.hash, plain);
+}
+
+Test(toolchain, a_header_that_the_compiler_would_misread_is_named_with_the_cause) {
+    put("plain.h", "// Two.\n#define K 2\n");
+    shell(0, "iconv -t UTF-16 plain.h >wide.h; iconv -t UTF-16LE plain.h >bare.h\n"
+             "tr '\\n' '\\r' <plain.h >cr.h; sed '1s/^/\\xEF\\xBB\\xBF/' plain.h >marked.h");
+    assert_contains(refusal("#include \"wide.h\"\n"), "wide.h is in UTF-16");
+    assert_contains(refusal("#include <vector>\n#include \"bare.h\"\n"), "bare.h is in UTF-16");
+    hide_nvcc();
+    assert_contains(refusal("#include \"wide.h\"\n"), "wide.h is in UTF-16");
+    assert_contains(refusal("#include \"cr.h\"\n"), "cr.h has CR line ends");
+    assert_contains(refusal("#include \"marked.h\"\n"), "marked.h has a byte order mark");
 }
 
 Test(toolchain, the_hash_is_that_of_release_1_1) {
@@ -208,14 +229,58 @@ Test(toolchain, the_hash_is_that_of_release_1_1) {
 }
 
 Test(toolchain, endless_and_oversized_sources_are_refused) {
-    assert_contains(refusal("#include \"/dev/zero\"\n"), "not a plain file");
+    assert_contains(refusal("#include \"/dev/zero\"\n"), "more than 1 GiB of memory");
     shell(0, "head -c 17000000 /dev/zero | tr '\\0' ' ' > big.h");
     assert_contains(refusal("#include \"big.h\"\n"), "larger than 16 MiB");
     assert_contains(ptx_of("#if 0\n#include \"big.h\"\n#endif\n" KERNEL("")), ".entry");
     Text text = {0};
-    text_repeat(&text, " ", LARGEST_FILE + 1);
+    text_repeat(&text, " ", MAX_FILE_BYTES + 1);
     assert_contains(refusal(text.data), "larger than 16 MiB");
     text_free(&text);
+}
+
+// With lower limits than the usual ones, and with each compiler.
+Test(toolchain, a_runaway_is_refused_and_leaves_nothing) {
+    static const char *const cases[][2] = {
+        {"#define A(x) x x x x x x x x\n#define B(x) A(A(A(A(x))))\nB(B(B(B(1))))",
+         "preprocessing"},
+        {"#include \"twice.h\"\n", "preprocessing"},
+        {"template <int N, class T> constexpr int v = v<N - 1, T *> | v<N - 1, T (*)()>;\n"
+         "template <class T> constexpr int v<0, T> = 0;\n" KERNEL("*a = (v<60, int>);"),
+         "compiling"},
+        {"__device__ float t[1 << 28] = {1};\n" KERNEL("*a = t[int(*a)];"), "compiling"}};
+    put("twice.h",
+        "#if __INCLUDE_LEVEL__ < 99\n#include \"twice.h\"\n#include \"twice.h\"\n#endif\n");
+    shell(0, "mkdir temp");
+    setenv("TMPDIR", "temp", 1);
+    setenv("MEMSTRAT_COMPILE_SECONDS", "4", 1);
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        Text source = {0};
+        text_add(&source, "%s%s", i % 2 ? "#include <new>\n" : "", cases[i / 2][0]);
+        const char *text = refusal(source.data);
+        text_free(&source);
+        assert_contains(text, label_of("k.cu: %s it takes more than", cases[i / 2][1]).text);
+    }
+    shell(0, "rmdir temp");
+}
+
+Test(toolchain, the_limits_can_be_set) {
+    shell(0, "mkfifo silent.h");
+    setenv("MEMSTRAT_COMPILE_SECONDS", "1", 1);
+    assert_contains(refusal("#include \"silent.h\"\n"), "raise MEMSTRAT_COMPILE_SECONDS from 1");
+    setenv("MEMSTRAT_COMPILE_SECONDS", "1m", 1);
+    assert_contains(refusal(""), "must be a number above 0, not '1m'");
+    unsetenv("MEMSTRAT_COMPILE_SECONDS");
+    setenv("MEMSTRAT_COMPILE_GIB", "0.01", 1);
+    assert_contains(refusal("#include <vector>\n"), "raise MEMSTRAT_COMPILE_GIB from 0.01");
+}
+
+Test(toolchain, a_program_with_thrust_and_cub_fits_the_limits) {
+    assert_contains(ptx_of("#include <cub/cub.cuh>\n#include <thrust/device_vector.h>\n"
+                           "#include <thrust/sort.h>\n" KERNEL("") //
+                           "int main() { thrust::device_vector<float> v(9);\n"
+                           "thrust::sort(v.begin(), v.end()); }"),
+                    "RadixSort");
 }
 
 static void on_signal(int number, siginfo_t *information, void *context) {

@@ -8,7 +8,6 @@ enum { STANDARD_HEADERS = 21 };
 typedef struct {
     const char *name;
     const char *text;
-    bool may_be_empty; // A file may include it and still define its names in its own way.
 } StandardHeader;
 
 extern const StandardHeader standard_headers[STANDARD_HEADERS];

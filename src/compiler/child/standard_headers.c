@@ -1,4 +1,4 @@
-#include "compiler/standard_headers.h"
+#include "compiler/child/standard_headers.h"
 
 #include "base/format.h"
 
@@ -217,27 +217,27 @@ static const char limits[] =
 
 // NVRTC has built in what kernels use of the empty ones.
 const StandardHeader standard_headers[STANDARD_HEADERS] = {
-    {"cuda_runtime.h", "", true},
-    {"cuda.h", "", true},
-    {"device_launch_parameters.h", "", true},
-    {"stddef.h", "", true},
-    {"stdio.h", "", true},
-    {"stdlib.h", "", true},
-    {"assert.h", "", true},
-    {"cassert", "", true},
-    {"cstddef", "namespace std { using ::size_t; using ::ptrdiff_t; }\n", true},
-    {"cstdio", "namespace std { using ::size_t; using ::printf; }\n", true},
-    {"cstdlib", "namespace std { using ::size_t; using ::abs; }\n", true},
-    {"math.h", math_h, true},
-    {"cmath", cmath, true},
-    {"stdint.h", stdint_h, true},
-    {"cstdint", cstdint, true},
-    {"float.h", float_h, false},
-    {"cfloat", float_h, false},
-    {"limits.h", limits_h, false},
-    {"climits", limits_h, false},
-    {"limits", limits, false},
-    {"stdbool.h", "", false},
+    {"cuda_runtime.h", ""},
+    {"cuda.h", ""},
+    {"device_launch_parameters.h", ""},
+    {"stddef.h", ""},
+    {"stdio.h", ""},
+    {"stdlib.h", ""},
+    {"assert.h", ""},
+    {"cassert", ""},
+    {"cstddef", "namespace std { using ::size_t; using ::ptrdiff_t; }\n"},
+    {"cstdio", "namespace std { using ::size_t; using ::printf; }\n"},
+    {"cstdlib", "namespace std { using ::size_t; using ::abs; }\n"},
+    {"math.h", math_h},
+    {"cmath", cmath},
+    {"stdint.h", stdint_h},
+    {"cstdint", cstdint},
+    {"float.h", float_h},
+    {"cfloat", float_h},
+    {"limits.h", limits_h},
+    {"climits", limits_h},
+    {"limits", limits},
+    {"stdbool.h", ""},
 };
 
 static bool supply(const char *name, int length, Text *prelude) {

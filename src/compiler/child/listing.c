@@ -1,6 +1,4 @@
-#include "compiler/listing.h"
-
-#include "compiler/standard_headers.h"
+#include "compiler/child/listing.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -41,12 +39,8 @@ static bool is_in_toolkit(const Text *toolkit, const char *path) {
 
 static bool is_made_up(const char *path) {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    bool is = path[0] == '<' || strncmp(path, "__nv_", strlen("__nv_")) == 0 ||
-              strncmp(name, MADE_UP, strlen(MADE_UP)) == 0;
-    for (size_t i = 0; i < STANDARD_HEADERS; i++) {
-        is |= strcmp(path, standard_headers[i].name) == 0;
-    }
-    return is;
+    return path[0] == '<' || strncmp(path, "__nv_", strlen("__nv_")) == 0 ||
+           strncmp(name, MADE_UP, strlen(MADE_UP)) == 0;
 }
 
 // Returns what follows the closing quote.
@@ -111,9 +105,9 @@ static void keep_line(Reader *reader, const char *line, size_t length, Text *out
 
 bool listing_read(const SourceFile *file, const Products *products, Text *text, Text *included,
                   Error *error) {
-    if (products->listing.length > LARGEST_PRODUCT) {
+    if (products->listing.length > MAX_PRODUCT_BYTES) {
         return FAIL(error, ERROR_USAGE, "%.400s: its macros and includes grow to more than %zu MiB",
-                    file->path, LARGEST_PRODUCT / MIB);
+                    file->path, MAX_PRODUCT_BYTES / MIB);
     }
     Reader reader = {.file = file, .toolkit = &products->toolkit};
     for (const char *line = text_string(&products->listing); *line;

@@ -1,39 +1,29 @@
 // nvcc hands its arguments to a shell. So none of them comes from the user: the macros are in the
 // text, and the folders are reached through links.
-#include "compiler/nvcc.h"
+#include "compiler/child/nvcc.h"
 
-#include "base/files.h"
 #include "base/format.h"
 #include "base/tool.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 // The source lies this deep, so that an include of "../x.h" finds nobody else's temporary file.
 #define DEEP "_/_/_/_/_/_/_/_/_/_/_/_/"
 #define SOURCE DEEP MADE_UP ".cu"
-enum { MOST_ARCHITECTURES = 256, OPEN_FOLDERS = 16 };
-
-static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
+enum { MOST_ARCHITECTURES = 256 };
 
 typedef struct {
     const Unit *unit;
     const char *nvcc;
-    const char *folder;
     Text path;      // What `inside` last gave.
     Text arguments; // Each ends in a zero.
 } Job;
 
 static const char *inside(Job *job, const char *name) {
     text_clear(&job->path);
-    text_add(&job->path, "%s/%s", job->folder, name);
+    text_add(&job->path, "%s/%s", job->unit->folder, name);
     return job->path.failed ? "" : job->path.data;
 }
 
@@ -41,26 +31,10 @@ static void add(Job *job, const char *argument) {
     text_append(&job->arguments, argument, strlen(argument) + 1);
 }
 
-static bool put(Job *job, const char *name, const char *text) {
-    FILE *file = fopen(inside(job, name), "wxe");
-    bool ok = file && fputs(text, file) >= 0;
-    return file && fclose(file) == 0 && ok;
-}
-
-static bool get(Job *job, const char *name, Text *out) {
-    int file = open(inside(job, name), O_RDONLY | O_CLOEXEC);
-    bool ok = file >= 0 && read_all(file, LARGEST_PRODUCT, out) && !out->failed;
-    if (file >= 0) {
-        close(file);
-    }
-    return ok;
-}
-
-// Runs nvcc with the arguments so far, and returns an errno. A program that ignores SIGCHLD never
-// learns the status, so the callers also look at what was written.
+// Runs nvcc with the arguments so far, and returns an errno.
 static int run(Job *job, bool *failed, Text *log) {
     Text temporary = {0};
-    text_add(&temporary, "TMPDIR=%s", job->folder);
+    text_add(&temporary, "TMPDIR=%s", job->unit->folder);
     const char **arguments = calloc(job->arguments.length + 2, sizeof *arguments);
     const char **environment =
         environment_with((const char *const[]){temporary.data, "LC_ALL=C", NULL});
@@ -72,10 +46,11 @@ static int run(Job *job, bool *failed, Text *log) {
         for (size_t at = 0; at < job->arguments.length; at += strlen(arguments[count++]) + 1) {
             arguments[count] = job->arguments.data + at;
         }
-        Tool tool = {arguments, environment, .keeps_errors = true, .limit = LARGEST_PRODUCT};
+        Tool tool = {arguments, environment, .keeps_errors = true, .limit = MAX_PRODUCT_BYTES};
         result = tool_run(&tool, log, &status);
     }
     *failed = result != 0 || status != 0;
+    text_clear(&job->arguments);
     free((void *)environment);
     free((void *)arguments);
     text_free(&temporary);
@@ -91,12 +66,11 @@ static bool find_nvcc_and_target(Job *job, int *target, Error *error) {
     Text list = {0};
     bool failed = false;
     int result = ENOENT;
-    add(job, "--list-gpu-arch");
     for (size_t i = 0; result != 0 && i < (chosen ? 1 : COUNT_OF(places)); i++) {
+        add(job, "--list-gpu-arch");
         job->nvcc = chosen ? chosen : places[i];
         result = run(job, &failed, &list);
     }
-    text_clear(&job->arguments);
     int known[MOST_ARCHITECTURES];
     size_t count = 0;
     for (const char *at = strstr(text_string(&list), "compute_"); at && count < COUNT_OF(known);
@@ -128,27 +102,22 @@ static bool lay_out(Job *job, Error *error) {
     const Unit *unit = job->unit;
     bool ok = true;
     for (size_t length = 2; ok && length <= strlen(DEEP); length += 2) {
-        ok = mkdir(inside(job, label_of("%.*s", (int)length, DEEP).text), 0700) == 0;
+        ok = unit_make_folder(unit, label_of("%.*s", (int)length, DEEP).text, error);
     }
-    ok = ok && put(job, SOURCE, unit->text);
-    for (size_t i = 0; ok && i < unit->copies->count; i++) {
-        const Include *copy = &unit->copies->items[i];
-        ok = put(job, label_of(DEEP "%s", copy->name.data).text, text_string(&copy->text));
-    }
+    ok = ok && unit_write(unit, SOURCE, unit->text, error);
     for (size_t i = 0; ok && i <= unit->file->folders.count; i++) {
         Text folder = {0};
         say_linked_folder(job, i, &folder);
         char *real = realpath(text_string(&folder), NULL);
         if (real) {
-            ok = symlink(real, inside(job, label_of("%zu", i).text)) == 0;
+            ok = unit_link(unit, label_of("%zu", i).text, real, error);
             text_put(&job->arguments, i ? "-I" : "-Xcompiler=-iquote");
-            add(job, text_string(&job->path));
+            add(job, inside(job, label_of("%zu", i).text));
         }
         free(real);
         text_free(&folder);
     }
-    return ok || FAIL(error, ERROR_UNAVAILABLE, "nvcc's files could not be written in %s: %s",
-                      job->folder, strerror(errno));
+    return ok;
 }
 
 // Gives the folders the names that the user knows.
@@ -187,93 +156,78 @@ static void say_toolkit(const char *listing, Text *out) {
     }
 }
 
-static bool compile(Job *job, int target, Products *out, Error *error) {
-    const Unit *unit = job->unit;
-    bool native = unit_is_native(unit, target);
-    const char *product = unit->only_preprocess ? "listing" : native ? "code" : MADE_UP ".ptx";
+static void add_common_options(Job *job, int target) {
     const char *host_compiler = getenv("CUDAHOSTCXX");
     if (host_compiler && host_compiler[0]) {
         add(job, "-ccbin");
         add(job, host_compiler);
     }
+    add(job, "-std=c++17");
+    add(job, "-w");
+    add(job, "--expt-relaxed-constexpr");
+    add(job, "--extended-lambda");
+    add(job,
+        label_of("-arch=%s_%d", unit_is_native(job->unit, target) ? "sm" : "compute", target).text);
+}
+
+// An nvcc that fails even on an empty file is at fault, and not the user's.
+static bool takes_an_empty_file(Job *job, int target, Error *error) {
+    if (!unit_write(job->unit, "empty.cu", "", error)) {
+        return false;
+    }
+    add_common_options(job, target);
+    add(job, "-E");
+    add(job, "-o");
+    add(job, inside(job, "empty.ii"));
+    add(job, inside(job, "empty.cu"));
+    Text log = {0};
+    bool failed = false;
+    int result = run(job, &failed, &log);
+    if (failed) {
+        error_set(error, ERROR_UNAVAILABLE,
+                  "%.200s failed; it needs a g++ that it supports, which CUDAHOSTCXX can name: %s",
+                  job->nvcc, result ? strerror(result) : text_string(&log));
+    }
+    text_free(&log);
+    return !failed;
+}
+
+static bool compile(Job *job, int target, Products *out, Error *error) {
+    const Unit *unit = job->unit;
+    bool native = unit_is_native(unit, target);
+    const char *product = unit->only_preprocess ? "listing" : native ? "code" : MADE_UP ".ptx";
+    add_common_options(job, target);
     if (unit_drops_assertions(unit)) {
         add(job, "-DNDEBUG");
     }
-    const char *const options[] = {unit->only_preprocess ? "-E"
-                                   : native              ? "-cubin"
-                                                         : "-ptx",
-                                   unit->is_old ? "-std=c++14" : "-std=c++17",
-                                   native ? "-arch=sm_" : "-arch=compute_"};
-    add(job, options[0]);
-    add(job, options[1]);
-    add(job, label_of("%s%d", options[2], target).text);
-    const char *const more[] = {
-        "-w", "--expt-relaxed-constexpr", "--extended-lambda", "--keep", "--keep-dir", job->folder,
-        "-o"};
-    for (size_t i = 0; i < COUNT_OF(more); i++) {
-        add(job, more[i]);
-    }
+    add(job, unit->only_preprocess ? "-E" : native ? "-cubin" : "-ptx");
+    add(job, "--keep");
+    add(job, "--keep-dir");
+    add(job, unit->folder);
+    add(job, "-o");
     add(job, inside(job, product));
     add(job, inside(job, SOURCE));
     bool failed = false;
-    int result = run(job, &failed, &out->log);
+    run(job, &failed, &out->log);
     undo_links(job, &out->log, false);
-    if (log_has_mistakes(&out->log) && !strstr(out->log.data, "nvcc fatal") &&
-        !strstr(out->log.data, "host_config.h")) {
-        return log_report_mistakes(&out->log, error);
+    if (failed) {
+        return takes_an_empty_file(job, target, error) && log_report_mistakes(&out->log, error);
     }
-    failed = failed || log_has_mistakes(&out->log) ||
-             !get(job, product, unit->only_preprocess ? &out->listing : &out->code.image) ||
-             (!unit->only_preprocess && !get(job, MADE_UP ".ptx", &out->code.ptx));
+    bool ok = unit->only_preprocess ? unit_read(unit, product, &out->listing)
+                                    : unit_read(unit, product, &out->code.image) &&
+                                          unit_read(unit, MADE_UP ".ptx", &out->code.ptx);
     undo_links(job, &out->listing, true);
     say_toolkit(text_string(&out->listing), &out->toolkit);
-    return !failed ||
-           FAIL(error, ERROR_UNAVAILABLE,
-                "%.200s failed; it needs a g++ that it supports, which CUDAHOSTCXX can name: %s",
-                job->nvcc, result ? strerror(result) : text_string(&out->log));
+    return ok || FAIL(error, ERROR_UNAVAILABLE, "%.200s wrote nothing: %s", job->nvcc,
+                      text_string(&out->log));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-// nvcc does not quote every path.
-static const char *temporary_folder(void) {
-    const char *chosen = getenv("TMPDIR");
-    return chosen && chosen[0] && !strpbrk(chosen, " \t\n,\"'`$\\;&|<>()*?[{#") ? chosen : "/tmp";
-}
-
-// A signal that would end the program waits until the folder is gone. Ctrl-C also reaches nvcc.
 bool nvcc_run(const Unit *unit, Products *out, Error *error) {
-    sigset_t signals;
-    sigset_t before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++) {
-        sigaddset(&signals, stopping_signals[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
-    const char *temporary = temporary_folder();
-    Text folder = {0};
-    text_add(&folder, "%s/memstrat-XXXXXX", temporary);
-    Job job = {.unit = unit, .folder = folder.failed ? NULL : mkdtemp(folder.data)};
+    Job job = {.unit = unit};
     int target = 0;
-    Error why = {0};
-    bool ok = (job.folder || FAIL(&why, ERROR_UNAVAILABLE,
-                                  "nvcc needs a folder in %.400s: %s; set TMPDIR to another place",
-                                  temporary, strerror(errno))) &&
-              find_nvcc_and_target(&job, &target, &why) && lay_out(&job, &why) &&
-              compile(&job, target, out, &why);
-    if (job.folder) {
-        nftw(job.folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    }
-    sigpending(&signals);
-    bool stopped = !ok && sigismember(&signals, SIGINT) && !sigismember(&before, SIGINT);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool ok = find_nvcc_and_target(&job, &target, error) && lay_out(&job, error) &&
+              compile(&job, target, out, error);
     text_free(&job.arguments);
     text_free(&job.path);
-    text_free(&folder);
-    return stopped ? FAIL(error, ERROR_STOPPED, "nvcc was interrupted")
-                   : error_pass_on(error, &why);
+    return ok;
 }

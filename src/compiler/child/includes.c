@@ -1,14 +1,28 @@
-#include "compiler/includes.h"
+#include "compiler/child/includes.h"
 
 #include "base/files.h"
-#include "compiler/standard_headers.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define BLANKS " \t\r"
-enum { MOST_QUOTED = 256 };
+enum { MAX_QUOTED = 256 };
+
+typedef struct {
+    Text name; // As it stands in the directive.
+    Text path;
+    Text text;
+    uint64_t identity;
+} Include;
+
+typedef struct {
+    Include *items;
+    size_t count;
+    size_t bytes;
+    bool failed; // For lack of memory.
+} Includes;
 
 void say_folder(const SourceFile *file, Text *out) {
     const char *slash = strrchr(file->path, '/');
@@ -34,7 +48,7 @@ static void include_free(Include *include) {
     text_free(&include->text);
 }
 
-void includes_free(Includes *includes) {
+static void includes_free(Includes *includes) {
     for (size_t i = 0; i < includes->count; i++) {
         include_free(&includes->items[i]);
     }
@@ -42,7 +56,7 @@ void includes_free(Includes *includes) {
     *includes = (Includes){0};
 }
 
-// The quote or bracket that opens the name, if the line is an #include.
+// The opening quote, if the line includes a name in quotes.
 static const char *included_on(const char *line) {
     line += strspn(line, BLANKS);
     if (*line != '#') {
@@ -54,11 +68,11 @@ static const char *included_on(const char *line) {
     }
     line += strlen("include");
     line += strspn(line, BLANKS);
-    return *line == '"' || *line == '<' ? line : NULL;
+    return *line == '"' ? line : NULL;
 }
 
 static int name_length(const char *opening) {
-    return (int)strcspn(opening + 1, *opening == '"' ? "\"\n" : ">\n");
+    return (int)strcspn(opening + 1, "\"\n");
 }
 
 static uint64_t identity_of(const struct stat *status) {
@@ -80,12 +94,12 @@ static bool add(Includes *includes, Include *include, const struct stat *status,
     includes->failed |= !items || include->name.failed || include->path.failed;
     bool ok = ((items && !includes->failed) || FAIL_NO_MEMORY(error)) &&
               (S_ISREG(status->st_mode) || FAIL(error, ERROR_USAGE, "it is not a plain file")) &&
-              (includes->count < MOST_INCLUDES ||
-               FAIL(error, ERROR_USAGE, "a source may include at most %d files", MOST_INCLUDES)) &&
+              (includes->count < MAX_INCLUDES ||
+               FAIL(error, ERROR_USAGE, "a source may include at most %d files", MAX_INCLUDES)) &&
               read_text_file(text_string(&include->path), &include->text, error) &&
-              (includes->bytes + include->text.length <= LARGEST_SOURCE ||
+              (includes->bytes + include->text.length <= MAX_SOURCE_BYTES ||
                FAIL(error, ERROR_USAGE, "a source and its includes may have at most %zu MiB",
-                    LARGEST_SOURCE / MIB));
+                    MAX_SOURCE_BYTES / MIB));
     if (ok) {
         include->identity = identity_of(status);
         includes->bytes += include->text.length;
@@ -97,104 +111,63 @@ static bool add(Includes *includes, Include *include, const struct stat *status,
 
 static bool lies_in(const char *folder, const char *opening, Text *path, struct stat *status) {
     text_clear(path);
-    text_add(path, "%s%s%.*s", opening[1] == '/' ? "" : folder, opening[1] == '/' ? "" : "/",
-             name_length(opening), opening + 1);
+    text_add(path, "%s/%.*s", folder, name_length(opening), opening + 1);
     return stat(text_string(path), status) == 0 && !S_ISDIR(status->st_mode);
 }
 
-// Looks where the compilers do.
-static bool find(const SourceFile *file, const char *includer, const char *opening, Text *path,
-                 struct stat *status) {
-    Text near = {0};
-    Text beside = {0};
-    say_folder(&(SourceFile){.path = includer}, &near);
-    say_folder(file, &beside);
-    bool found = *opening == '"' && (lies_in(text_string(&near), opening, path, status) ||
-                                     lies_in(text_string(&beside), opening, path, status));
-    for (size_t i = 0; !found && i < file->folders.count; i++) {
-        found = lies_in(file->folders.items[i], opening, path, status);
-    }
-    text_free(&beside);
-    text_free(&near);
-    return found;
-}
-
-// NVRTC would take the standard header, even though the user's lies beside the includer.
-static bool has_a_standard_name(const char *opening) {
-    bool has = false;
-    for (size_t i = 0; *opening == '"' && i < STANDARD_HEADERS; i++) {
-        const char *name = standard_headers[i].name;
-        has |= standard_headers[i].text[0] && strlen(name) == (size_t)name_length(opening) &&
-               strncmp(opening + 1, name, strlen(name)) == 0;
-    }
-    return has;
-}
-
-// Tells whether the compilers could not read one of the includes themselves. One that nobody can
-// read becomes an #error, as it may stand under a false condition.
-static bool redirect(const SourceFile *file, const char *path, const char *text, Includes *copies,
-                     Text *out) {
-    bool needed = false;
-    say_line_marker(1, path, out);
-    for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line == '\n') {
-        const char *opening = included_on(line);
-        const char *rest = line;
-        Include include = {0};
-        struct stat status;
-        if (opening && find(file, path, opening, &include.path, &status)) {
-            size_t index = index_of(copies, identity_of(&status));
-            Error why = {0};
-            text_add(&include.name, MADE_UP "_%zu.h", index);
-            if (index < copies->count || add(copies, &include, &status, &why)) {
-                text_add(out, "#include \"%s\"", copies->items[index].name.data);
-            } else {
-                text_add(out, "#error %.*s: %s", name_length(opening), opening + 1, why.text);
-            }
-            needed |= why.kind || (include.name.length == 0 &&
-                                   copies->items[index].text.length != (size_t)status.st_size);
-            needed |= has_a_standard_name(opening);
-            rest = opening + 1 + name_length(opening);
-            rest += *rest == '"' || *rest == '>';
-        }
-        text_append(out, rest, strcspn(rest, "\n"));
-        text_put(out, "\n");
-        include_free(&include);
-    }
-    return needed;
-}
-
-void includes_redirect(const SourceFile *file, Text *out, Includes *copies) {
+size_t mark_length(const char *text) {
     static const char mark[] = "\xEF\xBB\xBF";
-    const char *text = file->text + (strncmp(file->text, mark, 3) == 0 ? 3 : 0);
-    Text redirected = {0};
-    *copies = (Includes){.bytes = strlen(text)};
-    bool needed = redirect(file, file->path, text, copies, &redirected);
-    for (size_t i = 0; i < copies->count; i++) {
-        Text copy = {0};
-        needed |= redirect(file, copies->items[i].path.data, text_string(&copies->items[i].text),
-                           copies, &copy);
-        text_free(&copies->items[i].text);
-        copies->items[i].text = copy;
-        copies->failed |= copy.failed;
+    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
+bool is_line_end(const char *at) {
+    return at[strspn(at, "\r")] != '\n';
+}
+
+// NULL if there is nothing wrong. What is no plain file is left to includes_hash.
+static const char *flaw_of(const char *path, Compiler compiler) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) {
+        return NULL;
     }
-    out->failed |= copies->failed || redirected.failed;
-    if (!needed) {
-        includes_free(copies);
-        say_line_marker(1, file->path, out);
+    Text bytes = {0};
+    read_all(fileno(file), MAX_FILE_BYTES, &bytes);
+    fclose(file);
+    const char *text = text_string(&bytes);
+    const char *flaw = NULL;
+    if (strlen(text) < bytes.length) {
+        flaw = "is in UTF-16, or is not text; save it as UTF-8";
+    } else if (compiler == BY_NVRTC && mark_length(text) > 0) {
+        flaw = "has a byte order mark, which NVRTC misreads; save it as UTF-8 without one";
     }
-    text_put(out, needed ? text_string(&redirected) : text);
-    text_free(&redirected);
+    for (const char *at = strchr(text, '\r'); compiler == BY_NVRTC && !flaw && at;
+         at = strchr(at + 1, '\r')) {
+        flaw = is_line_end(at) ? "has CR line ends, which NVRTC misreads; save it with LF" : NULL;
+    }
+    text_free(&bytes);
+    return flaw;
+}
+
+bool includes_are_readable(const Text *included, Compiler compiler, Error *error) {
+    for (size_t at = 0; at < included->length; at += strlen(included->data + at) + 1) {
+        const char *flaw = flaw_of(included->data + at, compiler);
+        if (flaw) {
+            return FAIL(error, ERROR_USAGE, "%.400s %s", included->data + at, flaw);
+        }
+    }
+    return true;
 }
 
 static void add_quoted(Includes *includes, const char *path, const char *text) {
     Text folder = {0};
     say_folder(&(SourceFile){.path = path}, &folder);
-    for (const char *line = text; *line && includes->count < MOST_QUOTED;
+    for (const char *line = text; *line && includes->count < MAX_QUOTED;
          line += strcspn(line, "\n"), line += *line == '\n') {
         const char *opening = included_on(line);
         Include include = {0};
         struct stat status;
-        bool is_new = opening && *opening == '"' && opening[1] != '/' &&
+        bool is_new = opening && opening[1] != '/' &&
                       lies_in(text_string(&folder), opening, &include.path, &status);
         if (is_new) {
             text_append(&include.name, opening + 1, (size_t)name_length(opening));
@@ -214,7 +187,8 @@ static void add_quoted(Includes *includes, const char *path, const char *text) {
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
     for (; *text; text++) {
-        hash = *text == '\r' ? hash : mix64(hash + (unsigned char)*text);
+        unsigned char byte = *text == '\r' && is_line_end(text) ? '\n' : (unsigned char)*text;
+        hash = byte == '\r' ? hash : mix64(hash + byte);
     }
     return hash;
 }

@@ -1,7 +1,7 @@
 // Picks the user's own lines from what either compiler's preprocessor wrote.
 #pragma once
 
-#include "compiler/unit.h"
+#include "compiler/child/unit.h"
 
 // `text` becomes as Preprocessed describes it. `included` gets the paths of the user's includes,
 // each ending in a zero.

@@ -1,6 +1,14 @@
-#include "compiler/unit.h"
+#include "compiler/child/unit.h"
 
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { USUAL_ARCHITECTURE = 90, MOST_MESSAGES = 3 };
 
@@ -10,6 +18,51 @@ void products_free(Products *products) {
     text_free(&products->toolkit);
     text_free(&products->code.ptx);
     text_free(&products->code.image);
+}
+
+bool read_file(const char *path, size_t limit, Text *out) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = file >= 0 && read_all(file, limit, out) && !out->failed;
+    if (file >= 0) {
+        close(file);
+    }
+    return ok;
+}
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+static Path inside(const Unit *unit, const char *name) {
+    Path path;
+    return snprintf(path.text, PATH_MAX, "%s/%s", unit->folder, name) < PATH_MAX ? path : (Path){0};
+}
+
+static bool fail_to_write(const Unit *unit, Error *error) {
+    return FAIL(error, ERROR_UNAVAILABLE,
+                "the compiler's files could not be written in %.400s: %s; set TMPDIR to another "
+                "place",
+                unit->folder, strerror(errno));
+}
+
+bool unit_read(const Unit *unit, const char *name, Text *out) {
+    return read_file(inside(unit, name).text, MAX_PRODUCT_BYTES, out);
+}
+
+bool unit_write(const Unit *unit, const char *name, const char *text, Error *error) {
+    FILE *file = fopen(inside(unit, name).text, "we");
+    bool ok = file && fputs(text, file) >= 0;
+    return (file && fclose(file) == 0 && ok) || fail_to_write(unit, error);
+}
+
+bool unit_make_folder(const Unit *unit, const char *name, Error *error) {
+    return mkdir(inside(unit, name).text, 0700) == 0 || errno == EEXIST ||
+           fail_to_write(unit, error);
+}
+
+bool unit_link(const Unit *unit, const char *name, const char *target, Error *error) {
+    return symlink(target, inside(unit, name).text) == 0 || errno == EEXIST ||
+           fail_to_write(unit, error);
 }
 
 bool unit_drops_assertions(const Unit *unit) {

@@ -1,18 +1,16 @@
 // What one run of either compiler is given, and what it gives back.
 #pragma once
 
-#include "compiler/includes.h"
-
-// Of anything that a compiler writes.
-#define LARGEST_PRODUCT (256 * MIB)
+#include "compiler/child/includes.h"
+#include "compiler/child/protocol.h"
 
 typedef struct {
     const SourceFile *file;
-    const char *text; // The macros, the file and what is appended.
-    const Includes *copies;
+    const char *text;   // The macros, the file and what is appended.
+    const char *nvrtc;  // Its path.
+    const char *folder; // For temporary files.
     int architecture;
     bool only_preprocess;
-    bool is_old; // For NVRTC, that the standard headers are empty. For nvcc, that it is C++14.
 } Unit;
 
 typedef struct {
@@ -23,6 +21,14 @@ typedef struct {
 } Products;
 
 void products_free(Products *products);
+
+// Stops a little past `limit`.
+bool read_file(const char *path, size_t limit, Text *out);
+// These take names within the unit's folder.
+bool unit_read(const Unit *unit, const char *name, Text *out);
+bool unit_write(const Unit *unit, const char *name, const char *text, Error *error);
+bool unit_make_folder(const Unit *unit, const char *name, Error *error);
+bool unit_link(const Unit *unit, const char *name, const char *target, Error *error);
 
 // Whether -D defines NDEBUG, which the compilers must know before they read the text.
 bool unit_drops_assertions(const Unit *unit);
