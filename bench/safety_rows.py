@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import plan_timing
 from harness import MIB, Bench, Row
+from map_check_rows import map_check
 from usage_rows import VECTOR_ADD
 
 import memstrat
@@ -99,3 +100,4 @@ def constant() -> Row:
 def safety(bench: Bench) -> Iterator[Row]:
     yield from kernels(bench.release)
     yield constant()
+    yield from map_check(bench)

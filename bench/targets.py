@@ -4,8 +4,8 @@
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
 hosts and safety only CuPy and that package, arrays both libraries and that package, and functions
-also torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package. Times
-are in seconds.
+also torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package.
+Times are in seconds.
 """
 
 import argparse

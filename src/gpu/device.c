@@ -86,7 +86,8 @@ bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
     // faults.
     gpu->copies_in_batches =
         driver >= 12080 && runtime >= 12080 && card.canUseHostPointerForRegisteredMem;
-    gpu->registering_is_pinning = card.hostRegisterSupported &&
+    gpu->fork_keeps_pins = gpu_is_simulated || system_fork_keeps_pins("");
+    gpu->registering_is_pinning = card.hostRegisterSupported && gpu->fork_keeps_pins &&
                                   card.canUseHostPointerForRegisteredMem &&
                                   !card.pageableMemoryAccessUsesHostPageTables;
     gpu->discards = driver >= 13000 && CUDART_VERSION >= 13000;

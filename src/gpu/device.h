@@ -15,7 +15,8 @@ bool gpu_same_allocation(const void *first, const void *last);
 // Every fast path asks here first.
 typedef struct {
     Device facts;
-    bool copies_in_batches;      // cudaMemcpyBatchAsync exists, and is safe on registered memory.
+    bool copies_in_batches; // cudaMemcpyBatchAsync exists, and is safe on registered memory.
+    bool fork_keeps_pins;
     bool registering_is_pinning; // Registered memory is as good as that from cudaHostAlloc.
     bool discards;               // Toolkit, driver and every GPU can discard managed pages.
 } Gpu;

@@ -148,3 +148,8 @@ Mapping system_mapping_of(const void *address) {
     }
     return mapping;
 }
+
+bool system_fork_keeps_pins(const char *root) {
+    Label release = system_read(root, "/proc/sys/kernel/osrelease", "");
+    return strverscmp(release.text, "5.12") >= 0;
+}

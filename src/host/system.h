@@ -14,6 +14,10 @@ size_t system_available_memory(const char *root);
 // Cores' worth of time that the cgroups allow, rounded up; SIZE_MAX without a quota.
 size_t system_core_quota(const char *root);
 
+// Before Linux 5.12, a write after a fork can move memory that is pinned in place, and leave the
+// GPU with the old pages.
+bool system_fork_keeps_pins(const char *root);
+
 typedef struct {
     bool read_only;
     bool of_a_file;

@@ -33,6 +33,9 @@ static const char *objection(const StrategyInfo *info, const Job *job, const Int
     if (info->pins_in_place && !use->may_pin) {
         return "it needs bound buffers and may_pin";
     }
+    if (info->pins_in_place && !job->gpu->fork_keeps_pins) {
+        return "before Linux 5.12, a fork can undo its pins";
+    }
     return NULL;
 }
 

@@ -53,7 +53,7 @@ static Tuning with_schedule(const Job *job, Tuning tuning) {
         tuning.copies = BY_KERNEL;
         tuning.direct = DIRECT_NONE;
     }
-    tuning.graph = tuning.graph ? tuning.graph : GRAPH_OFF;
+    tuning.graph = tuning.graph && job->pipeline->replayable ? tuning.graph : GRAPH_OFF;
     return route_fit(job, tuning);
 }
 

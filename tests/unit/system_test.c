@@ -118,3 +118,11 @@ Test(system, every_error_at_start_up_has_a_cure) {
         cr_assert(code != 802 || strstr(error.text, "fabricmanager"));
     }
 }
+
+Test(system, pins_survive_a_fork_from_linux_5_12) {
+    static const char *const releases[] = {"4.18.0-553.el8", "5.4.0", "5.12.0", "6.1.0-18-amd64"};
+    for (size_t i = 0; i < COUNT_OF(releases); i++) {
+        put("proc/sys/kernel/osrelease", releases[i]);
+        cr_assert_eq(system_fork_keeps_pins("."), i >= 2, "%s", releases[i]);
+    }
+}
