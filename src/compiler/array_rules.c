@@ -157,9 +157,9 @@ static void say_types(const Dtype *wanted, const Dtype *given, Text *out) {
 static void say_axes(const Dtype *wanted, const Dtype *item, const Axes *shape, Text *out) {
     text_put(out, "must be flat or have the shape (...");
     for (const Dtype *type = wanted; type && type->size > item->size; type = part_of(type)) {
-        size_t length = type->size / max_size(item->size, part_of(type) ? part_of(type)->size : 0);
-        if (length > 1) {
-            text_add(out, ", %zu", length);
+        size_t part = max_size(item->size, part_of(type) ? part_of(type)->size : 0);
+        if (part > 0 && part < type->size) {
+            text_add(out, ", %zu", type->size / part);
         }
     }
     text_put(out, "), but has the shape ");

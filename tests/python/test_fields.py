@@ -169,6 +169,15 @@ def test_what_fits(name, dtype, shape, expected):
     assert fits(parameter(name), dtype, shape) == expected
 
 
+def test_a_field_past_the_limit_of_names_is_not_taken_for_padding():
+    many = ", ".join(f"field{number}" for number in range(4096))
+    source = f"""struct Many {{ char {many}; }};
+    struct Late {{ double x; int y, late; }};
+    __device__ void element(const Late &p, int &y) {{}}"""
+    late = compiled(source)[0]
+    assert fits(late, "V16") and not fits(late, np.dtype("f8,i4", align=True))
+
+
 def test_an_array_is_checked_again_when_its_fields_are_renamed():
     bodies = np.zeros(3, BODY)
     parameter("Body").view(bodies)
