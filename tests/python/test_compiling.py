@@ -19,7 +19,7 @@ template <class T> constexpr int v<0, T> = 0;
 __device__ int endless = v<60, int>;
 """
 SCRIPT = """
-import memstrat, signal, sys, threading
+import memstrat, signal, sys
 {}
 try:
     memstrat.plan("k.cu", 1)
@@ -114,6 +114,14 @@ def test_a_program_that_is_killed_leaves_nothing(interrupt, number):
 def test_the_command_exits_with_the_signals_status(interrupt, number):
     status, output = interrupt(number, "-m", "memstrat", "--kernel", "k.cu")
     assert status == 128 + number and "interrupted while compiling" in output
+
+
+def test_the_command_line_inside_a_program_passes_the_signal_on(interrupt):
+    script = """import memstrat.__main__, signal
+signal.signal(signal.SIGTERM, lambda *_: print("heard"))
+print(memstrat.__main__.main())"""
+    status, output = interrupt(signal.SIGTERM, "-c", script, "--kernel", "k.cu")
+    assert status == 0 and output.endswith("heard\n143")
 
 
 @pytest.mark.parametrize(
