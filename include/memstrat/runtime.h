@@ -142,7 +142,8 @@ typedef struct memstrat_pipeline {
     void (*expect)(const memstrat_range *range);
     void *user;
 
-    /* Finite values match if |got - expected| <= absolute + relative * |expected|. */
+    /* Finite values match if |got - expected| <= absolute + relative * |expected|. A sum is
+     * judged by the size of its terms instead; see docs/method.md. */
     double absolute_tolerance;
     double relative_tolerance;
     uint64_t uses; /* MEMSTRAT_USES_* */

@@ -8,6 +8,18 @@
 #include <math.h>
 #include <string.h>
 
+// A kernel file has only the first record to be judged by, and an old one holds none of its sums.
+static bool misses_floats(const Comparison *comparison) {
+    bool misses = false;
+    for (size_t i = 0; comparison->second->source_hash && i < comparison->count; i++) {
+        const Pairing *pairing = &comparison->pairings[i];
+        misses |= pairing->other && pairing->other->output.figure_count > 0 &&
+                  !pairing->one->output.checksum &&
+                  cases_agree(comparison, pairing->one, pairing->other) == NOT_RECORDED;
+    }
+    return misses;
+}
+
 static int conclude_comparison(Invocation *call, const Comparison *comparison) {
     Page markdown = {.kind = MARKDOWN_PAGE};
     Page terminal = terminal_page();
@@ -26,6 +38,12 @@ static int conclude_comparison(Invocation *call, const Comparison *comparison) {
     if (!isnan(comparison->gate.threshold) &&
         (unrelated || comparison_matches(comparison) + comparison->regressions == 0)) {
         error_set(&call->error, ERROR_USAGE, "--fail-above: the records have no result in common");
+        return MEMSTRAT_EXIT_USAGE;
+    }
+    if (!isnan(comparison->gate.threshold) && comparison->regressions == 0 &&
+        misses_floats(comparison)) {
+        error_set(&call->error, ERROR_USAGE,
+                  "--fail-above: A has no summary of its floats to judge B's by; measure A anew");
         return MEMSTRAT_EXIT_USAGE;
     }
     return comparison->regressions > 0 ? MEMSTRAT_EXIT_REGRESSION : MEMSTRAT_EXIT_OK;

@@ -90,6 +90,16 @@ def test_gates_and_fleets_judge_the_output_by_its_tolerance(before, after, statu
     assert command("fleet", a, b, "--fail-above", "10000%") == status
 
 
+def test_a_gate_refuses_to_judge_a_sum_by_a_record_that_lacks_it(tmp_path):
+    a, b = tmp_path / "a.json", tmp_path / "b.json"
+    results = memstrat.compare(SUM.replace("FACTOR", "1.0f"), 3000, **QUICK)
+    results.save(b)
+    del results.records[0]["cases"][0]["output"]
+    a.write_text(json.dumps(results.records[0]))
+    assert command("compare", a, b) == 0
+    assert command("compare", a, b, "--fail-above", "10000%") == 2
+
+
 def test_no_macro_is_saved_and_no_header_is_replaced(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("k.h").write_text("// Mine.\n")

@@ -74,3 +74,12 @@ Test(matching, halves_take_a_tolerance_but_cannot_be_summed) {
     cr_assert_not(pipeline_adopt(&adopted, &pipeline, &error));
     cr_assert(strstr(error.text, "needs `combine`"), "%s", error.text);
 }
+
+Test(matching, an_absolute_tolerance_does_not_hide_a_small_sum) {
+    const float sums[] = {6.6e-6F, -6.6e-4F};
+    const char *bytes = (const char *)sums;
+    Array array = {ROLE_OUT, sizeof(float), .type = MEMSTRAT_FLOAT, .tolerance = {1e-3, 1e-3}};
+    cr_assert_eq(first_mismatch(&array, bytes + sizeof(float), bytes, sizeof(float)), NO_MISMATCH);
+    array.role = ROLE_REDUCTION;
+    cr_assert_eq(first_mismatch(&array, bytes + sizeof(float), bytes, sizeof(float)), 0);
+}
