@@ -15,7 +15,11 @@ constexpr int RUNS = 7;
         return fprintf(stderr, "%s: %s\n", #call, cudaGetErrorString(code)), 1;                    \
     }
 
-// YOUR KERNEL GOES HERE.
+// YOUR KERNEL GOES HERE. Keep the promises to memstrat only if they hold for it too.
+#ifdef __CUDA_ARCH__
+#pragma memstrat elementwise // Element i of c depends only on element i of a and b.
+#pragma memstrat out c       // All of c is written, and none of it is read.
+#endif
 __global__ void add(const float *a, const float *b, float *c, size_t n) {
     size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
     if (i < n) {

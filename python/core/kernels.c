@@ -156,18 +156,16 @@ static bool set_scalars(Kernel *kernel, PyObject *source) {
         scalars ? PyObject_CallMethod(source, "arguments", "NN", scalars, usual_arguments(kernel))
                 : NULL;
     const char *arguments = packed ? PyBytes_AsString(packed) : NULL;
-    if (arguments) {
-        kernel_set_arguments(kernel, arguments);
-    }
+    Error error = {0};
+    bool ok = arguments && (kernel_set_arguments(kernel, arguments, &error) || raise_error(&error));
     Py_XDECREF(packed);
-    return arguments != NULL;
+    return ok;
 }
 
 Kernel *compile_kernel(PyObject *source, size_t device) {
     KernelSource given = {.device = device};
     Kernel *kernel = read_source(source, &given) ? open_without_the_gil(&given) : NULL;
-    if (kernel && !((given.scalars.count == 0 || set_scalars(kernel, source)) &&
-                    (kernel->warning.length == 0 || warn_user(text_string(&kernel->warning))))) {
+    if (kernel && given.scalars.count > 0 && !set_scalars(kernel, source)) {
         kernel_close(kernel);
         kernel = NULL;
     }

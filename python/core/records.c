@@ -136,7 +136,7 @@ static PyObject *measure_kernel(Kernel *kernel, PyObject *asked, Request *reques
         kernel_close(kernel);
         return NULL;
     }
-    request->pipeline = &kernel->pipeline;
+    request_take_kernel(request, kernel);
     PyThreadState *thread = PyEval_SaveThread();
     if (process_enter(&error)) {
         if (!views || request_take_own_data(request, &own, &error)) {

@@ -3,6 +3,7 @@
 #include "analysis/metrics.h"
 #include "cli/array_files.h"
 #include "cli/invocation.h"
+#include "cli/kernel_data.h"
 #include "cli/saved.h"
 #include "cli/seen.h"
 #include "cli/signals.h"
@@ -132,9 +133,6 @@ static int open_kernel(Invocation *call, Kernel **opened) {
     if (*stop) {
         return 128 + *stop;
     }
-    if (kernel && kernel->warning.length > 0) {
-        complain(call->outputs.program, "warning: %s", text_string(&kernel->warning));
-    }
     return kernel ? MEMSTRAT_EXIT_OK : status_for(&call->error);
 }
 
@@ -165,7 +163,7 @@ static int dispatch(Invocation *call) {
             kernel_close(kernel);
             return opening ? opening : status_for(&call->error);
         }
-        options->request.pipeline = &kernel->pipeline;
+        request_take_kernel(&options->request, kernel);
     }
     ArrayFiles files = {0};
     int status = array_files_open(&files, kernel, call) ? commands[options->command](call)

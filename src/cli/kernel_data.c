@@ -36,6 +36,12 @@ OwnData own_data_for(const Kernel *kernel) {
     return own;
 }
 
+void request_take_kernel(Request *request, const Kernel *kernel) {
+    request->pipeline = &kernel->pipeline;
+    request->lacks_elementwise = kernel->lacks_elementwise;
+    request->lacks_out = kernel->lacks_out.data;
+}
+
 bool request_take_own_data(Request *request, OwnData *own, Error *error) {
     request->pipeline = &own->pipeline;
     request->own = own;

@@ -1,9 +1,11 @@
-// The caller's own arrays for a kernel file.
+// A kernel file in a request, and the caller's own arrays for it.
 #pragma once
 
 #include "compiler/kernel.h"
 #include "measure/request.h"
 
+// Has the request measure the kernel, which must outlive it.
+void request_take_kernel(Request *request, const Kernel *kernel);
 // With no array given yet. The kernel must outlive it.
 OwnData own_data_for(const Kernel *kernel);
 // Has the request measure the arrays that were put in since.

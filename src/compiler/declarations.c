@@ -41,6 +41,7 @@ typedef struct {
     Place place;
     char *rest;
     Error *error;
+    Place choice;  // Of the kernel.
     Place cutting; // Of the latest word on whether the arrays may be cut.
 } Line;
 
@@ -195,11 +196,27 @@ static bool take_dimensions(Line *line, const char *dimensions[3]) {
     return true;
 }
 
+static bool number_is_next(const Line *line) {
+    return strchr("0123456789+-.", line->rest[strspn(line->rest, SEPARATORS)]);
+}
+
+// A name with more after it is the array's, and a last one is a scalar's.
 static bool take_width(Line *line) {
-    bool is_number = strchr("0123456789+-.", line->rest[strspn(line->rest, SEPARATORS)]);
-    Declaration *named = is_number ? NULL : take_name(line, false);
-    return (is_number || named) && take_count(line, MEMSTRAT_MAX_ELEMENT_SIZE,
-                                              named ? &named->width : &line->declarations->width);
+    Width *width = &line->declarations->width;
+    Declaration *named = NULL;
+    for (size_t i = 0; i < 2 && !number_is_next(line); i++) {
+        if (!(named = take_name(line, false))) {
+            return false;
+        }
+        if (i > 0 || !has_more(line)) {
+            *width = (Width){.scalar = (size_t)(named - line->declarations->named) + 1};
+            return !is_variable(line, named) ||
+                   FAIL(line->error, ERROR_USAGE, "a width cannot be the variable %s", named->name);
+        }
+        width = &named->width;
+    }
+    *width = (Width){0};
+    return take_count(line, MEMSTRAT_MAX_ELEMENT_SIZE, &width->values);
 }
 
 static bool take_values(Line *line, PragmaWord word) {
@@ -236,6 +253,28 @@ static bool take_values(Line *line, PragmaWord word) {
     }
 }
 
+static bool take_kernel(Line *line) {
+    const char *name = NULL;
+    if (!take_rest(line, &name)) {
+        return false;
+    }
+    const char *more = name + strcspn(name, SEPARATORS "<");
+    more += strspn(more, BLANKS);
+    more = *more == '<' && strrchr(more, '>') ? strrchr(more, '>') + 1 : more;
+    if (*more) {
+        return FAIL(line->error, ERROR_USAGE, "kernel takes one name, and not also '%.40s'",
+                    more + strspn(more, SEPARATORS));
+    }
+    if (**line->kernel && strcmp(*line->kernel, name) != 0 && !overrules(line, line->choice)) {
+        return FAIL(line->error, ERROR_USAGE, "the kernel is %s already, from %s", *line->kernel,
+                    place_label(line->choice).text);
+    }
+    *line->kernel = name;
+    line->choice = line->place;
+    return strlen(name) < LONGEST_NAME ||
+           FAIL(line->error, ERROR_USAGE, "the kernel's name is too long");
+}
+
 static bool read_words(Line *line) {
     size_t word = name_require(next_word(line, SEPARATORS), pragma_words, WORD_COUNT, "pragma", "",
                                line->error);
@@ -243,10 +282,7 @@ static bool read_words(Line *line) {
         return false;
     }
     if (line->kernel || word == WORD_KERNEL) {
-        return !line->kernel || word != WORD_KERNEL ||
-               (take_rest(line, line->kernel) &&
-                (strlen(*line->kernel) < LONGEST_NAME ||
-                 FAIL(line->error, ERROR_USAGE, "the kernel's name is too long")));
+        return !line->kernel || word != WORD_KERNEL || take_kernel(line);
     }
     return take_values(line, (PragmaWord)word) &&
            (!has_more(line) ||
@@ -372,7 +408,7 @@ static bool check_frozen(Line *line) {
 
 bool declarations_read(const DeclarationSources *sources, Declarations *declarations,
                        Error *error) {
-    *declarations = (Declarations){.width = 1};
+    *declarations = (Declarations){0};
     const char *kernel = "";
     Error why = {0};
     Line line = {sources->source, declarations, &kernel, .error = &why};

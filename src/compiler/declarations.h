@@ -24,13 +24,23 @@ static inline bool is_reduction(Declared declared) {
     return declared >= DECLARED_SUM && declared <= DECLARED_MAX;
 }
 
+// The values in one element: a number, or that of a scalar. Both are 0 where nothing was said.
+typedef struct {
+    size_t values;
+    size_t scalar; // Its place among the parameters, from 1.
+} Width;
+
+static inline bool width_is_given(Width width) {
+    return width.values > 0 || width.scalar > 0;
+}
+
 // Of a parameter or a variable. Texts are NULL where nothing was said.
 typedef struct {
     const char *name;
     Declared declared;
-    Place place;       // Of its role, or else of the function.
-    size_t count;      // Of a halo, a constant or a reduction; 0 if none was given.
-    size_t width;      // 0 for the usual one.
+    Place place;  // Of its role, or else of the function.
+    size_t count; // Of a halo, a constant or a reduction; 0 if none was given.
+    Width width;
     const char *value; // Of a scalar; NULL if it comes later.
     const char *length;
     const char *range[2];
@@ -41,7 +51,7 @@ typedef struct {
     Function function;
     Declaration named[MOST_NAMED]; // The parameters, and then the variables.
     size_t count;
-    size_t width; // Values of each array in one element.
+    Width width; // Of the arrays that have none of their own.
     size_t steps;
     double tolerance;
     bool has_tolerance;
@@ -52,6 +62,10 @@ typedef struct {
     const char *shared;
     Arena memory;
 } Declarations;
+
+static inline Width width_of(const Declarations *declarations, const Declaration *named) {
+    return width_is_given(named->width) ? named->width : declarations->width;
+}
 
 typedef struct {
     const char *source; // Preprocessed. Places point into it.

@@ -56,6 +56,9 @@ static const char binders[] =
     "  else if constexpr ($it::$passing == 2) { return ($P)((typename $it::$bare *)$a + $i * $width); }\n"
     "  else if constexpr ($step != 0 && $whole) { return $P($a + $step * (long long)$i); }\n"
     "  else { return $a; } }\n"
+    "template <class $it, class $A> __device__ unsigned long long $amount($A $a) {\n"
+    "  if constexpr ($it::$passing == 0 && ($it::$held::$kind == 2 || $it::$held::$kind == 3) &&\n"
+    "    !$it::$held::$vector) { return (unsigned long long)$a; } else { return 0; } }\n"
     "template <int $size> struct $bits { using $type = unsigned; };\n"
     "template <> struct $bits<8> { using $type = unsigned long long; };\n"
     "template <class $P, int $op, class $it = $parameter<$P>,\n"
@@ -94,7 +97,25 @@ static const char reducer[] =
     "        $B $was = atomicCAS(($B *)$at, $seen.$word, $ours.$word);\n"
     "        if ($was == $seen.$word) { break; }\n"
     "        $seen.$word = $was; } } } };\n";
+
+// An output in the probe is a local copy, whose bytes come through a pointer that nothing else uses.
+// The optimiser drops that pointer only if none of those bytes can matter.
+static const char trial[] =
+    "template <class $P, class $it = $parameter<$P>,\n"
+    "  bool = $it::$passing == 1 && !$it::$fixed && sizeof(typename $it::$bare) <= %d>\n"
+    "struct $trial : $reducer<$P, 0, $it, false> {\n"
+    "  __device__ $trial(typename $it::$carried $a, const void *)\n"
+    "    : $reducer<$P, 0, $it, false>($a, false) {} };\n"
+    "template <class $P, class $it> struct $trial<$P, $it, true> {\n"
+    "  using $T = typename $it::$bare;\n"
+    "  struct $raw { alignas($T) unsigned char $bytes[sizeof($T)]; } *$at, $own;\n"
+    "  __device__ $trial(typename $it::$carried $a, const void *$old)\n"
+    "    : $at(($raw *)$a), $own(*(const $raw *)$old) {}\n"
+    "  __device__ $T &$take() { return *($T *)$own.$bytes; }\n"
+    "  __device__ void $end() { *$at = $own; } };\n";
 // clang-format on
+
+enum { MAX_PROBED_BYTES = 256 };
 
 enum { FIELDS = 5, SIZES = 3, BYTES_A_SIZE = 5, BYTES_A_TYPE = FIELDS + SIZES * BYTES_A_SIZE };
 
@@ -276,13 +297,17 @@ static void write_call(const Declarations *declarations, Text *out) {
     text_add(out, "::%s(", declarations->function.name.text);
     for (size_t i = 0; i < declarations->function.count; i++) {
         const Declaration *named = &declarations->named[i];
-        size_t width = named->width ? named->width : declarations->width;
+        Width width =
+            named->declared == DECLARED_CONSTANT ? (Width){0} : width_of(declarations, named);
         text_put(out, i ? ", " : "");
         if (is_reduction(named->declared)) {
             entry_add_code(out, "$r%zu.$take()", i);
+        } else if (width.scalar) {
+            entry_add_code(out, "$get<$p%zu, %d>($a%zu, $i, $amount<$d%zu>($a%zu))", i,
+                           entry_step_of(named), i, width.scalar - 1, width.scalar - 1);
         } else {
             entry_add_code(out, "$get<$p%zu, %d>($a%zu, $i, %zu)", i, entry_step_of(named), i,
-                           named->declared == DECLARED_CONSTANT ? 0 : width);
+                           named->declared == DECLARED_CONSTANT ? 0 : max_size(1, width.values));
         }
     }
     text_put(out, ");\n");
@@ -315,6 +340,37 @@ static void write_kernel(const Declarations *declarations, Text *out) {
     text_put(out, "}\n");
 }
 
+// The optimiser cannot see into the `exit`, but the assembler can, and so spends no time on the
+// rest.
+static void write_probe(const Declarations *declarations, Text *out) {
+    size_t count = declarations->function.count;
+    text_put(out, "#ifdef __CUDA_ARCH__\n");
+    entry_add_code(out, trial, MAX_PROBED_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        entry_add_code(out, "extern \"C\" { __device__ const void *$old%zu; }\n", i);
+    }
+    entry_add_code(out, "extern \"C\" __global__ void $probe(");
+    for (size_t i = 0; i < count; i++) {
+        entry_add_code(out, "%s$d%zu::$carried $a%zu", i ? ", " : "", i, i);
+    }
+    text_put(out, ") {\nasm volatile(\"exit;\");\n");
+    for (size_t i = 0; i < count; i++) {
+        entry_add_code(out, "$trial<$p%zu%s> $t%zu($a%zu, $old%zu);\n", i,
+                       declarations->named[i].declared ? label_of(", $d%zu, false", i).text : "", i,
+                       i, i);
+    }
+    add_place(out, declarations->function.place);
+    text_add(out, "::%s(", declarations->function.name.text);
+    for (size_t i = 0; i < count; i++) {
+        entry_add_code(out, "%s$t%zu.$take()", i ? ", " : "", i);
+    }
+    text_put(out, ");\n");
+    for (size_t i = 0; i < count; i++) {
+        entry_add_code(out, "$t%zu.$end();\n", i);
+    }
+    text_put(out, "}\n#endif\n");
+}
+
 void entry_write(const Declarations *declarations, Text *out) {
     const Function *function = &declarations->function;
     text_put(out, "\n");
@@ -337,6 +393,7 @@ void entry_write(const Declarations *declarations, Text *out) {
             function->name.text);
     } else {
         write_kernel(declarations, out);
+        write_probe(declarations, out);
     }
 }
 
@@ -365,6 +422,20 @@ bool entry_read_types(const char *ptx, size_t count, ParameterType *types) {
 
 bool entry_read_value(const char *ptx, size_t index, unsigned char *bytes, size_t size) {
     return ptx_read_bytes(ptx, label_of("memstrat_value%zu", index).text, bytes, size);
+}
+
+// An `exit` of the function's own would skip stores that the optimiser takes to be certain. A
+// `trap` is what it makes of an atomic on the local copy, and of all that follows.
+bool entry_read_probe(const char *ptx, Text *probe) {
+    const char *ours =
+        ptx_reach(ptx, "memstrat_probe", probe) ? strstr(probe->data, "exit;") : NULL;
+    return ours && !ptx_mentions(ours + strlen("exit;"), "exit") &&
+           !ptx_mentions(probe->data, "trap");
+}
+
+bool entry_probe_overwrites(const char *probe, size_t index, const ParameterType *type) {
+    return type->passing == BY_REFERENCE && type->size <= MAX_PROBED_BYTES &&
+           !ptx_mentions(probe, label_of("memstrat_old%zu", index).text);
 }
 
 void entry_read_kernel(const char *ptx, Text *lowered) {

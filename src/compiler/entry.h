@@ -1,6 +1,7 @@
 // The code that is compiled after a user's own. It describes the types of the parameters and names
 // the symbols to load, both of which are read back from the PTX. For a function of one element it
-// also has the kernel that calls it, whose first parameter is the count.
+// also has the kernel that calls it, whose first parameter is the count, and a probe: a kernel that
+// is never launched, whose optimised code shows what the function alone does.
 #pragma once
 
 #include "base/text.h"
@@ -21,6 +22,10 @@ PRINTF_LIKE(2) void entry_add_code(Text *out, const char *format, ...);
 bool entry_read_types(const char *ptx, size_t count, ParameterType *types);
 // The bytes of a scalar that was given in braces.
 bool entry_read_value(const char *ptx, size_t index, unsigned char *bytes, size_t size);
+// Appends the code that the probe reaches. False if there is none, or if it cannot be trusted.
+bool entry_read_probe(const char *ptx, Text *probe);
+// Whether the function always stores all of an undeclared output, and never uses what it held.
+bool entry_probe_overwrites(const char *probe, size_t index, const ParameterType *type);
 // The machine code's names. They are appended, and are empty if they cannot be found.
 void entry_read_kernel(const char *ptx, Text *lowered);
 void entry_read_variable(const char *ptx, size_t index, Text *lowered);

@@ -239,19 +239,47 @@ bool function_find(const char *source, const char *wanted, Function *function, E
     return read_parameters(found->open, function, error);
 }
 
-bool source_has_variable(const char *source, const char *name) {
+static bool lacks_a_value(Token start, Token name) {
+    Token next = token_after(name);
+    while (token_is(next, "[") || takes_an_argument(next)) {
+        next = token_after(token_closing(token_is(next, "[") ? next : token_after(next)));
+    }
+    for (; start.rest < name.rest; start = token_after(start)) {
+        if (token_is(start, "extern") && token_after(start).kind != TOKEN_LITERAL) {
+            return false;
+        }
+    }
+    return token_is(next, ";") || token_is(next, ",");
+}
+
+static bool find_variable(const char *source, const char *name, bool only_unset) {
     name = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
     Token start = token_first(source);
-    for (Token token = start; token.kind != TOKEN_END; token = token_after(token)) {
-        if (token_is(token, "(")) {
+    bool in_value = false;
+    for (Token token = start, before = start; token.kind != TOKEN_END;
+         before = token, token = token_after(token)) {
+        if (token_is(token, "(") || (token_is(token, "{") && token_is(before, "="))) {
             token = token_closing(token);
         } else if (token_is(token, ";") || token_is(token, "{") || token_is(token, "}")) {
             start = token;
-        } else if (token_is(token, name) && !token_is(token_after(token), "(") &&
+            in_value = false;
+        } else if (token_is(token, "=") || token_is(token, ",")) {
+            in_value = token_is(token, "=");
+        } else if (!in_value && token_is(token, name) && !token_is(token_after(token), "(") &&
                    (has_attribute(start, token, "constant") ||
-                    has_attribute(start, token, "device"))) {
+                    has_attribute(start, token, "device") ||
+                    has_attribute(start, token, "managed")) &&
+                   (!only_unset || lacks_a_value(start, token))) {
             return true;
         }
     }
     return false;
+}
+
+bool source_has_variable(const char *source, const char *name) {
+    return find_variable(source, name, false);
+}
+
+bool source_leaves_unset(const char *source, const char *name) {
+    return find_variable(source, name, true);
 }

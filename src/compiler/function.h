@@ -20,3 +20,5 @@ typedef struct {
 bool function_find(const char *source, const char *wanted, Function *function, Error *error);
 // Whether the source has a __constant__ or __device__ variable of that name.
 bool source_has_variable(const char *source, const char *name);
+// Whether it defines one without an initial value.
+bool source_leaves_unset(const char *source, const char *name);

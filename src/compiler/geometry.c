@@ -56,6 +56,34 @@ bool geometry_check(const Kernel *kernel, const char *expression, bool is_scalar
                              &(int64_t){0}, error);
 }
 
+// The expressions have been checked, so that none depends on itself.
+bool geometry_uses_count(const Kernel *kernel, const Parameter *parameter) {
+    const char *value = parameter->gets == GETS_EXPRESSION ? parameter->declaration->value : NULL;
+    bool uses = parameter->gets == GETS_COUNT || expression_mentions(value, "n");
+    for (size_t i = 0; value && !uses && i < kernel->count; i++) {
+        uses = expression_mentions(value, kernel->parameters[i].name) &&
+               geometry_uses_count(kernel, &kernel->parameters[i]);
+    }
+    return uses;
+}
+
+size_t geometry_users_of_count(const Kernel *kernel) {
+    size_t users = 0;
+    for (size_t i = 0; i < kernel->count; i++) {
+        users += geometry_uses_count(kernel, &kernel->parameters[i]);
+    }
+    return users;
+}
+
+size_t geometry_width(const Kernel *kernel, Width width) {
+    if (!width.scalar) {
+        return max_size(1, width.values);
+    }
+    const Parameter *scalar = &kernel->parameters[width.scalar - 1];
+    long double value = number_load(&scalar->type, kernel->arguments + scalar->offset);
+    return value >= 1 && value <= MEMSTRAT_MAX_ELEMENT_SIZE ? (size_t)value : 1;
+}
+
 static bool evaluate_within(Situation situation, const char *what, const char *expression,
                             int64_t least, int64_t most, unsigned *result, Error *error) {
     int64_t value = least;
@@ -96,7 +124,9 @@ bool geometry_of_launch(Situation situation, size_t usual_block, Launch *launch,
                                           in_warps ? WARP : 1);
     if (!declarations->grid[0]) {
         size_t threads =
-            situation.count * (declarations->function.is_global ? declarations->width : 1);
+            situation.count * (declarations->function.is_global
+                                   ? geometry_width(situation.kernel, declarations->width)
+                                   : 1);
         size_t blocks = divide_up(threads, launch->block[0]);
         if (blocks > INT_MAX && declarations->function.is_global) {
             return FAIL(error, ERROR_USAGE, "there are more elements than a grid can have threads");

@@ -16,6 +16,11 @@ bool geometry_evaluate(Situation situation, const char *expression, int64_t *val
 // of a launch that are plain numbers.
 bool geometry_check(const Kernel *kernel, const char *expression, bool is_scalar, Error *error);
 bool geometry_check_launch(const Kernel *kernel, Error *error);
+// Whether a parameter gets the count, or an expression of it; and how many do.
+bool geometry_uses_count(const Kernel *kernel, const Parameter *parameter);
+size_t geometry_users_of_count(const Kernel *kernel);
+// The values in one element. A scalar that has no value yet counts as 1.
+size_t geometry_width(const Kernel *kernel, Width width);
 // The grid, the block and the shared memory. `usual_block` counts where none is declared.
 bool geometry_of_launch(Situation situation, size_t usual_block, Launch *launch, Error *error);
 // The pipeline's `length`: 0 also where the kernel cannot be launched.

@@ -34,6 +34,13 @@ typedef struct {
     _Alignas(16) unsigned char identity[32]; // Of a minimum or a maximum.
 } Parameter;
 
+// Whether it is an array, and not one that every launch sees whole.
+static inline bool follows_the_elements(const Parameter *parameter) {
+    Declared declared = parameter->declaration->declared;
+    return parameter->gets <= GETS_OUTPUT && declared != DECLARED_CONSTANT &&
+           !is_reduction(declared);
+}
+
 typedef struct {
     Module *module;
     unsigned users;
@@ -44,13 +51,16 @@ typedef struct {
 typedef struct {
     // It takes every shortcut that no declaration rules out, so each of its runs must be verified.
     memstrat_pipeline pipeline;
-    memstrat_pipeline for_plans;      // It takes only those that are known to be safe.
+    memstrat_pipeline for_plans; // It takes only those that are known to be safe.
+    // The declarations that would let it take the others:
+    bool lacks_elementwise;
+    Text lacks_out; // Names, with spaces between.
+
     Parameter parameters[MOST_NAMED]; // The function's, and then the variables.
     size_t count;
     Label name;
     Label hash;
     Text text;                                                        // As the user wrote it.
-    Text warning;                                                     // Usually empty.
     _Alignas(16) unsigned char arguments[MEMSTRAT_MAX_ARGUMENT_SIZE]; // The usual ones.
 
     Arena memory;
@@ -77,7 +87,7 @@ typedef struct {
 // Compiles it, which needs no GPU, and keeps a copy of all that it was given. NULL after a failure.
 Kernel *kernel_open(const KernelSource *source, Error *error);
 // Sets the usual values of the scalars. Call it before any plan is made.
-void kernel_set_arguments(Kernel *kernel, const void *arguments);
+bool kernel_set_arguments(Kernel *kernel, const void *arguments, Error *error);
 // Accepts NULL.
 void kernel_close(Kernel *kernel);
 

@@ -130,8 +130,11 @@ static bool store_whole(const Parameter *parameter, const char *meaning, int64_t
 static bool store_number(const Parameter *parameter, Situation situation,
                          const memstrat_range *range, void *bytes, Error *error) {
     int64_t value = (int64_t)range->count;
-    int64_t later = situation.kernel->declarations.function.is_global ? 0 : value - 1;
+    bool is_global = situation.kernel->declarations.function.is_global;
+    int64_t later = is_global ? 0 : value - 1;
     if (parameter->gets == GETS_EXPRESSION) {
+        // A function of one element never learns of the cuts, so its n is that of whole arrays.
+        situation.count += is_global ? 0 : range->before + range->after;
         situation.depth = 1;
         return geometry_evaluate(situation, parameter->declaration->value, &value, error) &&
                store_whole(parameter, "the value of its expression", value, bytes, error);

@@ -4,9 +4,9 @@
 #include "compiler/fields.h"
 #include "compiler/kernel.h"
 #include "compiler/launch.h"
+#include "compiler/missing.h"
 #include "compiler/numbers.h"
 #include "compiler/parameters.h"
-#include "compiler/ptx.h"
 #include "compiler/shortcuts.h"
 
 #include <inttypes.h>
@@ -58,54 +58,6 @@ static bool compile(Kernel *kernel, const KernelSource *source, Error *error) {
            source_compile(&file, kernel->preprocessed.compiler, text_string(&kernel->appended),
                           kernel->architecture, &kernel->compiled, error) &&
            error_pass_on(error, &why);
-}
-
-// The source's own name for a symbol, where the mangled one holds it after its length.
-static Label plain_name(const char *symbol) {
-    Label name = label_of("%s", symbol);
-    for (char *at = (char *)symbol + strcspn(symbol, "0123456789");
-         strncmp(symbol, "_Z", 2) == 0 && *at >= '1' && *at <= '9';) {
-        size_t length = strtoul(at, &at, 10);
-        length = strnlen(at, length);
-        name = label_of("%.*s", (int)min_size(length, 100), at);
-        at += length;
-    }
-    return name;
-}
-
-static bool look_for_unset_memory(Kernel *kernel, Error *error) {
-    const char *ptx = text_string(&kernel->compiled.ptx);
-    const Function *function = &kernel->declarations.function;
-    Symbols symbols = {0};
-    Text symbol = {0};
-    if (!launch_find_symbols(kernel, ptx, &symbols)) {
-        error_set(error, ERROR_FAILED, "the compiler did not say what it calls %s",
-                  function->name.text);
-    } else if (!kernel->declarations.shared &&
-               ptx_next_unset(ptx, ptx, symbols.kernel.data, ".extern .shared ", &symbol)) {
-        error_set(error, ERROR_USAGE,
-                  "%s: %s has shared memory whose size the launch sets; give it with #pragma "
-                  "memstrat shared BYTES",
-                  place_label(function->place).text, function->name.text);
-    }
-    for (const char *at = ptx;
-         error->kind == ERROR_NONE &&
-         (at = ptx_next_unset(ptx, at, symbols.kernel.data, ".const ", &symbol));) {
-        bool is_set = false;
-        for (size_t i = 0; i < kernel->count - function->count; i++) {
-            is_set |= strcmp(text_string(&symbols.variables[i]), symbol.data) == 0;
-        }
-        if (!is_set && kernel->warning.length == 0) {
-            Label name = plain_name(symbol.data);
-            text_add(&kernel->warning,
-                     "%s reads the __constant__ variable %s, which nothing sets, so it is all "
-                     "zeros; make it an input with #pragma memstrat constant %s",
-                     function->name.text, name.text, name.text);
-        }
-    }
-    text_free(&symbol);
-    symbols_free(&symbols);
-    return error->kind == ERROR_NONE;
 }
 
 // The double that a person would write for it, so that a record's hash is that of what they wrote.
@@ -175,7 +127,7 @@ Kernel *kernel_open(const KernelSource *source, Error *error) {
     kernel->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     kernel->architecture = launch_architecture(source->device);
     if (!take_source(kernel, &source->file, error) || !compile(kernel, source, error) ||
-        !parameters_describe(kernel, error) || !look_for_unset_memory(kernel, error)) {
+        !parameters_describe(kernel, error) || !missing_check(kernel, error)) {
         kernel_close(kernel);
         return NULL;
     }
@@ -184,16 +136,17 @@ Kernel *kernel_open(const KernelSource *source, Error *error) {
     return kernel;
 }
 
-void kernel_set_arguments(Kernel *kernel, const void *arguments) {
+bool kernel_set_arguments(Kernel *kernel, const void *arguments, Error *error) {
     memmove(kernel->arguments, arguments, kernel->pipeline.argument_size);
     renew_hash(kernel);
+    return parameters_size_elements(kernel, error);
 }
 
 void kernel_close(Kernel *kernel) {
     if (!kernel) {
         return;
     }
-    Text *const texts[] = {&kernel->text,     &kernel->warning,      &kernel->preprocessed.text,
+    Text *const texts[] = {&kernel->text,     &kernel->lacks_out,    &kernel->preprocessed.text,
                            &kernel->appended, &kernel->compiled.ptx, &kernel->compiled.image};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         text_free(texts[i]);

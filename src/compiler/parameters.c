@@ -8,6 +8,7 @@
 #include "compiler/values.h"
 #include "model/description.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,11 +56,35 @@ static bool take_scalar(Kernel *kernel, Parameter *parameter, Error *error) {
                 type->kind == BOOL_VALUES ? 1 : 8 * type->size, text);
 }
 
-static bool take_value(Kernel *kernel, Parameter *parameter, bool *has_count, Error *error) {
+// Whatever its case and underscores, as in N, numElements or num_rows. Once `scalar NAME n` has
+// named the count, a `size` is more likely something else.
+static bool names_the_count(const Declarations *declarations, const char *name) {
+    static const char counts[] =
+        " n num count size len length numel nelem nelems nelements numelems "
+        "numelements numberofelements elements elementcount nitems "
+        "numitems arraysize ";
+    static const char rows[] = " rows nrows numrows rowcount ";
+    char word[LONGEST_NAME + 2] = " ";
+    size_t length = 1;
+    for (; *name; name++) {
+        word[length] = (char)tolower((unsigned char)*name);
+        length += *name != '_';
+    }
+    memcpy(word + length, " ", 2);
+    bool has_width = width_is_given(declarations->width);
+    bool is_taken = false;
+    for (size_t i = 0; i < declarations->count; i++) {
+        has_width |= width_is_given(declarations->named[i].width);
+        is_taken |= same_text(declarations->named[i].value, "n") && strcmp(word, " n ") != 0;
+    }
+    return !is_taken && (strstr(counts, word) || (has_width && strstr(rows, word)));
+}
+
+static bool take_value(Kernel *kernel, Parameter *parameter, Error *error) {
     const Declaration *declaration = parameter->declaration;
     const char *name = parameter->name;
     if ((declaration->declared && declaration->declared != DECLARED_SCALAR) ||
-        declaration->length || declaration->width || declaration->range[0]) {
+        declaration->length || width_is_given(declaration->width) || declaration->range[0]) {
         return FAIL(error, ERROR_USAGE,
                     "%s is passed by value, so it can only be a scalar; pass an array by reference "
                     "or by pointer",
@@ -68,27 +93,26 @@ static bool take_value(Kernel *kernel, Parameter *parameter, bool *has_count, Er
     if (declaration->declared) {
         return take_scalar(kernel, parameter, error);
     }
-    bool is_integer = is_one_number(&parameter->type) && is_integer_kind(parameter->type.kind);
+    bool is_integer = is_one_integer(&parameter->type);
     if (is_integer && entry_step_of(declaration) != 0) {
         parameter->gets = strcmp(name, "before") == 0 ? GETS_BEFORE : GETS_FIRST;
         parameter->gets = entry_step_of(declaration) < 0 ? GETS_AFTER : parameter->gets;
         return true;
     }
-    if (is_integer && kernel->declarations.function.is_global && !*has_count) {
-        parameter->gets = GETS_COUNT;
-        return *has_count = true;
+    if (!is_integer || !kernel->declarations.function.is_global ||
+        !names_the_count(&kernel->declarations, name)) {
+        return take_scalar(kernel, parameter, error); // missing.c asks for its value.
     }
-    for (const Parameter *other = kernel->parameters; is_integer && other < parameter; other++) {
+    for (const Parameter *other = kernel->parameters; other < parameter; other++) {
         if (other->gets == GETS_COUNT) {
             return FAIL(error, ERROR_USAGE,
-                        "only one of %s and %s can be the number of elements, and the scalar %s "
-                        "has no value; give one, as with #pragma memstrat scalar NAME 2",
-                        other->name, name, name);
+                        "only one of %s and %s can be the number of elements; give the other a "
+                        "value, as with #pragma memstrat scalar NAME 2",
+                        other->name, name);
         }
     }
-    return FAIL(error, ERROR_USAGE,
-                "the scalar %s has no value; give it one, as with #pragma memstrat scalar %s %s",
-                name, name, is_one_number(&parameter->type) ? "2" : "{1, 2}");
+    parameter->gets = GETS_COUNT;
+    return true;
 }
 
 static memstrat_type output_type(const ParameterType *type) {
@@ -137,7 +161,7 @@ static const char *problem_with_array(const Kernel *kernel, const Parameter *par
     if (declared == DECLARED_CONSTANT && type->passing == BY_POINTER && declaration->count == 0) {
         return "is a constant, which needs its number of elements, as in constant table 256";
     }
-    if (whole + (declaration->length != NULL) + (declaration->width > 0) > 1 ||
+    if (whole + (declaration->length != NULL) + width_is_given(declaration->width) > 1 ||
         (declaration->length && declared == DECLARED_HALO)) {
         return "has two lengths; give only one of a count, a halo, a length and a width";
     }
@@ -208,12 +232,10 @@ static bool take_array(Kernel *kernel, Parameter *parameter, size_t counts[2], E
         return FAIL(error, ERROR_USAGE, "%s %s", parameter->name, problem);
     }
     size_t array = parameter->array = counts[written]++;
-    size_t width = declaration->width ? declaration->width : kernel->declarations.width;
     parameter->gets = written ? GETS_OUTPUT : GETS_INPUT;
     parameter->has_own_length = declaration->length != NULL;
     (written ? pipeline->output_names : pipeline->input_names)[array] = parameter->name;
-    (written ? pipeline->output_sizes : pipeline->input_sizes)[array] =
-        parameter->type.size * (whole || declaration->length ? 1 : width);
+    (written ? pipeline->output_sizes : pipeline->input_sizes)[array] = parameter->type.size;
     memstrat_role *role = &(written ? pipeline->output_roles : pipeline->input_roles)[array];
     *role = (memstrat_role){declaration->frozen.file ? MEMSTRAT_FROZEN : roles[declared],
                             max_size(declaration->count, whole)};
@@ -259,8 +281,7 @@ static void read_outputs_if_no_input(Kernel *kernel) {
     }
 }
 
-static bool take_all(Kernel *kernel, const ParameterType *types, bool *has_count, Place *place,
-                     Error *error) {
+static bool take_all(Kernel *kernel, const ParameterType *types, Place *place, Error *error) {
     Declarations *declarations = &kernel->declarations;
     size_t counts[2] = {0};
     for (; kernel->count < declarations->count; kernel->count++) {
@@ -276,7 +297,7 @@ static bool take_all(Kernel *kernel, const ParameterType *types, bool *has_count
         }
         if ((kernel->count >= declarations->function.count &&
              !shape_variable(parameter, declaration, error)) ||
-            !(parameter->type.passing == BY_VALUE ? take_value(kernel, parameter, has_count, error)
+            !(parameter->type.passing == BY_VALUE ? take_value(kernel, parameter, error)
                                                   : take_array(kernel, parameter, counts, error))) {
             return false;
         }
@@ -298,7 +319,7 @@ static void mark_scalars(Kernel *kernel, const char *expression) {
     }
 }
 
-static bool check_expressions(Kernel *kernel, bool *has_count, Error *error) {
+static bool check_expressions(Kernel *kernel, Error *error) {
     const Declarations *declarations = &kernel->declarations;
     bool ok = geometry_check(kernel, declarations->shared, false, error);
     for (size_t i = 0; i < 3; i++) {
@@ -309,7 +330,6 @@ static bool check_expressions(Kernel *kernel, bool *has_count, Error *error) {
          ok && parameter < kernel->parameters + kernel->count; parameter++) {
         const Declaration *declaration = parameter->declaration;
         const char *value = parameter->gets == GETS_EXPRESSION ? declaration->value : NULL;
-        *has_count |= expression_mentions(value, "n");
         mark_scalars(kernel, declaration->length);
         ok = geometry_check(kernel, value, true, error) &&
              geometry_check(kernel, declaration->length, false, error) &&
@@ -318,7 +338,67 @@ static bool check_expressions(Kernel *kernel, bool *has_count, Error *error) {
     return ok && geometry_check_launch(kernel, error);
 }
 
-static bool check_whole(const Kernel *kernel, bool has_count, Error *error) {
+// Before the values of later scalars have come, there is none to check.
+static bool check_width(Kernel *kernel, Width width, bool has_all_values, Error *error) {
+    if (!width.scalar) {
+        return true;
+    }
+    Parameter *scalar = &kernel->parameters[width.scalar - 1];
+    scalar->sets_a_length = true;
+    if (scalar->gets != GETS_SCALAR || !is_one_integer(&scalar->type)) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s cannot be a width, as it is not an integer scalar with a number for its "
+                    "value; write the width as in width 64 or width x 64",
+                    scalar->name);
+    }
+    return !(has_all_values || scalar->declaration->value) ||
+           number_load(&scalar->type, kernel->arguments + scalar->offset) ==
+               geometry_width(kernel, width) ||
+           FAIL(error, ERROR_USAGE, "%s is a width, so it must be from 1 to %d", scalar->name,
+                MEMSTRAT_MAX_ELEMENT_SIZE);
+}
+
+static bool size_elements(Kernel *kernel, bool has_all_values, Error *error) {
+    const Declarations *declarations = &kernel->declarations;
+    memstrat_pipeline *pipeline = &kernel->pipeline;
+    bool ok = check_width(kernel, declarations->width, has_all_values, error);
+    for (size_t i = 0; ok && i < kernel->count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        ok = check_width(kernel, parameter->declaration->width, has_all_values, error);
+        if (ok && follows_the_elements(parameter) && !parameter->has_own_length) {
+            (parameter->gets == GETS_INPUT ? pipeline->input_sizes
+                                           : pipeline->output_sizes)[parameter->array] =
+                parameter->type.size *
+                geometry_width(kernel, width_of(declarations, parameter->declaration));
+        }
+    }
+    return ok;
+}
+
+bool parameters_size_elements(Kernel *kernel, Error *error) {
+    memstrat_pipeline checked;
+    if (!size_elements(kernel, true, error) ||
+        !pipeline_adopt(&checked, &kernel->pipeline, error)) {
+        return false;
+    }
+    memcpy(kernel->for_plans.input_sizes, checked.input_sizes, sizeof checked.input_sizes);
+    memcpy(kernel->for_plans.output_sizes, checked.output_sizes, sizeof checked.output_sizes);
+    return true;
+}
+
+// A launch on a range gets that range's count, which is right for the one parameter that bounds the
+// threads, if that is a multiple of n. Any other use of n may mean the whole arrays.
+static bool needs_whole_count(const Kernel *kernel) {
+    bool needs = geometry_users_of_count(kernel) > 1;
+    for (size_t i = 0; i < kernel->count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        needs |= parameter->gets == GETS_EXPRESSION && geometry_uses_count(kernel, parameter) &&
+                 strpbrk(parameter->declaration->value, "+-/%");
+    }
+    return needs && kernel->declarations.function.is_global;
+}
+
+static bool check_whole(const Kernel *kernel, Error *error) {
     const Declarations *declarations = &kernel->declarations;
     const Function *function = &declarations->function;
     Shape shape = shape_of(&kernel->pipeline);
@@ -333,9 +413,6 @@ static bool check_whole(const Kernel *kernel, bool has_count, Error *error) {
     } else if (declarations->grid[0] ? !declarations->block[0] : declarations->block[1] != NULL) {
         problem =
             "needs both #pragma memstrat grid X[, Y[, Z]] and #pragma memstrat block X[, Y[, Z]]";
-    } else if (function->is_global && !has_count && !declarations->grid[0]) {
-        problem = "needs an integer parameter for the number of elements, or #pragma memstrat grid "
-                  "and block";
     }
     memstrat_pipeline checked;
     return problem ? FAIL(error, ERROR_USAGE, "%s %s", function->name.text, problem)
@@ -375,9 +452,13 @@ bool parameters_describe(Kernel *kernel, Error *error) {
             kernel->pipeline.length = geometry_length;
         }
     }
-    bool has_count = false;
     Error why = {0};
-    return (take_all(kernel, types, &has_count, &place, &why) &&
-            check_expressions(kernel, &has_count, &why) && check_whole(kernel, has_count, &why)) ||
-           FAIL(error, ERROR_USAGE, "%s: %s", place_label(place).text, why.text);
+    if (!take_all(kernel, types, &place, &why) || !size_elements(kernel, false, &why) ||
+        !check_expressions(kernel, &why) || !check_whole(kernel, &why)) {
+        return FAIL(error, ERROR_USAGE, "%s: %s", place_label(place).text, why.text);
+    }
+    if (needs_whole_count(kernel)) {
+        kernel->pipeline.range_multiple = MEMSTRAT_UNCUT;
+    }
+    return true;
 }

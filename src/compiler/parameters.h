@@ -5,3 +5,5 @@
 
 // Anything doubtful is refused, with its place and the declaration that would cure it.
 bool parameters_describe(Kernel *kernel, Error *error);
+// Works out the sizes of the elements again, for the widths that are scalars.
+bool parameters_size_elements(Kernel *kernel, Error *error);

@@ -1,5 +1,7 @@
 #include "compiler/ptx.h"
 
+#include "base/format.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,11 +59,21 @@ void ptx_find_pointee(const char *ptx, const char *variable, Text *symbol) {
     }
 }
 
+static const char *closing_brace(const char *at) {
+    for (size_t depth = 0; (at = strpbrk(at, "{}")); at++) {
+        depth = *at == '{' ? depth + 1 : depth - 1;
+        if (depth == 0) {
+            break;
+        }
+    }
+    return at;
+}
+
 // The body of the next ".entry" or ".func" from `*at` on that has one. Its head starts at `*head`.
 static bool next_body(const char **at, const char *kind, const char **head, const char **body) {
     for (*head = strstr(*at, kind); *head; *head = strstr(*head + 1, kind)) {
         *body = *head + strcspn(*head, "{;");
-        const char *end = **body == '{' ? strstr(*body, "\n}") : NULL;
+        const char *end = **body == '{' ? closing_brace(*body) : NULL;
         if (end) {
             *at = end;
             return true;
@@ -90,38 +102,74 @@ void ptx_find_address_taken(const char *ptx, const char *kernel, Text *symbol) {
     }
 }
 
-static bool is_used(const char *ptx, const char *kernel, const char *symbol) {
+bool ptx_mentions(const char *code, const char *word) {
+    return after_symbol(code, code + strlen(code), word) != NULL;
+}
+
+// A function's name follows the parentheses of its result, if it has one.
+static void add_function_name(Text *name, const char *head) {
+    head += strlen(".func ");
+    head += strspn(head, " \t");
+    add_symbol(name, *head == '('
+                         ? head + strcspn(head, ")") + strspn(head + strcspn(head, ")"), ") \t")
+                         : head);
+}
+
+// A call through a pointer may lead to any function.
+bool ptx_reach(const char *ptx, const char *kernel, Text *code) {
     const char *head = NULL;
     const char *body = NULL;
     const char *end = NULL;
     if (!find_kernel(ptx, kernel, &body, &end)) {
         return false;
     }
-    bool used = after_symbol(body, end, symbol) != NULL;
-    bool calls = after_symbol(body, end, "call") != NULL;
-    for (end = ptx; calls && !used && next_body(&end, ".func ", &head, &body);) {
-        used = after_symbol(body, end, symbol) != NULL;
+    text_add(code, "%.*s\f", (int)(end - body), body);
+    Text taken = {0};
+    Text name = {0};
+    for (size_t length = 0; length < code->length && !taken.failed;) {
+        length = code->length;
+        bool calls_any = ptx_mentions(code->data, "callprototype");
+        for (end = ptx; next_body(&end, ".func ", &head, &body);) {
+            text_clear(&name);
+            add_function_name(&name, head);
+            Label place = label_of("%td", head - ptx);
+            if (!ptx_mentions(text_string(&taken), place.text) &&
+                (calls_any || name.length == 0 || ptx_mentions(code->data, name.data))) {
+                text_add(&taken, "%s ", place.text);
+                text_add(code, "%.*s\f", (int)(end - body), body);
+            }
+        }
     }
-    return used;
+    bool ok = !code->failed && !taken.failed;
+    text_free(&taken);
+    text_free(&name);
+    return ok;
 }
 
-const char *ptx_next_unset(const char *ptx, const char *from, const char *kernel, const char *space,
-                           Text *symbol) {
-    for (const char *line = from; (line = strstr(line, "\n."));) {
+bool ptx_next_variable(PtxVariable *variable) {
+    static const char *const spaces[] = {[GLOBAL_SPACE] = ".global ",
+                                         [CONSTANT_SPACE] = ".const ",
+                                         [DYNAMIC_SHARED_SPACE] = ".extern .shared "};
+    for (const char *line = variable->rest; (line = strstr(line, "\n."));) {
         line++;
-        size_t length = strcspn(line, "\n");
-        const char *name = line + strcspn(line, "[;\n");
-        if (!memmem(line, length, space, strlen(space)) || memchr(line, '=', length)) {
-            continue;
+        const char *end = line + strcspn(line, "[=;\n");
+        const char *name = end;
+        while (name > line && name[-1] == ' ') {
+            name--;
         }
         while (name > line && in_symbol(name[-1])) {
             name--;
         }
-        text_clear(symbol);
-        add_symbol(symbol, name);
-        if (symbol->length > 0 && is_used(ptx, kernel, text_string(symbol))) {
-            return line;
+        for (Space space = 0; space < COUNT_OF(spaces) && in_symbol(*name); space++) {
+            if (memmem(line, (size_t)(name - line), spaces[space], strlen(spaces[space]))) {
+                text_clear(&variable->symbol);
+                add_symbol(&variable->symbol, name);
+                variable->rest = end;
+                variable->space = space;
+                variable->has_value = end[strcspn(end, "=\n")] == '=';
+                return !variable->symbol.failed;
+            }
         }
     }
-    return NULL;
+    return false;
 }

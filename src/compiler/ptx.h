@@ -11,7 +11,19 @@ bool ptx_read_bytes(const char *ptx, const char *variable, unsigned char *bytes,
 void ptx_find_pointee(const char *ptx, const char *variable, Text *symbol);
 void ptx_find_address_taken(const char *ptx, const char *kernel, Text *symbol);
 
-// The symbols that the kernel or a function uses, that have no initial value, and whose lines have
-// `space`, such as ".const ". Each call appends the next and returns where to go on, or NULL.
-const char *ptx_next_unset(const char *ptx, const char *from, const char *kernel, const char *space,
-                           Text *symbol);
+// Appends the bodies of a kernel and of the functions that it may call, each ended by a form feed.
+bool ptx_reach(const char *ptx, const char *kernel, Text *code);
+// Whether a symbol, a register or an opcode stands there as a whole word.
+bool ptx_mentions(const char *code, const char *word);
+
+typedef enum { GLOBAL_SPACE, CONSTANT_SPACE, DYNAMIC_SHARED_SPACE } Space;
+
+// Start with `rest` at the PTX, and free the symbol at the end.
+typedef struct {
+    const char *rest;
+    Text symbol;
+    Space space;
+    bool has_value; // An initial one, other than zeros.
+} PtxVariable;
+
+bool ptx_next_variable(PtxVariable *variable);

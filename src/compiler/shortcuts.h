@@ -3,5 +3,5 @@
 
 #include "compiler/kernel.h"
 
-// Makes `for_plans` of `pipeline`.
+// Makes `for_plans` of `pipeline`, and notes the declarations that would make the two alike.
 void shortcuts_choose(Kernel *kernel);

@@ -39,3 +39,7 @@ static inline bool is_one_number(const ParameterType *type) {
     return type->kind != OPAQUE_VALUES && type->kind != POINTER_VALUES &&
            type->size == type->value_size;
 }
+
+static inline bool is_one_integer(const ParameterType *type) {
+    return is_one_number(type) && is_integer_kind(type->kind);
+}

@@ -118,6 +118,9 @@ static void start_record(const Request *request, Record *record) {
     record->source_hash =
         pipeline->source_hash ? arena_string(&record->memory, pipeline->source_hash) : NULL;
     record->arrays = arena_string(&record->memory, text_string(&signature));
+    record->lacks_elementwise = request->lacks_elementwise;
+    record->lacks_out =
+        request->lacks_out ? arena_string(&record->memory, request->lacks_out) : NULL;
     const OwnData *own = request->own;
     record->given = own ? own_data_describe(own, own->inputs, &record->memory) : NULL;
     record->expected = own ? own_data_describe(own, own->expected, &record->memory) : NULL;

@@ -52,6 +52,8 @@ typedef struct {
     const memstrat_pipeline *pipeline;
     const ArrayFunction *function; // NULL unless the pipeline stands for one.
     const OwnData *own;            // NULL if all inputs are generated.
+    bool lacks_elementwise;        // These two go into the record as they are.
+    const char *lacks_out;
     const char *prefix; // What the caller's users write before the name of a field, such as "--".
     List axes[AXIS_COUNT];
     List sizes;        // In bytes, until request_resolve_sizes has turned them into elements.

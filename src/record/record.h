@@ -185,6 +185,9 @@ typedef struct {
     const char *grid;     // A hash of all that was asked for, by which a sweep is resumed.
     const char *given;    // The inputs that were the caller's own,
     const char *expected; // and the outputs that the caller gave the right values of.
+    // Shortcuts that were measured, but that a plan takes only when they are declared:
+    bool lacks_elementwise;
+    const char *lacks_out; // The outputs' names, with spaces between.
     size_t seed;
     size_t warmup;
     Device device;

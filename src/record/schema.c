@@ -380,6 +380,8 @@ const Field record_fields[] = {
     {TEXT(Record, grid)},
     {TEXT(Record, given)},
     {TEXT(Record, expected)},
+    {BOOL(Record, lacks_elementwise)},
+    {TEXT(Record, lacks_out)},
     {COUNT(Record, seed, 0, MOST_COUNT)},
     {COUNT(Record, warmup, 0, MOST_COUNT)},
     {OBJECT(Record, device, device_fields)},

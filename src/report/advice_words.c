@@ -276,6 +276,51 @@ static void put_plan_call(Page *page, const Record *record, const Contender *win
     page_take_code(page, &code);
 }
 
+static bool ran_in_chunks(const Case *one, const Result *result) {
+    return strategy_info(result->strategy)->cuts && !one->uncut_reason && result->tuning.chunks > 1;
+}
+
+// Only for a verified result, whose outputs started as rubbish and matched a launch on whole
+// arrays.
+static void put_declarations(Page *page, const Record *record, bool in_chunks) {
+    bool elementwise = in_chunks && record->lacks_elementwise;
+    const char *out = record->lacks_out;
+    if (!elementwise && !out) {
+        return;
+    }
+    Text words = {0};
+    Text code = {0};
+    text_put(&words,
+             "A plan needs a promise to be this fast. It held in this run; declare it if, on "
+             "any data, ");
+    if (elementwise) {
+        text_add(&words, "each element's result depends on that element alone%s",
+                 out ? ", and " : "");
+        text_add(&code, "#pragma memstrat elementwise%s", out ? "\n" : "");
+    }
+    if (out) {
+        text_add(&words, "the kernel writes all of %s and reads none of it",
+                 strchr(out, ' ') ? "each output below" : out);
+        text_add(&code, "#pragma memstrat out %s", out);
+    }
+    text_put(&words, ":");
+    page_take_paragraph(page, PLAIN, &words);
+    page_take_code(page, &code);
+}
+
+void put_declarations_of_winners(Page *page, const Record *record) {
+    bool verified = false;
+    bool in_chunks = false;
+    for (const Case *one = record->cases; one < record->cases + record->case_count; one++) {
+        const Result *winner = case_winner(one, GPU_STRATEGIES).result;
+        verified |= winner != NULL;
+        in_chunks |= winner && ran_in_chunks(one, winner);
+    }
+    if (verified && !record->simulated && !record_tally(record).first_bad) {
+        put_declarations(page, record, in_chunks);
+    }
+}
+
 static void put_choice(Page *page, const Record *record, const Advice *advice) {
     const Contender *winner = advice->overall.ranking.winner;
     const Contender *on_gpu = advice->on_gpu.ranking.winner;
@@ -304,6 +349,9 @@ static void put_choice(Page *page, const Record *record, const Advice *advice) {
     }
     if (strategy_info(name(winner))->source) {
         put_plan_call(page, record, winner);
+    }
+    if (to_copy && !record_tally(record).first_bad) {
+        put_declarations(page, record, ran_in_chunks(to_copy->source, to_copy->result));
     }
 }
 

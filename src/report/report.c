@@ -63,6 +63,8 @@ static void put_conclusion(Page *page, const Record *record, const Sweep *sweep)
     page_take_paragraph(page, PLAIN, &unified);
     if (advised) {
         put_own_advice(page, record);
+    } else {
+        put_declarations_of_winners(page, record);
     }
 }
 

@@ -35,7 +35,13 @@ Test(kernel_files, a_mistake_exits_2_with_its_place_before_a_gpu_is_looked_for) 
         {"__global__ void a(float *x, int n) {}\\n__global__ void b(float *x, int n) {}",
          "several kernels"},
         {"__global__ void a(const float *x, float *y) {}", "number of elements"},
-        {"__global__ void a(const float *x, float *y, int k, int n) {}", "only one of k and n"},
+        {"__global__ void a(const float *x, float *y, int size, int n) {}",
+         "only one of size and n"},
+        {"#pragma memstrat kernel a\\n#pragma memstrat kernel b\\n" PRODUCT,
+         "the kernel is a already"},
+        {"#pragma memstrat uncut\\n#pragma memstrat elementwise\\n" PRODUCT,
+         "bad.cu(2): elementwise contradicts bad.cu(1)"},
+        {"#pragma memstrat out z\\n#pragma memstrat in_place z\\n" PRODUCT, "z has a role already"},
         {"", "neither"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -88,6 +94,16 @@ Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
         {"--declare 'length y (n'", "lacks a closing parenthesis"},
         {"--declare 'range x 2 1'", "its low end first"},
         {"--declare 'in y' --declare 'sum y'", "has a role already"},
+        {"--declare 'kernel f g'", "kernel takes one name, and not also 'g'"},
+        {"--declare 'kernel f,g'", "not also 'g'"},
+        {"--declare 'kernel f<1, 2> g'", "not also 'g'"},
+        {"--declare 'out x'", "x is const"},
+        {"--declare 'out k'", "k is passed by value"},
+        {"--declare 'frozen x'", "only a constant can be frozen"},
+        {"--declare 'length y n' --declare elementwise", "contradicts"},
+        {"--declare 'width a'", "a cannot be a width"},
+        {"--declare 'width x'", "x cannot be a width"},
+        {"--declare 'width x k' --set k=0", "k is a width, so it must be from 1"},
         {"--declare 'constant gone'", "no such __constant__ variable"},
         {"--set k=300", "k is an integer of 8 bits, and cannot be 300"},
         {"--set k=-1", "cannot be -1"},
@@ -116,14 +132,130 @@ Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
     assert_contains(shell(2, "memstrat --declare uncut").err, "need a --kernel");
 }
 
-Test(kernel_files, constant_memory_that_nothing_sets_gets_a_warning) {
-    shell(0, "echo '__constant__ float gain; __device__ void element(const float &x, float &y) { y "
-             "= x + gain; }' >k.cu");
-    assert_contains(shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu").err,
-                    "#pragma memstrat constant gain");
-    assert_lacks(
-        shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu --declare 'constant gain'").err,
-        "warning");
+typedef struct {
+    const char *source;
+    const char *options;
+    const char *refusal; // NULL if it is accepted.
+} Trial;
+
+// With no GPU, a kernel that is accepted gets as far as exit status 3.
+static void try_all(const Trial *trials, size_t count) {
+    for (const Trial *trial = trials; trial < trials + count; trial++) {
+        Printed run = shell(trial->refusal ? 2 : 3,
+                            "echo '%s' >k.cu; CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu %s",
+                            trial->source, trial->options);
+        if (trial->refusal) {
+            assert_contains(run.err, trial->refusal);
+        }
+    }
+}
+
+#define OF_X(body) "__device__ void element(const float &x, float &y) { " body " }"
+#define KERNEL(parameters, body)                                                                   \
+    "__global__ void k(const float *x, float *y, " parameters                                      \
+    ") { int i = blockIdx.x * blockDim.x + threadIdx.x; " body " }"
+
+Test(kernel_files, a_variable_that_is_read_but_never_set_is_refused) {
+    static const Trial trials[] = {
+        {"__constant__ float gain;" OF_X("y = x + gain;"), "", "#pragma memstrat constant gain"},
+        {"__constant__ float gain;" OF_X("y = x + gain;"), "--declare 'constant gain'"},
+        {"__device__ float gain;" OF_X("y = x + gain;"), "", "reads gain, which nothing sets"},
+        {"__managed__ float gain;" OF_X("y = x + gain;"), "", "reads gain,"},
+        {"namespace f { __device__ float a[2] = {1, 2}, t[8]; }" OF_X("y = f::t[int(x)];"), "",
+         "reads t,"},
+        {"static __constant__ float t[8]; int main() {}" OF_X("y = t[int(x)];"), "", "reads t,"},
+        {"__device__ float a, b; __device__ __noinline__ float f() { return b; }" KERNEL(
+             "int n", "y[i] = a + f();"),
+         "", "reads a, b,"},
+        {"__device__ int next;" OF_X("y = atomicAdd(&next, 1);"), "", "reads next,"},
+        {"__device__ float gain = 0, t[2] = {};" OF_X("y = t[int(x)] + gain;"), ""},
+        {"__device__ int seen, last;" OF_X("atomicAdd(&seen, 1); last = y = x;"), ""},
+        {"__device__ float g; __device__ __noinline__ float f() { return g; } __global__ void "
+         "other(float *y) { *y = f(); }" OF_X("y = sin((double)x);"),
+         ""},
+    };
+    try_all(trials, COUNT_OF(trials));
+}
+
+Test(kernel_files, only_a_name_that_means_a_count_gets_the_count) {
+    static const Trial trials[] = {
+        {KERNEL("int offset", "y[i] = x[i] + offset;"), "", "the scalar offset has no value"},
+        {KERNEL("int offset, int n", "y[i] = x[i] + offset;"), "",
+         "the scalar offset has no value"},
+        {KERNEL("int rows", "y[i] = x[i];"), "", "scalar NAME n"},
+        {KERNEL("int m, int size", "y[i] = x[i];"), "--set m=n", "the scalar size has no value"},
+        {KERNEL("int rows", "y[i] = x[i];"), "--declare 'width 4'"},
+        {KERNEL("int m", "y[i] = x[i];"), "--declare 'scalar m n'"},
+        {KERNEL("int numElements", "y[i] = x[i];"), ""},
+        {KERNEL("size_t N", "y[i] = x[i];"), ""},
+    };
+    try_all(trials, COUNT_OF(trials));
+}
+
+Test(kernel_files, a_halo_needs_to_know_both_ends) {
+    static const Trial trials[] = {
+        {"__device__ void element(const float *x, float &y) { y = x[1]; }", "--declare 'halo x 1'",
+         "size_t before and size_t after"},
+        {"__device__ void element(const float *x, float &y, int before) { y = x[1]; }",
+         "--declare 'halo x 1' --declare uncut", "cannot tell where the array ends"},
+        {KERNEL("int n", "if (i < n) y[i] = x[i - 1];"), "--declare 'halo x 1'", "x has a halo"},
+        {KERNEL("int n, int before, int after", "if (i < n) y[i] = x[i];"), "--declare 'halo x 1'"},
+    };
+    try_all(trials, COUNT_OF(trials));
+}
+
+#define SOFTMAX                                                                                    \
+    KERNEL("int N, int C", "if (i >= N) return; float s = 0;"                                      \
+                           "for (int j = 0; j < C; j++) s += expf(x[i * C + j]);"                  \
+                           "for (int j = 0; j < C; j++) y[i * C + j] = expf(x[i * C + j]) / s;")
+#define TRANSPOSE                                                                                  \
+    KERNEL("int w, int h", "int j = blockIdx.y * blockDim.y + threadIdx.y;"                        \
+                           "if (i < w && j < h) y[i * h + j] = x[j * w + i];")
+
+Test(kernel_files, one_message_names_all_that_a_kernel_of_rows_lacks) {
+    static const Trial trials[] = {
+        {TRANSPOSE, "", "the scalars w and h have no value"},
+        {TRANSPOSE, "",
+         "Also, k reads blockIdx.y or threadIdx.y, so it needs #pragma memstrat grid"},
+        {TRANSPOSE, "--set w=32,h=n/32 --declare 'grid 2, h / 16' --declare 'block 16, 16'"},
+        {KERNEL("int n", "y[blockIdx.y * n + i] = x[i];"), "", "#pragma memstrat grid"},
+        {KERNEL("int n", "y[blockIdx.y * n + i] = x[i];"), "--declare 'block 256'"},
+        {"#include <cooperative_groups.h>\n" KERNEL(
+             "int n", "i = cooperative_groups::this_grid().thread_rank(); if (i < n) y[i] = x[i];"),
+         ""},
+        {SOFTMAX, "", "scalar C 2. Also, k steps through an array by C values"},
+        {SOFTMAX, "--declare 'scalar C 64'", "#pragma memstrat width C"},
+        {SOFTMAX, "--declare 'scalar C 64' --declare 'width x C'", "#pragma memstrat width C"},
+        {SOFTMAX, "--declare 'width C' --declare 'scalar C 64'"},
+        {KERNEL("int n, int k", "if (i * k < n) y[i * k] = x[i * k];"), "--set k=2"},
+        {KERNEL("int n, int k", "if (i < n) y[i] = x[i * k % n] + x[i / k * k] + i * k;"),
+         "--set k=2"},
+    };
+    try_all(trials, COUNT_OF(trials));
+}
+
+// The simulator's times get no advice, so its records are passed off as a GPU's.
+static const char *advice_for(const char *options) {
+    return shell(0,
+                 "set -e; memstrat-sim --kernel k.cu --size 16K %s" QUICK "--json r.json >log\n"
+                 "sed -i 's/\"simulated\": true/\"simulated\": false/' r.json\n"
+                 "memstrat report r.json | grep '^ *#pragma' >run || true\n"
+                 "memstrat advise --from r.json | grep '^ *#pragma' >advice || true\n"
+                 "rm r.json; cmp run advice; cat advice",
+                 options)
+        .out;
+}
+
+Test(kernel_files, advice_prints_the_declarations_that_are_lacking_and_were_borne_out) {
+    cr_assert_str_empty(advice_for("--strategy streams --chunks 3"));
+    shell(0, "echo '" KERNEL("int n", "if (i < n) y[i] = x[i] + ADDED;") "' >k.cu");
+    cr_assert_str_eq(advice_for("-DADDED=1 --strategy streams --chunks 3"),
+                     "    #pragma memstrat elementwise\n    #pragma memstrat out y\n");
+    cr_assert_str_eq(advice_for("-DADDED=1 --strategy streams --chunks 3 --declare 'out y'"),
+                     "    #pragma memstrat elementwise\n");
+    cr_assert_str_eq(advice_for("-DADDED=1 --strategy explicit"), "    #pragma memstrat out y\n");
+    cr_assert_str_eq(advice_for("-DADDED=i --strategy explicit,streams"),
+                     "    #pragma memstrat out y\n");
 }
 
 Test(kernel_files, a_number_in_braces_must_fit_its_field) {

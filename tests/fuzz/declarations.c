@@ -24,7 +24,7 @@ static void reckon(const char *expression) {
 
 static void use(const Declarations *declarations) {
     if (declarations->count > MOST_NAMED || declarations->count < declarations->function.count ||
-        declarations->width == 0) {
+        declarations->width.scalar > declarations->function.count) {
         abort();
     }
     for (size_t i = 0; i < declarations->count; i++) {

@@ -27,8 +27,9 @@ static void run(const char *source, Words declarations, const void *const *input
                                      .tuning =
                                          "memstrat-1 strategy=streams-staged slot=128 threads=2"};
     memstrat_plan *plan = NULL;
-    options.tuning = kernel->declarations.uncut ? "memstrat-1 strategy=explicit" : options.tuning;
-    cr_assert(memstrat_plan_create(&kernel->pipeline, &options, &plan) == MEMSTRAT_SUCCESS &&
+    bool is_uncut = kernel->for_plans.range_multiple == MEMSTRAT_UNCUT;
+    options.tuning = is_uncut ? "memstrat-1 strategy=explicit" : options.tuning;
+    cr_assert(memstrat_plan_create(&kernel->for_plans, &options, &plan) == MEMSTRAT_SUCCESS &&
                   memstrat_plan_execute(plan, inputs, outputs, COUNT) == MEMSTRAT_SUCCESS,
               "%s", memstrat_last_error());
     memstrat_plan_destroy(plan);
@@ -152,6 +153,28 @@ Test(declarations, an_enum_is_its_integer_and_division_goes_as_in_c) {
         DECLARE("scalar mode 2", "scalar k -n / 010 * 10 - 7 % 4 - 1"),
         (const void *[]){counting(x)}, (void *[]){y});
     cr_assert_eq(y[5], 10 - 90 - 3 - 1);
+}
+
+Test(declarations, n_is_the_whole_count_in_a_function_that_is_cut) {
+    int x[COUNT];
+    int y[COUNT];
+    run("__device__ void element(const int &x, int &y, int last) { y = last - x; }",
+        DECLARE("scalar last n - 1"), (const void *[]){counting(x)}, (void *[]){y});
+    for (int i = 0; i < COUNT; i++) {
+        cr_assert_eq(y[i], COUNT - 1 - i, "element %d", i);
+    }
+}
+
+Test(declarations, a_width_may_be_a_scalar) {
+    int x[COUNT];
+    int y[COUNT][3];
+    run("__device__ void element(const int &x, int *y, int C) { for (int j = 0; j < C; j++) y[j] = "
+        "x + j; }",
+        DECLARE("width y C", "scalar C 3", "elementwise"), (const void *[]){counting(x)},
+        (void *[]){y});
+    for (int i = 0; i < 3 * COUNT; i++) {
+        cr_assert_eq(y[i / 3][i % 3], i / 3 + i % 3, "value %d", i);
+    }
 }
 
 Test(declarations, a_half_rounds_a_tie_to_even) {

@@ -1,0 +1,23 @@
+// Follows values through the registers of compiled code, whatever the order of its instructions.
+#pragma once
+
+#include "base/common.h"
+
+// `code` is from ptx_reach. An address that is stored or passed on counts as both.
+typedef struct {
+    bool is_read;
+    bool is_written;
+} VariableUse;
+
+VariableUse flow_use_of_variable(const char *code, const char *symbol);
+
+// Sets of a kernel's parameters, with a bit for each.
+typedef struct {
+    uint64_t arrays;
+    uint64_t count;
+    uint64_t scalar;
+} RowParameters;
+
+// Whether a thread's index times the scalar leads into one of the arrays, and that product is never
+// compared with the count.
+bool flow_steps_by_rows(const char *code, const char *kernel, RowParameters parameters);
