@@ -1,5 +1,6 @@
-"""Kernels as people write them: right, or refused with the cure."""
+"""Kernels as people write them: right, or refused with the fix."""
 
+import json
 import pickle
 import warnings
 
@@ -10,6 +11,7 @@ from support import SCALE, N
 import memstrat
 
 CUTS = "memstrat-1 strategy=streams-staged slot=4096"
+PROMISES = ["elementwise", "out y"]
 X = (np.arange(N, dtype=np.int32) * 7919) % 1000 - 500
 
 pytestmark = pytest.mark.filterwarnings("error::memstrat.KernelWarning")
@@ -28,25 +30,33 @@ def run(source, *inputs, out=None, **options):
 
 
 @pytest.mark.parametrize(("condition", "holds"), [("true", True), ("x[i] < 0", X < 0)])
-def test_a_kernel_that_cannot_be_cut_is_right_and_warns_once(condition, holds):
+def test_a_kernel_that_promises_nothing_is_right_on_any_data(condition, holds):
     source = kernel(f"if (i < n) y[i] = i && {condition} ? x[i] - x[i - 1] : 0;")
-    expected = np.where(holds, np.diff(X, prepend=X[0]), 0)
     with memstrat.plan(source, N, tuning=CUTS) as plan:
+        plan(np.zeros(N, np.int32))
+        assert np.array_equal(plan(X), np.where(holds, np.diff(X, prepend=X[0]), 0))
+
+
+def test_a_false_promise_of_elementwise_is_right_and_warns_once():
+    source = kernel("if (i < n) y[i] = i ? x[i] - x[i - 1] : 0;")
+    expected = np.diff(X, prepend=X[0])
+    with memstrat.plan(source, N, declare=PROMISES, tuning=CUTS) as plan:
         with pytest.warns(memstrat.KernelWarning, match="uncut") as seen:
             assert np.array_equal(plan.submit(X).wait(), expected)
         assert [warning.filename for warning in seen] == [__file__]
         assert np.array_equal(plan(X), expected)
 
 
-def test_a_kernel_that_can_be_cut_is():
-    with memstrat.plan(kernel("if (i < n) y[i] = 2 * x[i];"), N, tuning=CUTS) as plan:
+def test_a_kernel_that_is_declared_elementwise_is_cut():
+    source = kernel("if (i < n) y[i] = 2 * x[i];")
+    with memstrat.plan(source, N, declare=PROMISES, tuning=CUTS) as plan:
         assert np.array_equal(plan(X), 2 * X)
         assert plan.strategy == "streams-staged" and "slot=4096 " in plan.tuning
 
 
 def test_check_sees_what_the_first_call_could_not():
     source = kernel("if (i < n) y[i] = i && x[i] < 0 ? x[i - 1] : 1 + x[i];")
-    original = memstrat.plan(source, N, tuning=CUTS, check=True)
+    original = memstrat.plan(source, N, declare=PROMISES, tuning=CUTS, check=True)
     with pickle.loads(pickle.dumps(original)) as plan:
         assert np.array_equal(plan(abs(X)), 1 + abs(X))
         with pytest.raises(memstrat.RunError, match=r"index \d+ of y .* uncut"):
@@ -54,18 +64,32 @@ def test_check_sees_what_the_first_call_could_not():
 
 
 @pytest.mark.parametrize(
-    ("body", "cure"),
+    ("body", "expected"),
     [
-        ("int j = blockIdx.y; if (i < n / 2) y[j * (n / 2) + i] = x[j * (n / 2) + i];", "grid"),
-        ("if (i < n / 2) y[i] = x[i];", "in_place y"),
-        ("if (i < n) y[i] += x[i];", "in_place y"),
+        ("if (i < n && x[i] > 0) y[i] = x[i];", np.where(X > 0, X, 9)),
+        ("if (i < n) y[i] += x[i];", X + 9),
     ],
 )
-def test_an_output_that_is_read_or_left_unwritten_is_refused(body, cure):
+def test_an_output_keeps_its_values_and_a_false_promise_of_out_is_refused(body, expected):
     y = np.full(N, 9, np.int32)
-    with pytest.raises(memstrat.UsageError, match=cure):
-        run(kernel(body), X, out=y)
+    with pytest.raises(memstrat.UsageError, match="in_place y"):
+        run(kernel(body), X, out=y, declare="out y")
     assert (y == 9).all()
+    assert np.array_equal(run(kernel(body), X, out=y), expected)
+
+
+def test_a_width_may_be_a_scalar_whose_value_python_gives():
+    body = "if (i < n) for (int j = 0; j < C; j++) y[i * C + j] = x[i * C + C - 1 - j];"
+    source = kernel(body, "const int *x, int *y, int C")
+    rows = X[:600].reshape(100, 6)
+    with memstrat.plan(source, 100, declare="width C", scalars={"C": 6}, quick=True) as plan:
+        assert np.array_equal(plan(rows), rows[:, ::-1])
+        with pytest.raises(memstrat.UsageError, match="C sets the length"):
+            plan(rows, scalars={"C": 7})
+    with pytest.raises(memstrat.UsageError, match="C is a width"):
+        run(source, rows, declare="width C", scalars={"C": 0})
+    with pytest.raises(memstrat.KernelError, match="width C"):
+        run(source, rows, scalars={"C": 6})
 
 
 def test_a_maximum_is_no_sum():
@@ -217,16 +241,20 @@ def test_a_length_that_cannot_be_had_names_its_array():
 
 def test_a_mismatch_names_its_output_and_shows_its_sign():
     source = kernel("if (i < n) y[i] = i && x[i] < 0 ? x[i - 1] : -5;")
-    with memstrat.plan(source, N, tuning=CUTS, check=True) as plan:
+    with memstrat.plan(source, N, declare=PROMISES, tuning=CUTS, check=True) as plan:
         plan(np.ones(N, np.int32))
         with pytest.raises(memstrat.Error, match=r"of y is .* but -1 \(0xffffffff\) by one"):
             plan(np.full(N, -1, np.int32))
 
 
-def test_the_warning_of_compare_points_at_its_caller():
+def test_a_variable_that_nothing_sets_is_refused():
     source = "__constant__ int k; __device__ void element(const int &x, int &y) { y = x + k; }"
-    with pytest.warns(memstrat.KernelWarning, match="nothing sets") as seen:
+    with pytest.raises(memstrat.KernelError, match="reads k, which nothing sets"):
         memstrat.compare(source, 100, strategies="explicit", repeats=1)
-    assert [warning.filename for warning in seen] == [__file__]
-    with pytest.raises(memstrat.KernelWarning):
-        memstrat.compare(source, 100, strategies="explicit", repeats=1)
+
+
+def test_compare_records_the_promises_that_a_plan_would_need(tmp_path):
+    source = kernel("if (i < n) y[i] = 2 * x[i];")
+    memstrat.compare(source, 100, strategies="explicit", repeats=1).save(tmp_path / "r.json")
+    record = json.loads((tmp_path / "r.json").read_text())
+    assert record["lacks_elementwise"] and record["lacks_out"] == "y"
