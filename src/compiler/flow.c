@@ -210,7 +210,8 @@ static unsigned follow_rows(Flow *flow, const Instruction *instruction) {
     if (instruction->address & OF_ARRAY && instruction->address & OF_PRODUCT) {
         flow->findings |= STEPS;
     }
-    if (is_one_of(instruction, " setp min ") && joins(instruction, OF_PRODUCT, OF_COUNT)) {
+    if ((is_one_of(instruction, " setp min ") && joins(instruction, OF_PRODUCT, OF_COUNT)) ||
+        (is_one_of(instruction, " div ") && joins(instruction, OF_COUNT, OF_SCALAR))) {
         flow->findings |= IS_GUARDED;
     }
     if (is_one_of(instruction, " mul mad ") && joins(instruction, OF_THREAD, OF_SCALAR)) {

@@ -18,6 +18,6 @@ typedef struct {
     uint64_t scalar;
 } RowParameters;
 
-// Whether a thread's index times the scalar leads into one of the arrays, and that product is never
-// compared with the count.
+// Whether a thread's index times the scalar leads into one of the arrays, though the count is
+// neither compared with that product nor divided by the scalar.
 bool flow_steps_by_rows(const char *code, const char *kernel, RowParameters parameters);

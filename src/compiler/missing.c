@@ -1,5 +1,6 @@
 #include "compiler/missing.h"
 
+#include "compiler/expression.h"
 #include "compiler/flow.h"
 #include "compiler/geometry.h"
 #include "compiler/launch.h"
@@ -100,6 +101,16 @@ static void look_for_ends(Search *search) {
     }
 }
 
+// As in `scalar rows n / C`, which shows that the count is one of values.
+static bool divides_the_count(const Kernel *kernel, const Parameter *scalar) {
+    bool divides = false;
+    for (size_t i = 0; i < kernel->count; i++) {
+        const char *value = kernel->parameters[i].declaration->value;
+        divides |= expression_mentions(value, scalar->name) && strchr(value, '/');
+    }
+    return divides;
+}
+
 static void look_for_width(Search *search) {
     const Kernel *kernel = search->kernel;
     const Declarations *declarations = &kernel->declarations;
@@ -120,6 +131,7 @@ static void look_for_width(Search *search) {
         const Parameter *scalar = &kernel->parameters[i];
         rows.scalar = (uint64_t)1 << i;
         if (scalar->gets == GETS_SCALAR && is_one_integer(&scalar->type) &&
+            !divides_the_count(kernel, scalar) &&
             flow_steps_by_rows(text_string(&search->code), search->symbols.kernel.data, rows)) {
             text_add(next_sentence(search),
                      "%s steps through an array by %s values for each element, so it would leave "

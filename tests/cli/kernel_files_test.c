@@ -227,6 +227,8 @@ Test(kernel_files, one_message_names_all_that_a_kernel_of_rows_lacks) {
         {SOFTMAX, "--declare 'scalar C 64'", "#pragma memstrat width C"},
         {SOFTMAX, "--declare 'scalar C 64' --declare 'width x C'", "#pragma memstrat width C"},
         {SOFTMAX, "--declare 'width C' --declare 'scalar C 64'"},
+        {SOFTMAX, "--set C=64,N=n/C"},
+        {KERNEL("int n, int k", "if (i < n / k) y[i] = x[i * k];"), "--set k=2"},
         {KERNEL("int n, int k", "if (i * k < n) y[i * k] = x[i * k];"), "--set k=2"},
         {KERNEL("int n, int k", "if (i < n) y[i] = x[i * k % n] + x[i / k * k] + i * k;"),
          "--set k=2"},

@@ -164,7 +164,7 @@ Test(checks, broken_roles_are_refused_with_their_cure_and_nothing_is_written) {
     static const char *const cases[][2] = {
         {KERNEL("float *y", "y[i] += x[i];"), "#pragma memstrat in_place y"},
         {KERNEL("float *y", "if (i < n / 2) y[i] = x[i];"), "index 30000 of y is never written"},
-        {KERNEL("float *y", "y[blockIdx.y * blockDim.x + threadIdx.x] = 1;"), "grid"},
+        {KERNEL("float *y", "y[threadIdx.x] = 1;"), "grid"},
         {KERNEL("float *y", "y[i] = x[i]; const_cast<float *>(x)[i] = 0;"), "changes x"},
         {"#pragma memstrat sum y\n" KERNEL("int *y", "atomicMax(y, int(x[i]));"), "max y"},
         {"#pragma memstrat sum y\n" KERNEL("int *y", "atomicMin(y, int(x[i]));"), "min y"},
