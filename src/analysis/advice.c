@@ -78,14 +78,21 @@ static bool find_objection(const Situation *situation, const Result *result, Obj
     return true;
 }
 
+// A race shows only now and then, so a right result in another case does not clear a strategy.
+static bool was_wrong(const Lapse *lapse) {
+    return lapse && lapse->result->status == STATUS_WRONG;
+}
+
 static void gather(const Record *record, size_t elements, Contenders *contenders) {
     const Situation *situation = &record->situation;
+    Lapses all = record_lapses(record);
     contenders->count = 0;
     for (size_t c = 0; c < record->case_count; c++) {
         const Case *one = &record->cases[c];
         for (size_t r = 0; is_at(one, situation, elements) && r < one->result_count; r++) {
             const Result *result = &one->results[r];
-            if (!find_objection(situation, result, &(Objection){0})) {
+            if (!find_objection(situation, result, &(Objection){0}) &&
+                !was_wrong(lapses_find(&all, result->strategy))) {
                 contenders_add(contenders, one, result);
             }
         }
@@ -223,9 +230,12 @@ static void list_disqualified(const Record *record, Advice *advice) {
             lapses_add_case(&here, &record->cases[c]);
         }
     }
-    for (const Lapse *lapse = here.items; lapse < here.items + here.count; lapse++) {
-        if (!contenders_find(&advice->contenders, lapse->result->strategy)) {
-            advice->disqualified.items[advice->disqualified.count++] = *lapse;
+    Lapses all = record_lapses(record);
+    for (const Lapse *any = all.items; any < all.items + all.count; any++) {
+        const Lapse *lapse = lapses_find(&here, any->result->strategy);
+        if ((lapse || was_wrong(any)) &&
+            !contenders_find(&advice->contenders, any->result->strategy)) {
+            advice->disqualified.items[advice->disqualified.count++] = lapse ? *lapse : *any;
         }
     }
 }

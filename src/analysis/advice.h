@@ -48,8 +48,8 @@ typedef struct {
     Payoff pinning; // Of pinning in place against staging, without tuning; 0 runs if it never pays.
     Omission omissions[STRATEGY_COUNT];
     size_t omission_count;
-    Lapses lapses;       // Of the contenders, in other cases.
-    Lapses disqualified; // In the cases that the advice rests on, so these are no contenders.
+    Lapses lapses;       // Failures of the contenders, in other cases.
+    Lapses disqualified; // Wrong anywhere, or failed in the cases that the advice rests on.
 } Advice;
 
 void advise(const Record *record, Advice *advice);

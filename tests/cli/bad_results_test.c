@@ -85,7 +85,6 @@ Test(bad_results, a_true_crossover_spans_the_missing_results) {
 
 Test(bad_results, advice_warns_of_them_in_the_case_that_it_rests_on) {
     save(RECORD({2, SKIPPED, 3}, {2, WRONG, 3}, {FAILED, FAILED, 3}));
-    assert_lacks(shell(0, ADVISE "--size 1M").out, "Warning: streams");
     static const char *const sizes[] = {"2M", "1536K"};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         const char *advice = shell(0, ADVISE "--size %s", sizes[i]).out;
@@ -97,6 +96,15 @@ Test(bad_results, advice_warns_of_them_in_the_case_that_it_rests_on) {
     const char *advice = shell(0, ADVISE "--size 4M").out;
     assert_contains(advice, "Warning: explicit failed at 4 MiB");
     assert_contains(advice, "Warning: no GPU strategy is left to compare cpu with");
+}
+
+Test(bad_results, advice_never_names_a_strategy_that_was_wrong_in_another_case) {
+    save(RECORD({2, 1}, {2, WRONG}));
+    assert_contains(shell(0, ADVISE "--size 1M").out, "so the advice leaves it out");
+    cr_assert_str_eq(text_at("a.json", "advice.strategy"), "explicit");
+    save(RECORD({2, 1}, {2, FAILED}));
+    assert_contains(shell(0, ADVISE "--size 1M").out, "Warning: streams failed at 2 MiB");
+    cr_assert_str_eq(text_at("a.json", "advice.strategy"), "streams");
 }
 
 Test(bad_results, a_wrong_result_outranks_a_failure_before_or_after_it) {
@@ -113,8 +121,8 @@ Test(bad_results, code_gives_the_cause_of_a_missing_tuning) {
         {"--size 1M --strategy streams", "streams gave a wrong result at 1 MiB: planted"},
         {"--size 2M --strategy streams", "streams failed at 2 MiB: planted"},
         {"--size 2M", "streams failed at 2 MiB: planted"},
-        {"--size 4M --strategy streams", "streams was skipped: a made-up reason"},
-        {"--size 4M", "explicit was skipped: a made-up reason"},
+        {"--size 4M --strategy streams", "streams gave a wrong result at 1 MiB"},
+        {"--size 4M --strategy explicit", "explicit was skipped: a made-up reason"},
         {"--size 1M --strategy managed", "it was not measured there"},
         {"--size 1M --passes 2", "it has no such case"},
     };
