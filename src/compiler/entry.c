@@ -101,16 +101,19 @@ static const char reducer[] =
 // An output in the probe is a local copy, whose bytes come through a pointer that nothing else uses.
 // The optimiser drops that pointer only if none of those bytes can matter.
 static const char trial[] =
-    "template <class $P, class $it = $parameter<$P>,\n"
+    "template <class $P, int $step, class $it = $parameter<$P>,\n"
     "  bool = $it::$passing == 1 && !$it::$fixed && sizeof(typename $it::$bare) <= %d>\n"
-    "struct $trial : $reducer<$P, 0, $it, false> {\n"
-    "  __device__ $trial(typename $it::$carried $a, const void *)\n"
-    "    : $reducer<$P, 0, $it, false>($a, false) {} };\n"
-    "template <class $P, class $it> struct $trial<$P, $it, true> {\n"
+    "struct $trial {\n"
+    "  typename $it::$carried $at; unsigned long long $i;\n"
+    "  __device__ $trial(typename $it::$carried $a, const void *, unsigned long long $k)\n"
+    "    : $at($a), $i($k) {}\n"
+    "  __device__ $P $take() { return $get<$P, $step>($at, $i, 1); }\n"
+    "  __device__ void $end() {} };\n"
+    "template <class $P, int $step, class $it> struct $trial<$P, $step, $it, true> {\n"
     "  using $T = typename $it::$bare;\n"
     "  struct $raw { alignas($T) unsigned char $bytes[sizeof($T)]; } *$at, $own;\n"
-    "  __device__ $trial(typename $it::$carried $a, const void *$old)\n"
-    "    : $at(($raw *)$a), $own(*(const $raw *)$old) {}\n"
+    "  __device__ $trial(typename $it::$carried $a, const void *$old, unsigned long long $i)\n"
+    "    : $at(($raw *)$a + $i), $own(((const $raw *)$old)[$i]) {}\n"
     "  __device__ $T &$take() { return *($T *)$own.$bytes; }\n"
     "  __device__ void $end() { *$at = $own; } };\n";
 // clang-format on
@@ -340,8 +343,9 @@ static void write_kernel(const Declarations *declarations, Text *out) {
     text_put(out, "}\n");
 }
 
-// The optimiser cannot see into the `exit`, but the assembler can, and so spends no time on the
-// rest.
+// The optimiser cannot see into the `exit`, but the assembler can, and so drops the rest. It also
+// stands for the element's index: code that is the same for all threads takes far longer to
+// optimise.
 static void write_probe(const Declarations *declarations, Text *out) {
     size_t count = declarations->function.count;
     text_put(out, "#ifdef __CUDA_ARCH__\n");
@@ -353,11 +357,11 @@ static void write_probe(const Declarations *declarations, Text *out) {
     for (size_t i = 0; i < count; i++) {
         entry_add_code(out, "%s$d%zu::$carried $a%zu", i ? ", " : "", i, i);
     }
-    text_put(out, ") {\nasm volatile(\"exit;\");\n");
+    entry_add_code(out, ") {\nunsigned long long $i; asm volatile(\"exit;\" : \"=l\"($i));\n");
     for (size_t i = 0; i < count; i++) {
-        entry_add_code(out, "$trial<$p%zu%s> $t%zu($a%zu, $old%zu);\n", i,
-                       declarations->named[i].declared ? label_of(", $d%zu, false", i).text : "", i,
-                       i, i);
+        const Declaration *named = &declarations->named[i];
+        entry_add_code(out, "$trial<$p%zu, %d, $d%zu%s> $t%zu($a%zu, $old%zu, $i);\n", i,
+                       entry_step_of(named), i, named->declared ? ", false" : "", i, i, i);
     }
     add_place(out, declarations->function.place);
     text_add(out, "::%s(", declarations->function.name.text);
