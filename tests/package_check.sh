@@ -99,7 +99,7 @@ for program in examples/standalone/*.cu; do
     name=$(basename "$program" .cu)
     prefix/bin/memstrat code --strategy "${name//_/-}" >program.cu
     cmp program.cu "$program"
-    check_length "$program" 155
+    check_length "$program" 150
     expect_status 0 nvcc program.cu -o program
 done
 

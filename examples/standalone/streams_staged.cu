@@ -32,8 +32,7 @@ constexpr size_t SHARE = 1 << 14, SHARES = (CHUNK + SHARE - 1) / SHARE; // A thr
 #pragma memstrat out c       // All of c is written, and none of it is read.
 #endif
 __global__ void add(const float *a, const float *b, float *c, size_t n) {
-    size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x;
-    if (i < n) {
+    if (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < n) {
         c[i] = a[i] + b[i];
     }
 }
@@ -70,18 +69,17 @@ int direct(size_t n) {
     for (size_t chunk = 0; returned * CHUNK < n; chunk++) {
         cudaStream_t stream = streams[chunk % STREAMS];
         float *slot = pinned + 3 * CHUNK * (chunk % SLOTS);
-        float *data = WORK_IN_SLOT ? slot : device + 3 * CHUNK * (chunk % STREAMS);
+        float *abc = WORK_IN_SLOT ? slot : device + 3 * CHUNK * (chunk % STREAMS);
         if (size_t count = std::min(CHUNK, n - chunk * CHUNK); chunk * CHUNK < n) {
             wait_for(filled[chunk % SLOTS], (chunk / SLOTS + 1) * SHARES);
             if (size_t bytes = (CHUNK + count) * sizeof(float); !WORK_IN_SLOT) {
-                CHECK(cudaMemcpyAsync(data, slot, bytes, cudaMemcpyHostToDevice, stream));
+                CHECK(cudaMemcpyAsync(abc, slot, bytes, cudaMemcpyHostToDevice, stream));
             }
-            add<<<(count + 255) / 256, 256, 0, stream>>>(data, data + CHUNK, data + 2 * CHUNK,
-                                                         count);
+            add<<<(count + 255) / 256, 256, 0, stream>>>(abc, abc + CHUNK, abc + 2 * CHUNK, count);
             CHECK(cudaGetLastError());
             for (size_t at = 2 * CHUNK; !WORK_IN_SLOT && at < 2 * CHUNK + count; at += PIECE) {
                 size_t bytes = std::min(PIECE, 2 * CHUNK + count - at) * sizeof(float);
-                CHECK(cudaMemcpyAsync(slot + at, data + at, bytes, cudaMemcpyDeviceToHost, stream));
+                CHECK(cudaMemcpyAsync(slot + at, abc + at, bytes, cudaMemcpyDeviceToHost, stream));
             }
             CHECK(cudaEventRecord(done[chunk % SLOTS], stream));
         }
@@ -109,7 +107,6 @@ int main(int argc, char **argv) {
         CHECK(cudaEventCreateWithFlags(&done[s], cudaEventDisableTiming));
         CHECK(cudaEventCreateWithFlags(&done[s + STREAMS], cudaEventDisableTiming));
     }
-
     double ms[RUNS];
     constexpr size_t COPIERS = std::max<size_t>(1, THREADS - 1); // This thread directs the GPU.
     for (int run = 0; run < RUNS; run++) {
@@ -142,7 +139,6 @@ int main(int argc, char **argv) {
     }
     std::sort(ms, ms + RUNS);
     printf("%zu elements verified; median %.3f ms\n", n, ms[RUNS / 2]);
-
     for (size_t s = 0; s < STREAMS; s++) {
         CHECK(cudaStreamDestroy(streams[s]));
         CHECK(cudaEventDestroy(done[s]));
