@@ -156,7 +156,7 @@ static bool is_one_of(const Instruction *instruction, const char *opcodes) {
 }
 
 enum { ITS_ADDRESS = 1, ITS_OLD_VALUE = 2 };
-enum { READ = 1, WRITTEN = 2 };
+enum { READ = 1, WRITTEN = 2, ESCAPES = 4 };
 
 static unsigned marks_of_variable(const Flow *flow, Word symbol) {
     return word_is(symbol, flow->name) ? ITS_ADDRESS : 0;
@@ -166,17 +166,18 @@ static unsigned follow_variable(Flow *flow, const Instruction *instruction) {
     bool loads = is_one_of(instruction, " ld ldu ");
     bool stores = is_one_of(instruction, " st red atom ");
     bool reaches = instruction->address & ITS_ADDRESS;
-    bool escapes = stores && instruction->values & ITS_ADDRESS;
+    bool escapes = stores ? instruction->values & ITS_ADDRESS : reaches && !loads;
     bool uses_old_value = (instruction->address | instruction->values) & ITS_OLD_VALUE;
-    flow->findings |= (reaches && !stores) || escapes || uses_old_value ? READ : 0;
-    flow->findings |= (reaches && !loads) || escapes ? WRITTEN : 0;
+    flow->findings |= (reaches && !stores) || uses_old_value ? READ : 0;
+    flow->findings |= (reaches && stores ? WRITTEN : 0) | (escapes ? ESCAPES : 0);
     return reaches && stores ? ITS_OLD_VALUE : instruction->values;
 }
 
 VariableUse flow_use_of_variable(const char *code, const char *symbol) {
     Flow flow = {marks_of_variable, follow_variable, symbol};
     bool known = !ptx_mentions(code, symbol) || follow(&flow, code);
-    return (VariableUse){!known || flow.findings & READ, !known || flow.findings & WRITTEN};
+    return (VariableUse){flow.findings & READ, flow.findings & WRITTEN,
+                         !known || flow.findings & ESCAPES};
 }
 
 enum { OF_THREAD = 1, OF_ARRAY = 2, OF_COUNT = 4, OF_SCALAR = 8, OF_PRODUCT = 16 };

@@ -3,10 +3,11 @@
 
 #include "base/common.h"
 
-// `code` is from ptx_reach. An address that is stored or passed on counts as both.
+// `code` is from ptx_reach.
 typedef struct {
     bool is_read;
     bool is_written;
+    bool escapes; // Its address is stored or passed on, so that anything may happen to it.
 } VariableUse;
 
 VariableUse flow_use_of_variable(const char *code, const char *symbol);

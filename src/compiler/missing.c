@@ -169,6 +169,7 @@ static bool is_an_input(const Search *search, const char *symbol) {
 static void look_for_unset_memory(Search *search) {
     const Kernel *kernel = search->kernel;
     const char *code = text_string(&search->code);
+    const char *source = text_string(&kernel->preprocessed.text);
     bool needs_shared = false;
     Text names = {0};
     Label first = {""};
@@ -178,9 +179,18 @@ static void look_for_unset_memory(Search *search) {
         Label name = plain_name(symbol);
         if (variable.space == DYNAMIC_SHARED_SPACE) {
             needs_shared |= !kernel->declarations.shared && ptx_mentions(code, symbol);
-        } else if (!variable.has_value && !is_an_input(search, symbol) &&
-                   flow_use_of_variable(code, symbol).is_read &&
-                   source_leaves_unset(text_string(&kernel->preprocessed.text), name.text)) {
+            continue;
+        }
+        VariableUse use =
+            is_an_input(search, symbol) ? (VariableUse){0} : flow_use_of_variable(code, symbol);
+        if (use.is_read && use.is_written && source_has_variable(source, name.text)) {
+            // Trials and checks launch the kernel too, so nobody could say what it would hold.
+            text_add(next_sentence(search),
+                     "%s reads and changes %s, so each launch would start from what the last one "
+                     "left; have it set before each, with #pragma memstrat constant %s",
+                     search->name, name.text, name.text);
+        } else if ((use.is_read || use.escapes) && !variable.has_value &&
+                   source_leaves_unset(source, name.text)) {
             text_add(&names, "%s%s", first.text[0] ? ", " : "", name.text);
             first = first.text[0] ? first : name;
         }

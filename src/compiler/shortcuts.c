@@ -12,8 +12,9 @@ static bool writes_a_variable(const char *ptx, const char *code) {
     PtxVariable variable = {.rest = ptx};
     while (!writes && ptx_next_variable(&variable)) {
         const char *symbol = text_string(&variable.symbol);
+        VariableUse use = flow_use_of_variable(code, symbol);
         writes = variable.space == GLOBAL_SPACE && symbol[0] != '$' &&
-                 !strstr(symbol, "__unnamed_") && flow_use_of_variable(code, symbol).is_written;
+                 !strstr(symbol, "__unnamed_") && (use.is_written || use.escapes);
     }
     writes |= variable.symbol.failed;
     text_free(&variable.symbol);

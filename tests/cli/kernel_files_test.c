@@ -167,7 +167,12 @@ Test(kernel_files, a_variable_that_is_read_but_never_set_is_refused) {
         {"__device__ float a, b; __device__ __noinline__ float f() { return b; }" KERNEL(
              "int n", "y[i] = a + f();"),
          "", "reads a, b,"},
-        {"__device__ int next;" OF_X("y = atomicAdd(&next, 1);"), "", "reads next,"},
+        {"__device__ int next;" OF_X("y = atomicAdd(&next, 1);"), "", "reads and changes next,"},
+        {"__device__ int next = 5;" OF_X("y = atomicAdd(&next, 1);"), "", "constant next"},
+        {"__device__ int next = 5;" OF_X("y = atomicAdd(&next, 1);"), "--declare 'constant next'"},
+        {"__device__ float t[2] = {1, 2}; __device__ __noinline__ float at(const float *p) { "
+         "return *p; }" OF_X("y = at(t + (x > 0));"),
+         ""},
         {"__device__ float gain = 0, t[2] = {};" OF_X("y = t[int(x)] + gain;"), ""},
         {"__device__ int seen, last;" OF_X("atomicAdd(&seen, 1); last = y = x;"), ""},
         {"__device__ float g; __device__ __noinline__ float f() { return g; } __global__ void "

@@ -99,8 +99,9 @@ Test(shortcuts, arrays_are_cut_only_where_that_is_known_to_be_safe) {
         {false, OF_X("y = __shfl_down_sync(~0U, x, 1);")},
         {false, OF_X("y = __ballot_sync(~0U, x > 0);")},
         {false, OF_X("__shared__ float s; if (x > 0) s = x; __syncthreads(); y = s;")},
-        {false, "__device__ int next = 0;" OF_X("y = x + atomicAdd(&next, 1);")},
-        {false, "__device__ float t[2] = {1, 2};" OF_X("t[x > 0] = x; y = t[0];")},
+        {false,
+         PRAGMA("constant next") "__device__ int next;" OF_X("y = x + atomicAdd(&next, 1);")},
+        {false, "__device__ float t[2] = {1, 2};" OF_X("y = t[x > 0] = x;")},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Kernel *kernel = compiled(cases[i].source, cases[i].outside);
