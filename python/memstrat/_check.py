@@ -103,8 +103,33 @@ class CutCheck:
             joined = self._gathered or [self._joined(host, starts) for host in self._inputs]
             self._gathered = []
             self._probe(joined, starts, number % 2)
+        if self._probes and all(map(self._looks_blank, self._inputs)):
+            self._probe_made_up_rows()
 
-    def _probe(self, joined: list[Any], starts: list[int], parity: int) -> None:
+    def _looks_blank(self, host: HostArray) -> bool:
+        ends = [start + step for start in self._probes[0] for step in (0, self._length - 1)]
+        return all(np.array_equal(host.data[ends[0]], host.data[row]) for row in ends[1:])
+
+    def _probe_made_up_rows(self) -> None:
+        """Rows that are all alike can show no dependence. Values from 0 to 1 suit most uses."""
+        random, starts = np.random.default_rng(0), self._probes[0][:8]
+        joined = []
+        for host in self._inputs:
+            values = random.uniform(0.01, 0.99, (len(starts) * self._length, *host.data.shape[1:]))
+            data = (values if host.data.dtype.kind in "fc" else values > 0.5).astype(
+                host.data.dtype
+            )
+            joined.append(upload(self._library, host._replace(data=data)))
+        try:
+            self._probe(joined, starts, 0, is_real=False)
+        except UsageError:
+            raise
+        except Exception:  # f need not take rows that it would never get.
+            pass
+
+    def _probe(
+        self, joined: list[Any], starts: list[int], parity: int, is_real: bool = True
+    ) -> None:
         library, halo, length = self._library, self._halo, self._length
         rows = len(starts) * length
         together = self._first_call(joined, rows)
@@ -132,7 +157,8 @@ class CutCheck:
                 self._learn_noise(together, joined, rows)
             if found.steps > self._noise:
                 raise self._refusal(start + middle, "changes with rows beyond its halo")
-            self._expect(shifted(inner, start), window, shifted(probed, start - place * length))
+            if is_real:
+                self._expect(shifted(inner, start), window, shifted(probed, start - place * length))
 
     def _joined(self, host: HostArray, starts: list[int]) -> Any:
         length = self._length

@@ -94,6 +94,11 @@ bool child_run(const Child *child, int *status, Error *error) {
         return true;
     }
     *status = cause == ENOENT ? NOT_FOUND : NOT_EXECUTABLE;
+    int name = (int)strcspn(child->words[0], "=/");
+    if (cause == ENOENT && child->words[0][name] == '=') { // Its value may be secret.
+        return FAIL(error, ERROR_USAGE, "%.*s=... is not a program; put env before it", name,
+                    child->words[0]);
+    }
     if (cause == ENOENT && !strchr(child->words[0], '/')) {
         return FAIL(error, ERROR_USAGE, "cannot run %.400s: it is not on the PATH",
                     child->words[0]);

@@ -41,11 +41,12 @@ static bool looks_around(const char *ptx, const char *probe) {
 // `probe` is NULL for a __global__ kernel.
 static bool may_cut(const Kernel *kernel, const char *probe) {
     bool has_halo = false;
-    bool has_pointers = false;
+    bool reaches_out = false; // Only a function that looks at its neighbours asks for the ends.
     for (size_t i = 0; i < kernel->count; i++) {
         const Parameter *parameter = &kernel->parameters[i];
         has_halo |= parameter->declaration->declared == DECLARED_HALO;
-        has_pointers |= follows_the_elements(parameter) && parameter->type.passing == BY_POINTER;
+        reaches_out |= (follows_the_elements(parameter) && parameter->type.passing == BY_POINTER) ||
+                       parameter->gets == GETS_BEFORE || parameter->gets == GETS_AFTER;
     }
     if (kernel->declarations.elementwise) {
         return true;
@@ -53,7 +54,7 @@ static bool may_cut(const Kernel *kernel, const char *probe) {
     if (kernel->declarations.function.is_global) {
         return has_halo;
     }
-    return (has_halo || !has_pointers) && probe &&
+    return (has_halo || !reaches_out) && probe &&
            !looks_around(text_string(&kernel->compiled.ptx), probe);
 }
 

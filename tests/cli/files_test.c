@@ -202,3 +202,9 @@ Test(files, a_chart_replaces_only_a_chart) {
     shell(1, "echo '<svg/>' >bars.svg; memstrat report " FIXTURE " --svg .");
     cr_assert_str_eq(file_text("bars.svg"), "<svg/>\n");
 }
+
+Test(files, a_variable_in_place_of_the_program_is_not_shown) {
+    const char *complaint = shell(127, "memstrat profile -- TOKEN=hunter2 true").err;
+    assert_contains(complaint, "put env before it");
+    assert_lacks(complaint, "hunter2");
+}

@@ -38,12 +38,15 @@ Test(true_reports, advice_warns_of_each_strategy_that_was_bad_in_another_case) {
                                text_at("a.json", "advice.text"), file_text("a.md"),
                                file_text("a.html")};
         for (size_t i = 0; i < COUNT_OF(forms); i++) {
-            assert_contains(forms[i], label_of("Warning: %s %s at 64 KiB. Find the cause", name,
+            assert_contains(forms[i], label_of("Warning: %s %s at 64 KiB", name,
                                                bad % 2 ? "failed" : "gave a wrong result")
                                           .text);
         }
-        cr_assert_str_eq(text_at("a.json", "advice.bad_elsewhere.0.strategy"), name);
-        cr_assert_str_eq(text_at("a.json", "advice.strategy"), "cpu");
+        cr_assert_str_eq(text_at("a.json", bad % 2 ? "advice.bad_elsewhere.0.strategy"
+                                                   : "advice.bad_here.0.strategy"),
+                         name);
+        bool is_out = bad % 2 == 0 && strcmp(name, "cpu") == 0;
+        cr_assert_str_eq(text_at("a.json", "advice.strategy"), is_out ? "hybrid" : "cpu");
     }
     assert_contains(shell(0, "memstrat code --from r.json --size 1G --strategy streams").err,
                     "streams failed at 64 KiB");

@@ -275,3 +275,11 @@ def test_transforms_and_products_along_the_rows_pass(library, run, width):
     for f in (lambda g: xp.log(abs(xp.fft.rfft(g))), lambda g: g @ weights, lambda g: g.sum(1)):
         expected = library.to_host(f(library.from_host(x)))
         np.testing.assert_allclose(run(f, x, batch=50), expected, atol=0.01)
+
+
+def test_a_dependence_is_found_in_data_that_is_blank_round_every_cut(library, run):
+    x = np.zeros(100_000, np.float32)
+    x[12345], x[-12345] = 1, 100
+    with pytest.raises(memstrat.UsageError, match="check=False"):
+        run(on_host(library, lambda a: a / (a.max() + 1)), x, batch=16384)
+    assert_same(run(on_host(library, lambda a: a * 2), x, batch=16384), x * 2)

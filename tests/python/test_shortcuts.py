@@ -39,6 +39,8 @@ def test_one_changed_entry_of_a_constant_is_seen(entries):
     for value, place in enumerate([*x, *x], 1):
         table[place] = value
         assert np.array_equal(plan(x, table), table[x])
+    table += 1
+    assert np.array_equal(plan(x, table), table[x])
 
 
 @pytest.mark.parametrize("declare", [[], ["frozen table"]])
@@ -126,3 +128,12 @@ def test_a_failure_of_a_plan_that_is_dropped_or_left_at_exit_is_printed(monkeypa
         sys.unraisablehook = lambda it: print(it.exc_value)
         kept = test_shortcuts.failing_plan()"""
     assert "a submitted execution failed" in run_script(script)
+
+
+def test_a_function_that_asks_for_the_ends_runs_whole():
+    source = """__device__ void element(const int &x, int &y, size_t before) {
+        y = x < 0 && before ? (&x)[-1] : x; }"""
+    plan = memstrat.plan(source, N, tuning=SMALL_CHUNKS)
+    x, _ = arrays()
+    assert np.array_equal(plan(x), x)
+    assert np.array_equal(plan(-1 - x)[1:], -1 - x[:-1])
