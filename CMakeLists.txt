@@ -12,7 +12,7 @@ project(memstrat VERSION 1.3.0 LANGUAGES C CXX CUDA
 
 option(MEMSTRAT_MANAGED "Build the strategies that use managed memory" ON)
 option(MEMSTRAT_TESTS "Build the tests, which need Criterion" OFF)
-option(MEMSTRAT_PYTHON "Build the Python package on the stand-in, for its tests" OFF)
+option(MEMSTRAT_PYTHON "Build the Python package on the simulator, for its tests" OFF)
 option(MEMSTRAT_WERROR "Treat warnings as errors" OFF)
 option(MEMSTRAT_SANITIZE "Build host code with AddressSanitizer and UBSan" OFF)
 option(MEMSTRAT_THREAD_SANITIZE "Build host code with ThreadSanitizer, for the threads suite" OFF)

@@ -1,4 +1,4 @@
-// Times memstrat_upload and memstrat_download beside cudaMemcpy, of the same malloc memory and of
+// Times memstrat_upload and memstrat_download beside cudaMemcpy, of the same pageable memory and of
 // pinned memory. It prints a line of JSON for each size and direction, for targets.py.
 #include "base/clock.h"
 #include "base/median.h"
@@ -11,14 +11,17 @@
 
 typedef enum { PLAIN, DROP_IN, PINNED, CONTENDERS } Contender;
 typedef enum { UP, DOWN, DIRECTIONS } Direction;
-enum { MOST_ROUNDS = 201 };
+enum { MAX_TRIAL_ROUNDS = 201 };
 
 static const struct {
     size_t kib;
     size_t rounds;
 } sizes[] = {
-    {4, MOST_ROUNDS}, {16, MOST_ROUNDS}, {64, MOST_ROUNDS}, {256, MOST_ROUNDS}, {512, MOST_ROUNDS},
-    {1 << 10, 101},   {4 << 10, 31},     {16 << 10, 15},    {256 << 10, 5},     {1 << 20, 3},
+    {4, MAX_TRIAL_ROUNDS},   {16, MAX_TRIAL_ROUNDS},
+    {64, MAX_TRIAL_ROUNDS},  {256, MAX_TRIAL_ROUNDS},
+    {512, MAX_TRIAL_ROUNDS}, {1 << 10, 101},
+    {4 << 10, 31},           {16 << 10, 15},
+    {256 << 10, 5},          {1 << 20, 3},
 };
 
 typedef struct {
@@ -86,7 +89,7 @@ static bool round_trip(Bench *bench, Contender who, size_t bytes, double *up_s, 
 }
 
 static bool compete(Bench *bench, size_t bytes, size_t rounds) {
-    double seconds[DIRECTIONS][CONTENDERS][MOST_ROUNDS];
+    double seconds[DIRECTIONS][CONTENDERS][MAX_TRIAL_ROUNDS];
     for (size_t round = 0; round < rounds; round++) {
         for (size_t turn = 0; turn < CONTENDERS; turn++) {
             Contender who = (round + turn) % CONTENDERS;

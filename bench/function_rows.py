@@ -27,7 +27,7 @@ Run = Callable[[], object]
 
 
 def on_host(tensor: Any) -> Any:
-    """An ordinary NumPy array with the same floats."""
+    """An pageable NumPy array with the same floats."""
     array = np.empty(tuple(tensor.shape), np.float32)
     torch.from_numpy(array).zero_().copy_(tensor)  # Many threads take the page faults.
     return array

@@ -6,15 +6,15 @@
 // With "gpu" the pipeline has no host function.
 #include "base/clock.h"
 #include "base/median.h"
+#include "base/strategies.h"
 #include "engine/filling.h"
-#include "model/strategies.h"
 #include "workloads/workloads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 5, MOST_RUNS = 40, AUTO = STRATEGY_COUNT };
+enum { ROUNDS = 5, MAX_RUNS = 40, AUTO = STRATEGY_COUNT };
 #define ROUND_S 0.03
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     memstrat_plan *plan;
     double create_s;
-    double samples_s[ROUNDS * MOST_RUNS];
+    double samples_s[ROUNDS * MAX_RUNS];
     size_t count;
 } Entrant;
 
@@ -53,14 +53,14 @@ static void check_share(void *context, size_t part, size_t parts) {
 
 static bool is_right(const Bench *bench) {
     Check check = {&bench->arrays, 0};
-    workers_run(workers_for_elements(&bench->job, bench->arrays.count), check_share, &check);
+    pool_run(workers_for_elements(&bench->job, bench->arrays.count), check_share, &check);
     return check.wrong == 0;
 }
 
 // Under the timing rule of docs/method.md. The first run of a round is not counted.
 static bool take_round(Bench *bench, Entrant *entrant) {
     int64_t begun = clock_now();
-    for (size_t run = 0; run <= MOST_RUNS && (run <= 2 || seconds_since(begun) < ROUND_S); run++) {
+    for (size_t run = 0; run <= MAX_RUNS && (run <= 2 || seconds_since(begun) < ROUND_S); run++) {
         fill_arrays(&bench->job, &bench->arrays, &(Filling){++bench->runs, 0xFB, NULL});
         int64_t start = clock_now();
         memstrat_code code = memstrat_plan_execute(entrant->plan, bench->options.inputs,
@@ -136,7 +136,7 @@ int main(int argc, char **argv) {
     Bench bench = {vector_add_pipeline, MEMSTRAT_PLAN_OPTIONS_INIT, shape_of(&vector_add_pipeline)};
     bench.pipeline.expect = strcmp(argv[3], "cpu") == 0 ? bench.pipeline.expect : NULL;
     bench.job = (Job){&bench.pipeline, &bench.shape, workload_of(&bench.pipeline, elements),
-                      .threads = crew_survey()};
+                      .threads = pool_survey()};
     bench.arrays = job_arrays(&bench.job);
     char **data = bench.arrays.data;
     for (size_t i = 0; i < 3; i++) {
@@ -150,7 +150,7 @@ int main(int argc, char **argv) {
     bool ok = data[0] && data[1] && data[2];
     if (ok) {
         fill_arrays(&bench.job, &bench.arrays, &(Filling){0});
-        ok = compete(&bench, pinned ? PINNED_MEMORY : MALLOC_MEMORY, entrants);
+        ok = compete(&bench, pinned ? PINNED_MEMORY : PAGEABLE_MEMORY, entrants);
     }
     if (!ok) {
         fprintf(stderr, "bench-plans: %s\n",

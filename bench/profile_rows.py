@@ -1,4 +1,4 @@
-"""Whether `memstrat profile` names the right line, and whether its cure saves what it predicts."""
+"""Whether `memstrat profile` names the right line, and whether its fix saves what it predicts."""
 
 import json
 import math
@@ -106,18 +106,18 @@ def line_row(name: str, profile: Profile, expected: Sequence[str]) -> Row:
     return Row(f"the line is right, {name}", place_of(first) in expected, 1, 1, beside=beside)
 
 
-def first_cure(profile: Profile) -> str:
+def first_fix(profile: Profile) -> str:
     if profile["routes"] and profile["routes"]["error"]:
         raise RuntimeError(f"nothing was predicted: {profile['routes']['error']}")
     if not profile["sites"][0]["cure"]:
-        raise RuntimeError("no cure was named")
+        raise RuntimeError("no fix was named")
     return str(profile["sites"][0]["cure"])
 
 
 def saving_row(
     name: str, profile: Profile, lines: Sequence[str], real_s: float, note: str = ""
 ) -> Row:
-    """The cure changes all of `lines`, so the prediction is the sum of theirs."""
+    """The fix changes all of `lines`, so the prediction is the sum of theirs."""
     first, *others = profile["sites"]
     sites = [first, *(site for site in others if site["cure"] and place_of(site) in lines)]
     predicted_s = sum(site["saving_s"] for site in sites)
@@ -140,9 +140,9 @@ def own_program(name: str, bench: Bench, *, copy_bound: bool) -> Iterator[Row]:
     profile, watched = watch(bench, name, *command, "none")
     yield line_row(name, profile, lines)
 
-    before, after = run(*command, "none", first_cure(profile)).timings
+    before, after = run(*command, "none", first_fix(profile)).timings
     if not math.isclose(before["result"], after["result"], rel_tol=1e-4):
-        raise RuntimeError("the cure changed the result")
+        raise RuntimeError("the fix changed the result")
     watched_s, before_s, after_s = (t["seconds"] for t in (*watched.timings, before, after))
     note = f"; {before_s:.3g} to {after_s:.3g}"
     yield saving_row(name, profile, lines, before_s - after_s, note)
@@ -158,7 +158,7 @@ def explicit(name: str, bench: Bench) -> Iterator[Row]:
     profile, watched = watch(bench, name, bench.scratch / name)
     yield line_row(name, profile, lines)
 
-    before, after = (run(bench.scratch / f"{name}.{c}") for c in ("none", first_cure(profile)))
+    before, after = (run(bench.scratch / f"{name}.{c}") for c in ("none", first_fix(profile)))
     before_s, after_s = before.timings[0]["seconds"], after.timings[0]["seconds"]
     note = f"; {before_s:.3g} to {after_s:.3g}; process {before.wall_s:.3g} to {after.wall_s:.3g}"
     yield saving_row(name, profile, lines, before_s - after_s, note)
@@ -177,14 +177,14 @@ def foreign(name: str, bench: Bench) -> Iterator[Row]:
     """It prints no time that we know of, so whole processes are timed, start-up and all."""
     if not bench.profiling.foreign:
         raise RuntimeError("it needs --foreign")
-    plain, cure, cured, places = bench.profiling.foreign
+    plain, fix, fixed, places = bench.profiling.foreign
     lines = places.split(",")
     profile, _ = watch(bench, name, *shlex.split(plain))
     yield line_row(name, profile, lines)
 
-    if first_cure(profile) != cure:
-        raise RuntimeError(f"the cure named is {first_cure(profile)}, not {cure}")
-    before_s, after_s = (run(*shlex.split(command)).wall_s for command in (plain, cured))
+    if first_fix(profile) != fix:
+        raise RuntimeError(f"the fix named is {first_fix(profile)}, not {fix}")
+    before_s, after_s = (run(*shlex.split(command)).wall_s for command in (plain, fixed))
     note = f"; {before_s:.3g} to {after_s:.3g}"
     yield saving_row(name, profile, lines, before_s - after_s, note)
     yield slowdown_row(f"{name}, with start-up", profile["wall_s"], before_s, at_most=None)

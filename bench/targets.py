@@ -99,8 +99,8 @@ def main() -> int:
     group.add_argument(
         "--foreign",
         nargs=4,
-        metavar=("BEFORE", "CURE", "AFTER", "FILE:LINE,..."),
-        help="one more program: its command, a cure, the cured command, and the lines it cures",
+        metavar=("BEFORE", "FIX", "AFTER", "FILE:LINE,..."),
+        help="one more program: its command, a fix, the fixed command, and the lines it fixes",
     )
     options = parser.parse_args()
     if options.visits < 1:

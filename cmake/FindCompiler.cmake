@@ -1,4 +1,4 @@
-# Finds nvcc and tries it, so that a failure names its cure in place of CMake's raw output.
+# Finds nvcc and tries it, so that a failure names its fix in place of CMake's raw output.
 if(CMAKE_CUDA_COMPILER_LOADED OR EXISTS ${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMakeCUDACompiler.cmake)
     return()
 endif()

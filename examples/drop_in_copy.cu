@@ -1,4 +1,4 @@
-// An existing program with data in malloc memory. Only its two cudaMemcpy calls have changed.
+// An existing program with data in pageable memory. Only its two cudaMemcpy calls have changed.
 #include <memstrat/runtime.h>
 
 #include <cstdio>

@@ -1,4 +1,4 @@
-// An existing program that keeps its data in malloc memory. Its cudaMalloc and cudaMemcpy calls
+// An existing program that keeps its data in pageable memory. Its cudaMalloc and cudaMemcpy calls
 // have given way to a plan; the kernel and the buffers are as they were.
 #include <memstrat/runtime.h>
 

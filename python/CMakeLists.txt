@@ -1,4 +1,4 @@
-# The extension module: on the real CUDA runtime for a wheel, and on the stand-in for the tests.
+# The extension module: on the real CUDA runtime for a wheel, and on the simulator for the tests.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_library(memstrat_python MODULE core/handle.c core/memory.c core/copies.c core/module.c core/plans.c
@@ -27,7 +27,7 @@ endif()
 
 target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
 target_link_options(memstrat_python PRIVATE
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/stand_in/exports.map)
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/simulated/exports.map)
 foreach(file memstrat_watch memstrat-compile)
     add_custom_command(TARGET memstrat_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                        $<TARGET_FILE:${file}> memstrat/$<TARGET_FILE_NAME:${file}>)

@@ -18,7 +18,7 @@ exec 2> >(grep -vE 'warnings? generated' >&2)
 # One file a process: with more, clang-tidy 14 loses track of va_start.
 git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build"
 
-# clang cannot parse a newer CUDA than it knows, so these are checked as the stand-in builds them.
+# clang cannot parse a newer CUDA than it knows, so these are checked as the simulator builds them.
 rewritten=$(mktemp -d "$build/tidy.XXXXXX")
 trap 'rm -rf "$rewritten"' EXIT
 git ls-files '*.clang-tidy' | xargs cp --parents -t "$rewritten"

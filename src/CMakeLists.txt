@@ -10,29 +10,28 @@ function(memstrat_layer name)
 endfunction()
 
 # The layers see CUDA's headers but not its library, so that a program can choose the real runtime
-# or the stand-in.
+# or the simulator.
 add_library(memstrat_cuda_headers INTERFACE)
 target_include_directories(memstrat_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
-set(real_sources gpu/real.c gpu/cupti.c gpu/nvml.c compiler/module.c)
+set(real_sources platform/real.c platform/cupti.c platform/nvml.c compiler/module.c)
 
 memstrat_layer(base FOLDERS base USES m ${CMAKE_DL_LIBS})
-memstrat_layer(model FOLDERS model USES memstrat_base)
-memstrat_layer(host FOLDERS host USES memstrat_base Threads::Threads)
-memstrat_layer(gpu FOLDERS gpu EXCEPT ${real_sources}
-               USES memstrat_host memstrat_model memstrat_cuda_headers)
-memstrat_layer(engine FOLDERS engine USES memstrat_gpu)
-memstrat_layer(strategies FOLDERS explicit managed streams mapped cpu hybrid USES memstrat_engine)
-memstrat_layer(plans FOLDERS runtime USES memstrat_strategies Threads::Threads)
-memstrat_layer(compiler FOLDERS compiler EXCEPT ${real_sources} USES memstrat_gpu)
-memstrat_layer(record FOLDERS record USES memstrat_model ${JANSSON_LIBRARY})
-memstrat_layer(analysis FOLDERS analysis USES memstrat_record)
-memstrat_layer(profile FOLDERS profile USES memstrat_record)
-memstrat_layer(measure FOLDERS measure USES memstrat_plans memstrat_analysis)
-memstrat_layer(report FOLDERS report USES memstrat_analysis)
-memstrat_layer(cli FOLDERS cli EXCEPT cli/main.c cli/manuals.c
+memstrat_layer(platform FOLDERS platform EXCEPT ${real_sources}
+               USES memstrat_base memstrat_cuda_headers Threads::Threads)
+memstrat_layer(staging FOLDERS staging USES memstrat_platform)
+memstrat_layer(engine FOLDERS engine USES memstrat_staging)
+memstrat_layer(verify FOLDERS verify USES memstrat_engine)
+memstrat_layer(strategies FOLDERS explicit managed streams baselines USES memstrat_engine)
+memstrat_layer(plans FOLDERS plan USES memstrat_strategies memstrat_verify)
+memstrat_layer(compiler FOLDERS compiler EXCEPT ${real_sources} USES memstrat_platform)
+memstrat_layer(results FOLDERS results USES memstrat_base ${JANSSON_LIBRARY})
+memstrat_layer(profile FOLDERS profile USES memstrat_results)
+memstrat_layer(measure FOLDERS measure USES memstrat_plans memstrat_results)
+memstrat_layer(report FOLDERS report USES memstrat_results)
+memstrat_layer(cli FOLDERS cli EXCEPT cli/api.c cli/main.c cli/manuals.c
                USES memstrat_measure memstrat_report memstrat_compiler memstrat_profile)
-target_include_directories(memstrat_record SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_include_directories(memstrat_results SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(memstrat_compiler PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_compile_definitions(memstrat_measure PRIVATE MEMSTRAT_BUILD_TYPE="$<IF:$<CONFIG:>,default,$<CONFIG>>")
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
@@ -53,13 +52,13 @@ add_custom_command(OUTPUT programs.c DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/c
                            -DTO=programs.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 target_sources(memstrat_report PRIVATE programs.c)
 
-add_library(memstrat_api OBJECT api/api.c)
+add_library(memstrat_api OBJECT cli/api.c)
 target_link_libraries(memstrat_api PUBLIC memstrat_cli)
 
 # What tests/sim replaces: first what the runtime library needs of it, then the rest.
-add_library(memstrat_real_core OBJECT gpu/real.c gpu/copy_kernel.cu)
-target_link_libraries(memstrat_real_core PUBLIC memstrat_gpu CUDA::cudart_static Threads::Threads stdc++)
-add_library(memstrat_real OBJECT gpu/cupti.c gpu/nvml.c compiler/module.c)
+add_library(memstrat_real_core OBJECT platform/real.c platform/copy_kernel.cu)
+target_link_libraries(memstrat_real_core PUBLIC memstrat_platform CUDA::cudart_static Threads::Threads stdc++)
+add_library(memstrat_real OBJECT platform/cupti.c platform/nvml.c compiler/module.c)
 target_link_libraries(memstrat_real PUBLIC memstrat_real_core memstrat_compiler
                       INTERFACE $<TARGET_OBJECTS:memstrat_real_core>)
 find_library(CUPTI_LIBRARY cupti HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_LIBRARY_ROOT}
@@ -68,14 +67,14 @@ set(cupti_folder ${CUDAToolkit_LIBRARY_DIR})
 if(CUPTI_LIBRARY)
     cmake_path(GET CUPTI_LIBRARY PARENT_PATH cupti_folder)
 endif()
-set_property(SOURCE gpu/cupti_load.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_CUPTI_FOLDER="${cupti_folder}")
+set_property(SOURCE platform/cupti_load.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_CUPTI_FOLDER="${cupti_folder}")
 
 # `memstrat profile` has the driver load it into another program.
-file(GLOB watch_sources CONFIGURE_DEPENDS watch/*.c)
-add_library(memstrat_watch MODULE ${watch_sources} gpu/cupti_load.c)
+file(GLOB watch_sources CONFIGURE_DEPENDS profile/injected/*.c)
+add_library(memstrat_watch MODULE ${watch_sources} platform/cupti_load.c)
 target_link_libraries(memstrat_watch PRIVATE memstrat_base memstrat_cuda_headers Threads::Threads)
 target_link_options(memstrat_watch PRIVATE
-                    LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/watch/exports.map)
+                    LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/profile/injected/exports.map)
 set_target_properties(memstrat_watch PROPERTIES OUTPUT_NAME memstrat-watch)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)
@@ -95,4 +94,4 @@ target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kerne
 add_dependencies(memstrat memstrat_watch)
 
 add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c measure/fields.c)
-target_link_libraries(memstrat-manuals PRIVATE memstrat_model memstrat_cuda_headers)
+target_link_libraries(memstrat-manuals PRIVATE memstrat_base memstrat_cuda_headers)

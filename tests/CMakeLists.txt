@@ -26,7 +26,7 @@ memstrat_test_objects(test_running FILES support/measuring.c support/guarded.c U
 memstrat_test_objects(test_strategies FILES strategies/*.c USES memstrat_cli)
 memstrat_test_objects(test_kernels_gpu FILES support/odd_pipelines.cu USES memstrat_options)
 add_library(test_kernels_sim OBJECT)
-target_link_libraries(test_kernels_sim PUBLIC memstrat_test_options memstrat_gpu)
+target_link_libraries(test_kernels_sim PUBLIC memstrat_test_options memstrat_platform)
 memstrat_simulate(test_kernels_sim ${CMAKE_CURRENT_SOURCE_DIR}/support/odd_pipelines.cu)
 
 # Each suite is one Criterion program.
@@ -67,7 +67,7 @@ target_link_libraries(test-release-1.1 PRIVATE memstrat_api memstrat_sim)
 add_test(NAME release-1.1 COMMAND test-release-1.1)
 
 memstrat_suite(cli FILES cli/*.c USES test_records)
-# The stand-in heeds this variable, but has other GPUs than the machine.
+# The simulator heeds this variable, but has other GPUs than the machine.
 set_tests_properties(strategies-sim runtime threads release-1.1 cli PROPERTIES
                      ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
 # Roughly in seconds. ctest starts the longest first, so that no core is idle at the end.
@@ -77,15 +77,15 @@ add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtim
                  memstrat_runtime_static manuals)
 
 # A program to profile, and the driver and CUPTI that it runs on.
-add_library(cupti-stand-in SHARED cli/watched/driver.c)
-target_link_libraries(cupti-stand-in PUBLIC memstrat_options memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_library(cupti-simulator SHARED cli/watched/driver.c)
+target_link_libraries(cupti-simulator PUBLIC memstrat_options memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(watched cli/watched/program.c)
 target_compile_options(watched PRIVATE -g)
-target_link_libraries(watched PRIVATE cupti-stand-in)
+target_link_libraries(watched PRIVATE cupti-simulator)
 add_dependencies(test-cli watched memstrat_watch)
-add_dependencies(test-unit cupti-stand-in)
+add_dependencies(test-unit cupti-simulator)
 
-# The standalone programs, with their host side on the stand-in.
+# The standalone programs, with their host side on the simulator.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/standalone/*.cu)
 foreach(program ${programs})
     cmake_path(GET program STEM name)
@@ -99,10 +99,10 @@ endforeach()
 
 # Links all of a layer against only the layers that it declares.
 if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
-    foreach(layer base model host record analysis profile report gpu engine strategies plans measure)
+    foreach(layer base results profile report platform staging engine verify strategies plans measure)
         add_library(layer-${layer} MODULE $<TARGET_OBJECTS:memstrat_${layer}>)
         target_link_libraries(layer-${layer} PRIVATE memstrat_${layer})
-        if(layer MATCHES "gpu|engine|strategies|plans|measure")
+        if(NOT layer MATCHES "base|results|profile|report")
             target_link_libraries(layer-${layer} PRIVATE memstrat_real)
         endif()
         target_link_options(layer-${layer} PRIVATE LINKER:--no-undefined)

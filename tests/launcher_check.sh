@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs ranks of the stand-in under a real mpirun and a real Slurm, and feeds their records to fleet.
+# Runs ranks of the simulator under a real mpirun and a real Slurm, and feeds their records to fleet.
 # It needs root: everything runs in a network namespace of its own.
 # Usage: launcher_check.sh BUILD_FOLDER
 set -euo pipefail

@@ -1,5 +1,5 @@
 // A solver that allocates its scratch space anew in every step.
-#include "timed_cures.cuh"
+#include "timed_fixes.cuh"
 
 constexpr size_t LENGTH = 1 << 22;
 constexpr int STEPS = 500;
@@ -51,5 +51,5 @@ static void prepare() {
 }
 
 int main(int argc, char **argv) {
-    return time_cures(argc, argv, prepare, {{"none", plain}, {"hoist", hoisted}});
+    return time_fixes(argc, argv, prepare, {{"none", plain}, {"hoist", hoisted}});
 }

@@ -4,7 +4,7 @@ from typing import Any
 
 import cupy
 import cupyx
-from timed_cures import time_cures
+from timed_fixes import time_fixes
 
 import memstrat
 
@@ -39,4 +39,4 @@ def drop_in() -> float:
 
 
 step(0).get()
-time_cures({"none": plain, "pin": pinned, "drop-in": drop_in})
+time_fixes({"none": plain, "pin": pinned, "drop-in": drop_in})

@@ -1,5 +1,5 @@
 // A large data set goes up once.
-#include "timed_cures.cuh"
+#include "timed_fixes.cuh"
 
 #include <memstrat/runtime.h>
 
@@ -44,6 +44,6 @@ static void prepare() {
 }
 
 int main(int argc, char **argv) {
-    return time_cures(argc, argv, prepare,
+    return time_fixes(argc, argv, prepare,
                       {{"none", plain}, {"pin", pinned}, {"drop-in", drop_in}});
 }

@@ -1,5 +1,5 @@
 // The short rows of a padded table go up one at a time.
-#include "timed_cures.cuh"
+#include "timed_fixes.cuh"
 
 #include <algorithm>
 #include <vector>
@@ -62,5 +62,5 @@ static void prepare() {
 }
 
 int main(int argc, char **argv) {
-    return time_cures(argc, argv, prepare, {{"none", plain}, {"pin", pinned}, {"join", joined}});
+    return time_fixes(argc, argv, prepare, {{"none", plain}, {"pin", pinned}, {"join", joined}});
 }

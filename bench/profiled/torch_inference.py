@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from timed_cures import time_cures
+from timed_fixes import time_fixes
 
 import memstrat
 
@@ -43,4 +43,4 @@ for _ in range(3):
     warm = images.cuda()
     classify(warm)
 del warm
-time_cures({"none": plain, "pin": lambda: plain(images.pin_memory()), "drop-in": drop_in})
+time_fixes({"none": plain, "pin": lambda: plain(images.pin_memory()), "drop-in": drop_in})

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from timed_cures import time_cures
+from timed_fixes import time_fixes
 
 STEPS = 20_000
 JOINED = 1000
@@ -33,4 +33,4 @@ def joined(steps: int = STEPS) -> float:
 
 joined(JOINED)
 step().item()
-time_cures({"none": plain, "join": joined})
+time_fixes({"none": plain, "join": joined})

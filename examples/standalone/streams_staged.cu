@@ -1,5 +1,5 @@
-// Staging: the arrays stay in malloc memory, and host threads pass them through small pinned slots.
-// Together they fill one slot and empty another while the GPU works on the rest.
+// Staging: the arrays stay in pageable memory, and host threads pass them through small pinned
+// slots. Together they fill one slot and empty another while the GPU works on the rest.
 //
 //     nvcc streams_staged.cu -o streams_staged && ./streams_staged [LENGTH]
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The kernel works on malloc memory itself. That needs Linux HMM, or a machine such as Grace
+// The kernel works on pageable memory itself. That needs Linux HMM, or a machine such as Grace
 // Hopper.
 //
 //     nvcc system.cu -o system && ./system [LENGTH]
@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     int reaches_malloc = 0;
     CHECK(cudaDeviceGetAttribute(&reaches_malloc, cudaDevAttrPageableMemoryAccess, 0));
     if (!reaches_malloc) {
-        return fprintf(stderr, "This GPU cannot reach malloc memory.\n"), 3;
+        return fprintf(stderr, "This GPU cannot reach pageable memory.\n"), 3;
     }
     auto *a = (float *)malloc(bytes), *b = (float *)malloc(bytes), *c = (float *)malloc(bytes);
     CHECK(a && b && c ? cudaSuccess : cudaErrorMemoryAllocation);

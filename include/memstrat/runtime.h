@@ -194,7 +194,7 @@ typedef struct memstrat_pipeline {
     size_t (*length)(size_t count, size_t array, void *user);
 
     memstrat_check check; /* The stricter of this and memstrat_plan_options.check counts. */
-    /* Optional: the arrays' names. Messages then use them, and give their cures as pragmas. */
+    /* Optional: the arrays' names. Messages then use them, and give their fixes as pragmas. */
     const char *input_names[MEMSTRAT_MAX_ARRAYS];
     const char *output_names[MEMSTRAT_MAX_ARRAYS];
     /* Optional, for outputs of structs: their alignment, so that the checks allow for padding. */

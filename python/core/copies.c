@@ -2,9 +2,9 @@
 #include "core.h"
 #include "dlpack.h"
 
-#include "runtime/call.h"
-#include "runtime/feed.h"
-#include "runtime/transfer.h"
+#include "platform/call.h"
+#include "staging/copy_queue.h"
+#include "staging/drop_in.h"
 
 #define FEED "memstrat.feed"
 

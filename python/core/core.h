@@ -4,8 +4,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "base/shape.h"
 #include "compiler/kernel.h"
-#include "model/shape.h"
 
 #include <stdlib.h>
 #include <string.h>

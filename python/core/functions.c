@@ -1,10 +1,10 @@
 // Measuring a Python function of GPU arrays, as a pipeline whose elements are rows.
 #include "records.h"
 
+#include "base/description.h"
 #include "dlpack.h"
-#include "gpu/handles.h"
-#include "host/process.h"
-#include "model/description.h"
+#include "platform/handles.h"
+#include "platform/process.h"
 
 #include <locale.h>
 

@@ -1,6 +1,6 @@
 #include "handle.h"
 
-#include "host/process.h"
+#include "platform/process.h"
 
 bool turn_begin(Turn *turn, Handle *handle) {
     // The thread that held the lock at a fork does not exist in the child.

@@ -7,7 +7,7 @@
 
 #include "core.h"
 
-#include "model/shape.h"
+#include "base/shape.h"
 
 #include <pthread.h>
 

@@ -5,8 +5,8 @@
 #include "compiler/array_rules.h"
 #include "compiler/fields.h"
 #include "compiler/nvrtc.h"
-#include "gpu/device.h"
-#include "host/process.h"
+#include "platform/device.h"
+#include "platform/process.h"
 
 // As NumPy names them, and ml_dtypes bfloat16.
 static const char kinds[] = {

@@ -1,7 +1,7 @@
 // Pinned memory. A capsule owns each allocation and each pin, so that Ctrl-C cannot lose one.
 #include "core.h"
 
-#include "host/process.h"
+#include "platform/process.h"
 
 #define ALLOCATION "memstrat.allocation"
 #define PIN "memstrat.pin"

@@ -1,8 +1,8 @@
 // The module itself, its exceptions, and its end.
 #include "core.h"
 
-#include "gpu/device.h"
-#include "host/process.h"
+#include "platform/device.h"
+#include "platform/process.h"
 
 PyObject *raise_named(const char *name, const char *text) {
     if (process_is_closed()) {

@@ -1,7 +1,7 @@
 // Plans of compiled kernels, as Python sees them. The Python side checks the arrays' types.
 #include "handle.h"
 
-#include "host/process.h"
+#include "platform/process.h"
 
 #define HANDLE "memstrat.plan"
 #define OUTCOME "memstrat.outcome"

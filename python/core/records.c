@@ -1,16 +1,16 @@
 // Measuring, reports and the command line.
 #include "records.h"
 
-#include "analysis/summary.h"
 #include "base/c_locale.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/kernel_data.h"
-#include "host/process.h"
 #include "measure/measure.h"
-#include "record/json.h"
+#include "platform/process.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "results/json.h"
+#include "results/summary.h"
 #include "workloads/workloads.h"
 
 #include <errno.h>

@@ -168,8 +168,8 @@ def feeding(library: Library, batch: int) -> Iterator[Feed]:
         yield feed
     except BaseException as error:
         if library.is_out_of_memory(error):
-            cure = f"pass a smaller batch=, such as {batch // 2}" if batch > 1 else "cut the rows"
-            error.add_note(f"memstrat worked on batches of {batch} rows; {cure}")
+            fix = f"pass a smaller batch=, such as {batch // 2}" if batch > 1 else "cut the rows"
+            error.add_note(f"memstrat worked on batches of {batch} rows; {fix}")
         with contextlib.suppress(Exception):  # The first error is the cause.
             feed.close()
         raise

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LARGEST_TEXT_FILE (16 * MIB)
+#define MAX_TEXT_FILE (16 * MIB)
 
 bool read_all(int file, size_t limit, Text *bytes) {
     char block[64 * KIB];
@@ -26,10 +26,10 @@ bool read_all(int file, size_t limit, Text *bytes) {
 bool read_text_file(const char *path, Text *utf8, Error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     Text bytes = {0};
-    bool ok = ((file >= 0 && read_all(file, LARGEST_TEXT_FILE, &bytes)) ||
+    bool ok = ((file >= 0 && read_all(file, MAX_TEXT_FILE, &bytes)) ||
                FAIL(error, ERROR_USAGE, "%s", strerror(errno))) &&
               (!bytes.failed || FAIL_NO_MEMORY(error)) &&
-              (bytes.length <= LARGEST_TEXT_FILE ||
+              (bytes.length <= MAX_TEXT_FILE ||
                FAIL(error, ERROR_USAGE, "the file is larger than 16 MiB")) &&
               decode_to_utf8(text_string(&bytes), bytes.length, utf8, error) &&
               (strlen(text_string(utf8)) == utf8->length ||

@@ -63,7 +63,7 @@ void *library_load(const Library *library, const Import *imports, size_t count, 
         return handle;
     }
     error_set(error, ERROR_UNAVAILABLE, "%s %s; %sset %s to the path of %s", library->title,
-              handle ? "lacks functions that are needed" : "was not found", library->cure,
+              handle ? "lacks functions that are needed" : "was not found", library->fix,
               library->variable, file_of(library, library->version).text);
     return NULL;
 }

@@ -15,7 +15,7 @@ typedef struct {
 // A library of the CUDA toolkit, which also comes in NVIDIA's wheels.
 typedef struct {
     const char *title;    // The subject of "was not found".
-    const char *cure;     // What to try before setting the variable; may be empty.
+    const char *fix;      // What to try before setting the variable; may be empty.
     const char *variable; // If the environment has a path there, nothing else is tried.
     const char *file;     // Without the version at its end.
     int version;

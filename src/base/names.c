@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NAME = 40, MOST_NAMES_LISTED = 16 };
+enum { MAX_NAME_LENGTH = 40, MAX_NAMES_LISTED = 16 };
 
 static int fold(char letter) {
     if (letter >= 'A' && letter <= 'Z') {
@@ -17,10 +17,10 @@ static int fold(char letter) {
 static size_t edit_distance(const char *a, const char *b) {
     size_t a_length = strlen(a);
     size_t b_length = strlen(b);
-    if (a_length > LONGEST_NAME || b_length > LONGEST_NAME) {
-        return LONGEST_NAME;
+    if (a_length > MAX_NAME_LENGTH || b_length > MAX_NAME_LENGTH) {
+        return MAX_NAME_LENGTH;
     }
-    size_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {0};
+    size_t cost[MAX_NAME_LENGTH + 1][MAX_NAME_LENGTH + 1] = {0};
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
@@ -80,7 +80,7 @@ size_t name_require(const char *typed, const char *const *names, size_t count, c
     if (suggestion) {
         text_add(&help, "; did you mean '%s%s'?", prefix, suggestion);
     }
-    for (size_t i = 0; !suggestion && count <= MOST_NAMES_LISTED && i < count; i++) {
+    for (size_t i = 0; !suggestion && count <= MAX_NAMES_LISTED && i < count; i++) {
         if (names[i]) {
             text_add(&help, "%s%s%s", help.length ? ", " : "; choose from ", prefix, names[i]);
         }

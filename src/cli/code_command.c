@@ -1,12 +1,12 @@
 // code: prints a standalone program, with the tuning of the options or of a record.
-#include "analysis/advice.h"
-#include "analysis/metrics.h"
 #include "cli/invocation.h"
 #include "cli/saved.h"
 #include "cli/terminal.h"
 #include "report/advice_words.h"
 #include "report/code.h"
 #include "report/describe.h"
+#include "results/advice.h"
+#include "results/metrics.h"
 
 #include <string.h>
 

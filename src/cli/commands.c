@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "analysis/metrics.h"
 #include "cli/array_files.h"
 #include "cli/invocation.h"
 #include "cli/kernel_data.h"
@@ -12,6 +11,7 @@
 #include "measure/devices.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "results/metrics.h"
 
 #include <string.h>
 

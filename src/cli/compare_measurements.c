@@ -1,9 +1,9 @@
 // compare, on two measurements of the strategies.
-#include "analysis/metrics.h"
 #include "cli/invocation.h"
 #include "cli/terminal.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>

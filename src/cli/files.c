@@ -1,9 +1,9 @@
 #include "cli/files.h"
 
-#include "analysis/summary.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "record/json.h"
+#include "results/json.h"
+#include "results/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40 };
+enum { MAX_LINKS = 40 };
 
 bool load_records(const char *path, Records *records, struct stat *identity, Error *error) {
     size_t before = records->count;
@@ -60,7 +60,7 @@ static bool resolve(const char *path, char target[PATH_MAX]) {
     char current[PATH_MAX];
     char other[PATH_MAX];
     bool ok = join(current, "", 0, path);
-    for (int links = 0; ok && links < MOST_LINKS; links++) {
+    for (int links = 0; ok && links < MAX_LINKS; links++) {
         ssize_t length = readlink(current, other, sizeof other - 1);
         if (length < 0) {
             break;

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "record/record.h"
 #include "report/file_kinds.h"
+#include "results/record.h"
 
 #include <limits.h>
 #include <sys/stat.h>

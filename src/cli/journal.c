@@ -1,10 +1,10 @@
 #include "cli/journal.h"
 
-#include "analysis/summary.h"
 #include "base/files.h"
 #include "cli/terminal.h"
-#include "record/json.h"
 #include "report/json.h"
+#include "results/json.h"
+#include "results/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>

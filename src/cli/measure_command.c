@@ -1,5 +1,4 @@
 // run, sweep, timeline, and advise without --from.
-#include "analysis/metrics.h"
 #include "base/format.h"
 #include "cli/invocation.h"
 #include "cli/journal.h"
@@ -7,6 +6,7 @@
 #include "cli/terminal.h"
 #include "compiler/nvrtc.h"
 #include "measure/devices.h"
+#include "results/metrics.h"
 
 #include <stdlib.h>
 

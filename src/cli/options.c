@@ -216,7 +216,7 @@ static void settle_strategies(Options *options) {
         // Whoever skips `managed` wants no unified memory at all.
         bool skipped =
             options->skipped[i] || (info->migrates && options->skipped[STRATEGY_MANAGED]);
-        bool suits = !options->host_data || info->memory == MALLOC_MEMORY;
+        bool suits = !options->host_data || info->memory == PAGEABLE_MEMORY;
         options->request.strategies[i] = (all ? usual : options->chosen[i]) && !skipped && suits;
     }
 }

@@ -36,11 +36,11 @@ typedef enum {
     FORM_COUNT
 } Form;
 
-enum { MOST_REPEATS_OF_AN_OPTION = 256 };
+enum { MAX_REPEATS_OF_AN_OPTION = 256 };
 
 // The values of an option that may be repeated, in their order.
 typedef struct {
-    const char *items[MOST_REPEATS_OF_AN_OPTION];
+    const char *items[MAX_REPEATS_OF_AN_OPTION];
     size_t count;
 } WordList;
 

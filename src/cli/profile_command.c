@@ -1,13 +1,13 @@
 // profile: runs a program with the watcher in it, and reports on the traces that this leaves.
-#include "analysis/cures.h"
 #include "base/clock.h"
 #include "base/loader.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
-#include "gpu/device.h"
 #include "measure/routes.h"
+#include "platform/device.h"
 #include "profile/digest.h"
-#include "record/command_line.h"
+#include "results/command_line.h"
+#include "results/fixes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -116,13 +116,13 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
 }
 
 // A saving is a traced time less a measured one, so both must be real, or both simulated.
-static void add_cures(Record *record, const unsigned char gpu[16]) {
+static void add_fixes(Record *record, const unsigned char gpu[16]) {
     bool mixed = record->profile.site_count > 0 && record->simulated != gpu_is_simulated;
-    profile_add_cures(record, gpu);
+    profile_add_fixes(record, gpu);
     if (mixed) {
         record->profile.routes = routes_unmeasured();
-        record->profile.routes.error = "only one of the program and memstrat ran on the stand-in";
-        cures_choose(&record->profile);
+        record->profile.routes.error = "only one of the program and memstrat ran on the simulator";
+        fixes_choose(&record->profile);
     }
 }
 
@@ -146,7 +146,7 @@ int profile_command(Invocation *call) {
     }
     if (ok) {
         record->profile.exit_status = (size_t)status;
-        add_cures(record, gpu);
+        add_fixes(record, gpu);
         outputs_deliver(&call->outputs, record, 1);
     }
     return ok || status != MEMSTRAT_EXIT_OK ? status : MEMSTRAT_EXIT_FAILED;

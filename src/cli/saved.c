@@ -1,6 +1,6 @@
 #include "cli/saved.h"
 
-#include "analysis/metrics.h"
+#include "results/metrics.h"
 
 bool open_files(Invocation *call, const char *const *paths, size_t count, bool one_each) {
     for (size_t i = 0; i < count; i++) {
@@ -49,7 +49,7 @@ bool ask_the_record(Invocation *call) {
     Request *request = &call->options.request;
     if (record->profile.command) {
         return FAIL(&call->error, ERROR_USAGE,
-                    "%.400s is a profile, which measures no strategies; report shows its cures",
+                    "%.400s is a profile, which measures no strategies; report shows its fixes",
                     call->options.from);
     }
     if (record->case_count == 0) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/record.h"
+#include "results/record.h"
 
 #include <jansson.h>
 #include <sys/stat.h>

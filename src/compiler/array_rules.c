@@ -1,6 +1,6 @@
 #include "compiler/array_rules.h"
 
-#include "model/shape.h"
+#include "base/shape.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "compiler/declarations.h"
 
 #include "base/names.h"
+#include "base/workload.h"
 #include "compiler/numbers.h"
 #include "memstrat/runtime.h"
-#include "model/workload.h"
 
 #include <math.h>
 #include <string.h>
@@ -101,13 +101,13 @@ static Declaration *take_name(Line *line, bool variables) {
     }
     if (!*name) {
         error_set(line->error, ERROR_USAGE, "the pragma needs a value");
-    } else if (!variables || strlen(name) >= LONGEST_NAME ||
+    } else if (!variables || strlen(name) >= MAX_NAME_LENGTH ||
                !source_has_variable(line->source, name)) {
         error_set(line->error, ERROR_USAGE, "%s has no parameter called '%.60s'%s",
                   declarations->function.name.text, name,
                   variables ? ", and there is no such __constant__ variable" : "");
-    } else if (declarations->count == declarations->function.count + MOST_VARIABLES) {
-        error_set(line->error, ERROR_USAGE, "at most %d variables can be set", MOST_VARIABLES);
+    } else if (declarations->count == declarations->function.count + MAX_VARIABLES) {
+        error_set(line->error, ERROR_USAGE, "at most %d variables can be set", MAX_VARIABLES);
     } else {
         declarations->named[declarations->count] = (Declaration){name};
         return &declarations->named[declarations->count++];
@@ -271,7 +271,7 @@ static bool take_kernel(Line *line) {
     }
     *line->kernel = name;
     line->choice = line->place;
-    return strlen(name) < LONGEST_NAME ||
+    return strlen(name) < MAX_NAME_LENGTH ||
            FAIL(line->error, ERROR_USAGE, "the kernel's name is too long");
 }
 

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "compiler/function.h"
 
-enum { MOST_NAMED = MOST_PARAMETERS + MOST_VARIABLES };
+enum { MAX_NAMED = MAX_PARAMETERS + MAX_VARIABLES };
 
 typedef enum {
     DECLARED_NOTHING,
@@ -49,7 +49,7 @@ typedef struct {
 
 typedef struct {
     Function function;
-    Declaration named[MOST_NAMED]; // The parameters, and then the variables.
+    Declaration named[MAX_NAMED]; // The parameters, and then the variables.
     size_t count;
     Width width; // Of the arrays that have none of their own.
     size_t steps;

@@ -402,7 +402,7 @@ void entry_write(const Declarations *declarations, Text *out) {
 }
 
 bool entry_read_types(const char *ptx, size_t count, ParameterType *types) {
-    unsigned char all[MOST_NAMED * BYTES_A_TYPE + 1];
+    unsigned char all[MAX_NAMED * BYTES_A_TYPE + 1];
     if (!ptx_read_bytes(ptx, "memstrat_types", all, count * BYTES_A_TYPE + 1)) {
         return false;
     }

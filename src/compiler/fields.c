@@ -73,7 +73,7 @@ static const char keywords[] =
 // clang-format on
 
 static bool may_be_a_field(Token token) {
-    if (token.kind != TOKEN_NAME || token.length > LONGEST_NAME ||
+    if (token.kind != TOKEN_NAME || token.length > MAX_NAME_LENGTH ||
         strncmp(token.text, "__", 2) == 0 || memchr(token.text, '$', token.length)) {
         return false;
     }

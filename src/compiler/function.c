@@ -174,16 +174,16 @@ static bool read_parameters(Token open, Function *function, Error *error) {
     for (; !is_void && token.rest < end.rest; token = token_after(token)) {
         Token name;
         token = read_parameter(token, end, &name);
-        if (function->count == MOST_PARAMETERS || name.length >= LONGEST_NAME) {
+        if (function->count == MAX_PARAMETERS || name.length >= MAX_NAME_LENGTH) {
             return FAIL(error, ERROR_USAGE,
                         "%s has more than %d parameters, or a name of more than %d bytes",
-                        function->name.text, MOST_PARAMETERS, LONGEST_NAME - 1);
+                        function->name.text, MAX_PARAMETERS, MAX_NAME_LENGTH - 1);
         }
         char *own = function->parameters[function->count++];
         if (name.length > 0) {
-            snprintf(own, LONGEST_NAME, "%.*s", (int)name.length, name.text);
+            snprintf(own, MAX_NAME_LENGTH, "%.*s", (int)name.length, name.text);
         } else {
-            snprintf(own, LONGEST_NAME, "parameter%zu", function->count);
+            snprintf(own, MAX_NAME_LENGTH, "parameter%zu", function->count);
         }
     }
     return true;

@@ -6,14 +6,14 @@
 #include "compiler/module.h"
 #include "compiler/tokens.h"
 
-enum { LONGEST_NAME = 100 };
+enum { MAX_NAME_LENGTH = 100 };
 
 typedef struct {
     Label name; // With its namespace and any template arguments.
     Place place;
     bool is_global; // A __global__ kernel, not a function of one element.
     size_t count;
-    char parameters[MOST_PARAMETERS][LONGEST_NAME];
+    char parameters[MAX_PARAMETERS][MAX_NAME_LENGTH];
 } Function;
 
 // With an empty `wanted` it takes `element`, else the only kernel, else the only device function.

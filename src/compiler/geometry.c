@@ -1,13 +1,13 @@
 #include "compiler/geometry.h"
 
+#include "base/workload.h"
 #include "compiler/expression.h"
 #include "compiler/numbers.h"
-#include "model/workload.h"
 
 #include <limits.h>
 #include <string.h>
 
-enum { WARP = 32, LARGEST_BLOCK = 1024, BLOCKS_OF_A_REDUCTION = 1024, DEEPEST_SCALAR = 4 };
+enum { WARP = 32, MAX_BLOCK_THREADS = 1024, BLOCKS_OF_A_REDUCTION = 1024, DEEPEST_SCALAR = 4 };
 
 static bool look_up(const void *context, const char *name, int64_t *value, Error *error) {
     Situation situation = *(const Situation *)context;
@@ -114,7 +114,7 @@ bool geometry_of_launch(Situation situation, size_t usual_block, Launch *launch,
         ok = evaluate_within(situation, "grid's dimension", declarations->grid[i], 1,
                              i ? UINT16_MAX : INT_MAX, &launch->grid[i], error) &&
              evaluate_within(situation, "block's dimension", declarations->block[i], 1,
-                             i < 2 ? LARGEST_BLOCK : 64, &launch->block[i], error);
+                             i < 2 ? MAX_BLOCK_THREADS : 64, &launch->block[i], error);
     }
     if (!ok) {
         return false;
@@ -134,9 +134,9 @@ bool geometry_of_launch(Situation situation, size_t usual_block, Launch *launch,
         launch->grid[0] = (unsigned)min_size(in_warps ? BLOCKS_OF_A_REDUCTION : INT_MAX, blocks);
     }
     unsigned threads = launch->block[0] * launch->block[1] * launch->block[2];
-    return threads <= LARGEST_BLOCK ||
+    return threads <= MAX_BLOCK_THREADS ||
            FAIL(error, ERROR_USAGE, "the block has %u threads; the limit is %d", threads,
-                LARGEST_BLOCK);
+                MAX_BLOCK_THREADS);
 }
 
 bool geometry_check_launch(const Kernel *kernel, Error *error) {
@@ -152,7 +152,7 @@ size_t geometry_length(size_t count, size_t array, void *kernel) {
     Launch launch;
     Error error;
     error_clear(&error);
-    bool ok = geometry_of_launch(situation, LARGEST_BLOCK, &launch, &error) &&
+    bool ok = geometry_of_launch(situation, MAX_BLOCK_THREADS, &launch, &error) &&
               (!expression || geometry_evaluate(situation, expression, &length, &error));
     return ok && length > 0 && (size_t)length <= MAX_ELEMENTS ? (size_t)length : 0;
 }

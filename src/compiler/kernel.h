@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { MOST_DEVICES = 1024 };
+enum { MAX_DEVICES = 1024 };
 
 // What each parameter gets.
 typedef enum {
@@ -56,7 +56,7 @@ typedef struct {
     bool lacks_elementwise;
     Text lacks_out; // Names, with spaces between.
 
-    Parameter parameters[MOST_NAMED]; // The function's, and then the variables.
+    Parameter parameters[MAX_NAMED]; // The function's, and then the variables.
     size_t count;
     Label name;
     Label hash;
@@ -73,7 +73,7 @@ typedef struct {
     Compiled compiled;
 
     pthread_mutex_t lock; // Of what is loaded.
-    Loaded loaded[MOST_DEVICES];
+    Loaded loaded[MAX_DEVICES];
 } Kernel;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "compiler/entry.h"
 #include "compiler/geometry.h"
 #include "compiler/numbers.h"
-#include "gpu/device.h"
+#include "platform/device.h"
 
 enum { USUAL_BLOCK = 256 };
 
@@ -42,7 +42,7 @@ bool launch_find_symbols(const Kernel *kernel, const char *ptx, Symbols *symbols
 
 void symbols_free(Symbols *symbols) {
     text_free(&symbols->kernel);
-    for (size_t i = 0; i < MOST_VARIABLES; i++) {
+    for (size_t i = 0; i < MAX_VARIABLES; i++) {
         text_free(&symbols->variables[i]);
     }
 }
@@ -92,7 +92,7 @@ static int load(const Kernel *kernel, int device, Loaded *loaded) {
 
 int launch_open_device(int device, void *user) {
     Kernel *kernel = user;
-    if (device >= MOST_DEVICES) {
+    if (device >= MAX_DEVICES) {
         return cudaErrorInvalidDevice;
     }
     Loaded *loaded = &kernel->loaded[device];
@@ -176,7 +176,7 @@ int launch_range(const memstrat_range *range, struct CUstream_st *stream) {
     Situation situation = {kernel, range->count,
                            range->arguments ? range->arguments : kernel->arguments};
     uint64_t count = range->count;
-    uint64_t numbers[MOST_PARAMETERS];
+    uint64_t numbers[MAX_PARAMETERS];
     Launch launch = {.count = !function->is_global, .values = {&count}, .sizes = {sizeof count}};
     Error error;
     error_clear(&error);

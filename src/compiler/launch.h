@@ -9,7 +9,7 @@ int launch_architecture(size_t device);
 // What the machine code calls the kernel and its variables.
 typedef struct {
     Text kernel;
-    Text variables[MOST_VARIABLES];
+    Text variables[MAX_VARIABLES];
 } Symbols;
 
 // Free them whatever is returned.

@@ -46,7 +46,7 @@ static bool needs_grid(const Search *search) {
 
 static void look_for_values(Search *search) {
     const Kernel *kernel = search->kernel;
-    const Parameter *lacking[MOST_NAMED];
+    const Parameter *lacking[MAX_NAMED];
     size_t count = 0;
     for (size_t i = 0; i < kernel->count; i++) {
         const Parameter *parameter = &kernel->parameters[i];

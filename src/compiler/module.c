@@ -24,7 +24,7 @@ struct Module {
     int device;
     CUmodule code;
     CUfunction kernel;
-    CUdeviceptr variables[MOST_VARIABLES];
+    CUdeviceptr variables[MAX_VARIABLES];
     int largest_block;
 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "compiler/toolchain.h"
-#include "gpu/check.h"
+#include "platform/cuda_check.h"
 
-enum { MOST_PARAMETERS = 32, MOST_VARIABLES = 8 };
+enum { MAX_PARAMETERS = 32, MAX_VARIABLES = 8 };
 
 // Something in the compiled code, as the source names it and as the machine code does.
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
     const SourceFile *file;
     const char *appended;
     const Text *image;
-    Symbol kernel;                    // A __global__ function.
-    Symbol variables[MOST_VARIABLES]; // __constant__ or __device__ ones that the host sets.
+    Symbol kernel;                   // A __global__ function.
+    Symbol variables[MAX_VARIABLES]; // __constant__ or __device__ ones that the host sets.
     size_t variable_count;
 } Program;
 
@@ -26,8 +26,8 @@ typedef struct {
     unsigned block[3];
     unsigned shared_bytes;
     size_t count;
-    void *values[1 + MOST_PARAMETERS]; // Each points to a parameter's bytes.
-    size_t sizes[1 + MOST_PARAMETERS];
+    void *values[1 + MAX_PARAMETERS]; // Each points to a parameter's bytes.
+    size_t sizes[1 + MAX_PARAMETERS];
 } Launch;
 
 typedef struct Module Module;

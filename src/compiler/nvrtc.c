@@ -15,7 +15,7 @@ static const char *const library_folders[] = {"/../nvidia/cu13/lib/", "/../nvidi
                                               "/usr/local/cuda/lib64/"};
 static const Library library = {
     .title = "NVRTC, which compiles kernel files,",
-    .cure = "install it with the CUDA toolkit or NVIDIA's nvrtc wheel, or ",
+    .fix = "install it with the CUDA toolkit or NVIDIA's nvrtc wheel, or ",
     .variable = "MEMSTRAT_NVRTC",
     .file = "libnvrtc.so",
     .version = CUDART_VERSION / 1000,

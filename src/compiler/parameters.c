@@ -1,12 +1,12 @@
 #include "compiler/parameters.h"
 
+#include "base/description.h"
 #include "compiler/entry.h"
 #include "compiler/expression.h"
 #include "compiler/geometry.h"
 #include "compiler/launch.h"
 #include "compiler/numbers.h"
 #include "compiler/values.h"
-#include "model/description.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -64,7 +64,7 @@ static bool names_the_count(const Declarations *declarations, const char *name) 
         "numelements numberofelements elements elementcount nitems "
         "numitems arraysize ";
     static const char rows[] = " rows nrows numrows rowcount ";
-    char word[LONGEST_NAME + 2] = " ";
+    char word[MAX_NAME_LENGTH + 2] = " ";
     size_t length = 1;
     for (; *name; name++) {
         word[length] = (char)tolower((unsigned char)*name);
@@ -421,7 +421,7 @@ static bool check_whole(const Kernel *kernel, Error *error) {
 
 bool parameters_describe(Kernel *kernel, Error *error) {
     const Declarations *declarations = &kernel->declarations;
-    ParameterType types[MOST_NAMED];
+    ParameterType types[MAX_NAMED];
     Place place = declarations->function.place;
     if (!entry_read_types(text_string(&kernel->compiled.ptx), declarations->count, types)) {
         return FAIL(error, ERROR_USAGE,

@@ -1,6 +1,6 @@
 #include "engine/choice.h"
 
-#include "model/thresholds.h"
+#include "base/thresholds.h"
 
 Label choice_label(const Choice *choice) {
     const StrategyInfo *info = info_of(choice->strategy);
@@ -27,7 +27,7 @@ void shortlist_add(Shortlist *list, const Job *job, Tuning tuning) {
             return;
         }
     }
-    if (list->count < MOST_CHOICES &&
+    if (list->count < MAX_CHOICES &&
         strategy_needs(list->strategy, job, &tuning).device_bytes <= job_device_budget(job)) {
         list->choices[list->count++] = (Choice){list->strategy, tuning};
     }

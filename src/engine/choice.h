@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "engine/strategy.h"
 
-enum { MOST_CHOICES = 16 };
+enum { MAX_CHOICES = 16 };
 
 typedef struct {
     const Strategy *strategy;
@@ -15,7 +15,7 @@ typedef struct {
 Label choice_label(const Choice *choice);
 
 struct Shortlist {
-    Choice choices[MOST_CHOICES];
+    Choice choices[MAX_CHOICES];
     size_t count;
     const Strategy *strategy; // Whose proposals these are.
 };

@@ -1,8 +1,8 @@
 #include "engine/constants.h"
 
-#include "gpu/copies.h"
-#include "host/shares.h"
-#include "host/workers.h"
+#include "platform/copies.h"
+#include "platform/shares.h"
+#include "platform/tasks.h"
 
 #include <string.h>
 
@@ -21,18 +21,18 @@ bool constants_create(Constants *constants, const Job *job, Error *error) {
     constants->job = job;
     Error why = {0};
     if (may_change && bytes <= MAX_KEPT_BYTES) {
-        workers_prepare(threads_for_bytes(job->threads, 2 * bytes));
+        pool_prepare(threads_for_bytes(job->threads, 2 * bytes));
         pinned_allocate(&constants->kept, bytes, job->gpu, job->threads, &why);
     } else if (may_change &&
-               !stager_create(&constants->stager, job->gpu, job->threads, bytes, &why)) {
-        stager_destroy(&constants->stager, error);
+               !bounce_create(&constants->bounce, job->gpu, job->threads, bytes, &why)) {
+        bounce_destroy(&constants->bounce, error);
     }
     return (why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why)) &&
            (bytes == 0 || device_allocate(&constants->device, bytes, error));
 }
 
 void constants_destroy(Constants *constants, Error *error) {
-    stager_destroy(&constants->stager, error);
+    bounce_destroy(&constants->bounce, error);
     buffer_free(&constants->kept, error);
     buffer_free(&constants->device, error);
 }
@@ -77,15 +77,15 @@ static bool load(Constants *constants, const Execution *execution, size_t index,
         copy.from[0] = arrays_whole(host, ROLE_CONSTANT, constants->kept.data).data[index];
         Renewal renewal = {copy.from[0], host->data[index], copy.bytes[0],
                            !constants->is_kept[index]};
-        workers_run(threads_for_bytes(threads, 2 * renewal.bytes), renew_share, &renewal);
+        pool_run(threads_for_bytes(threads, 2 * renewal.bytes), renew_share, &renewal);
         if (!renewal.changed) {
             return true;
         }
     }
     enum cudaMemcpyKind up = cudaMemcpyHostToDevice;
     bool ok = false;
-    if (constants->stager.pinned.data && execution->kind[index] == MALLOC_MEMORY) {
-        ok = stager_copy(&constants->stager, &copy, up, stream, threads, error);
+    if (constants->bounce.pinned.data && execution->kind[index] == PAGEABLE_MEMORY) {
+        ok = bounce_copy(&constants->bounce, &copy, up, stream, threads, error);
     } else if (!keeps && (execution->partly_pinned & ROLE_CONSTANT)) {
         ok = stage_once(job->gpu, &copy, up, stream, error);
     } else {

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "engine/execution.h"
-#include "engine/stager.h"
+#include "staging/bounce_buffers.h"
 
 // Zero it, and keep it where it is.
 typedef struct {
     const Job *job;
     Buffer device;
-    Buffer kept;   // What the GPU has, in pinned memory, to compare with;
-    Stager stager; // or, for constants that are too large to keep twice, the way to upload them.
+    Buffer kept; // What the GPU has, in pinned memory, to compare with;
+    BounceBuffers
+        bounce; // or, for constants that are too large to keep twice, the way to upload them.
     bool is_kept[MAX_ARRAYS];
     const char *sources[MAX_ARRAYS]; // Where each came from; NULL if it must be looked at again.
     uint64_t name;                   // That the caller gave them.

@@ -1,7 +1,7 @@
 #include "engine/execution.h"
 
 #include "base/format.h"
-#include "gpu/pins.h"
+#include "platform/pins.h"
 
 #include <string.h>
 
@@ -75,7 +75,7 @@ bool execution_classify(const Job *job, const Arrays *host, Execution *execution
             // Pinned memory that this GPU cannot address would fault the strategies that map it.
             bool unmapped = execution->kind[i] == PINNED_MEMORY && job->gpu &&
                             job->gpu->facts.maps_host_memory && !execution->mapped.data[i];
-            execution->kinds |= 1U << (unmapped ? MALLOC_MEMORY : execution->kind[i]);
+            execution->kinds |= 1U << (unmapped ? PAGEABLE_MEMORY : execution->kind[i]);
         }
     }
     return true;
@@ -85,7 +85,7 @@ MemoryKind execution_memory(const Execution *execution) {
     if (execution->kinds == 1U << PINNED_MEMORY) {
         return PINNED_MEMORY;
     }
-    return execution->kinds == 1U << MANAGED_MEMORY ? MANAGED_MEMORY : MALLOC_MEMORY;
+    return execution->kinds == 1U << MANAGED_MEMORY ? MANAGED_MEMORY : PAGEABLE_MEMORY;
 }
 
 bool same_arrays(const Arrays *a, const Arrays *b, Role roles) {

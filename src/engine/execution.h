@@ -3,8 +3,8 @@
 // them.
 #pragma once
 
+#include "base/strategies.h"
 #include "engine/job.h"
-#include "model/strategies.h"
 
 typedef struct {
     Arrays host;
@@ -12,7 +12,7 @@ typedef struct {
     unsigned kinds; // A bit for the MemoryKind of each array that is cut.
     MemoryKind kind[MAX_ARRAYS];
     // The roles of the arrays that begin in pinned memory and run beyond it, which cudaMemcpy
-    // refuses. They count as malloc memory.
+    // refuses. They count as pageable memory.
     Role partly_pinned;
     uint64_t constants; // The caller's name for their contents, or 0.
 } Execution;
@@ -23,7 +23,7 @@ bool arrays_check(const Arrays *host, Error *error);
 bool arrays_conflict(const Arrays *a, const Arrays *b);
 // Asks CUDA what each array is, and refuses device memory.
 bool execution_classify(const Job *job, const Arrays *host, Execution *execution, Error *error);
-// MALLOC_MEMORY for a mixture.
+// PAGEABLE_MEMORY for a mixture.
 MemoryKind execution_memory(const Execution *execution);
 // Whether those with one of the roles are at the same addresses.
 bool same_arrays(const Arrays *a, const Arrays *b, Role roles);

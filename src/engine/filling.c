@@ -60,8 +60,7 @@ static void fill_share(void *context, size_t worker, size_t workers) {
 
 void fill_arrays(const Job *job, const Arrays *host, const Filling *filling) {
     set_bytes(host, ROLE_REDUCTION, filling->poison);
-    workers_run(workers_for_elements(job, host->count), fill_share,
-                &(FillTask){job, host, filling});
+    pool_run(workers_for_elements(job, host->count), fill_share, &(FillTask){job, host, filling});
 }
 
 void fill_constants(const Job *job, const Arrays *host, const Filling *filling) {

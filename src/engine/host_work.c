@@ -24,9 +24,9 @@ bool host_work_create(HostWork *work, const Job *job, size_t workers, Error *err
             round_up(divide_up(KIB, job->workload.element_bytes), job->shape->multiple);
         work->slices[i] = job->stop && !job->shape->uncut ? first_slice : MAX_ELEMENTS;
     }
-    workers_prepare(workers);
+    pool_prepare(workers);
     size_t bytes = workers * whole_bytes(job->shape, ROLE_REDUCTION);
-    return bytes == 0 || malloc_allocate(&work->partials, bytes, error);
+    return bytes == 0 || pageable_allocate(&work->partials, bytes, error);
 }
 
 void host_work_destroy(HostWork *work, Error *error) {

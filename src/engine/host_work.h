@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "gpu/memory.h"
+#include "platform/memory.h"
 
 #include <stdatomic.h>
 
@@ -25,7 +25,7 @@ void host_work_destroy(HostWork *work, Error *error);
 void host_work_begin(const HostWork *work, const Arrays *host);
 // Sets the task: what launches `from` up to `to` do on these arrays.
 void host_work_assign(HostWork *work, const Arrays *arrays, size_t from, size_t to);
-// A Work for workers_run, whose context is the HostWork.
+// A Work for pool_run, whose context is the HostWork.
 void host_work_do(void *work, size_t worker, size_t workers);
 // Folds the partial results into what the reductions hold.
 void host_work_combine(const HostWork *work, const Arrays *host);

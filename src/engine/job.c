@@ -1,6 +1,6 @@
 #include "engine/job.h"
 
-#include "model/strategies.h"
+#include "base/strategies.h"
 #include <math.h>
 
 Arrays job_arrays(const Job *job) {
@@ -27,7 +27,7 @@ size_t job_threads(const Job *job) {
 }
 
 size_t job_threads_now(const Job *job, size_t tuned) {
-    return job->insists_on_threads || tuned <= 1 ? tuned : min_size(tuned, crew_threads_allowed());
+    return job->insists_on_threads || tuned <= 1 ? tuned : min_size(tuned, pool_threads_allowed());
 }
 
 size_t job_granule(const Job *job, size_t elements, size_t parts) {

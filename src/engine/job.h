@@ -2,11 +2,11 @@
 // task.
 #pragma once
 
-#include "gpu/device.h"
-#include "host/shares.h"
-#include "host/workers.h"
-#include "model/arrays.h"
-#include "model/tuning.h"
+#include "base/arrays.h"
+#include "base/tuning.h"
+#include "platform/device.h"
+#include "platform/shares.h"
+#include "platform/tasks.h"
 
 #include <signal.h>
 

@@ -1,8 +1,8 @@
 #include "engine/owned_arrays.h"
 
-bool allocate_malloc(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
+bool allocate_pageable(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
     (void)job;
-    return malloc_allocate(buffer, bytes, error);
+    return pageable_allocate(buffer, bytes, error);
 }
 
 bool allocate_pinned(Buffer *buffer, size_t bytes, const Job *job, Error *error) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "gpu/memory.h"
+#include "platform/memory.h"
 
 typedef struct {
     Arrays arrays;
@@ -11,7 +11,7 @@ typedef struct {
 
 typedef bool (*Allocate)(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 
-bool allocate_malloc(Buffer *buffer, size_t bytes, const Job *job, Error *error);
+bool allocate_pageable(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 bool allocate_pinned(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 bool allocate_device(Buffer *buffer, size_t bytes, const Job *job, Error *error);
 

@@ -2,8 +2,8 @@
 // the untimed runs that ask for it, as CUDA events.
 #pragma once
 
-#include "gpu/handles.h"
-#include "model/device.h"
+#include "base/device_facts.h"
+#include "platform/handles.h"
 
 #define PHASES_END LANE_COUNT
 

@@ -1,15 +1,15 @@
 #include "engine/queues.h"
 
 #include "engine/reduction.h"
-#include "gpu/handles.h"
+#include "platform/handles.h"
 
 #include <stdlib.h>
 
-enum { MOST_CONTEXTS = 48 };
+enum { MAX_CONTEXTS = 48 };
 
 struct RangeContexts {
-    size_t counts[MOST_CONTEXTS];
-    void *values[MOST_CONTEXTS];
+    size_t counts[MAX_CONTEXTS];
+    void *values[MAX_CONTEXTS];
     size_t known;
 };
 
@@ -93,7 +93,7 @@ static bool find_context(Queues *queues, size_t stream, size_t count, void **val
             return true;
         }
     }
-    if (contexts->known == MOST_CONTEXTS) { // The oldest are the plan's own counts, so they stay.
+    if (contexts->known == MAX_CONTEXTS) { // The oldest are the plan's own counts, so they stay.
         if (!CUDA_OK(error, cudaStreamSynchronize(queues->streams[stream]))) {
             return false;
         }

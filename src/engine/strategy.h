@@ -2,7 +2,7 @@
 //
 //   check, then propose or tune, then create, { bind, execute }..., destroy
 //
-// Its name, options and description are in model/strategies.c, which needs no CUDA.
+// Its name, options and description are in base/strategies.c, which needs no CUDA.
 #pragma once
 
 #include "engine/execution.h"

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/median.h"
-#include "gpu/clock.h"
-#include "host/system.h"
-#include "model/thresholds.h"
+#include "base/thresholds.h"
+#include "platform/gpu_clock.h"
+#include "platform/system.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
     size_t step = job_granule(job, job->workload.elements, 1);
     size_t room = job->shape->uncut
                       ? SIZE_MAX
-                      : min_size(LARGEST_TRIAL, available / 4) / shape_bytes(job->shape, CUT, 1);
+                      : min_size(MAX_TRIAL, available / 4) / shape_bytes(job->shape, CUT, 1);
     if (room < job->workload.elements) {
         trials->job.workload.elements = max_size(step, room / step * step);
     }
@@ -85,7 +85,7 @@ static bool start(Trials *trials, const Choice *choice, Instance *instance, Erro
 }
 
 static bool time_median(Trials *trials, Instance *instance, double *seconds, Error *error) {
-    double samples[MOST_TRIAL_RUNS];
+    double samples[MAX_TRIAL_RUNS];
     size_t taken = 0;
     size_t elements = trials->job.workload.elements;
     bool ok = time_once(trials, instance, elements, seconds, error);
@@ -94,7 +94,7 @@ static bool time_median(Trials *trials, Instance *instance, double *seconds, Err
     trials->warm = true;
     for (int64_t begun = gpu_clock_now(); ok && again;) {
         ok = time_once(trials, instance, elements, &samples[taken++], error);
-        again = taken < MOST_TRIAL_RUNS && gpu_seconds_since(begun) < gpu_time_limit(TRIAL_S);
+        again = taken < MAX_TRIAL_RUNS && gpu_seconds_since(begun) < gpu_time_limit(TRIAL_S);
     }
     *seconds = taken ? median_of(samples, taken) : *seconds;
     return ok;
@@ -103,8 +103,8 @@ static bool time_median(Trials *trials, Instance *instance, double *seconds, Err
 // What suits frames that overlap each other does not show on one. They all share the scratch
 // arrays.
 static void time_frames(Trials *trials, const Choice *choice, double *seconds, Error *error) {
-    Instance frames[MOST_TRIAL_FRAMES] = {0};
-    size_t depth = min_size(MOST_TRIAL_FRAMES, trials->job.workload.in_flight);
+    Instance frames[MAX_TRIAL_FRAMES] = {0};
+    size_t depth = min_size(MAX_TRIAL_FRAMES, trials->job.workload.in_flight);
     size_t runs = TURNS_OF_FRAMES * depth;
     bool ok = true;
     for (size_t i = 0; ok && i < depth; i++) {
@@ -174,7 +174,7 @@ bool trials_estimate(Trials *trials, const Choice *choice, double *seconds, Erro
 }
 
 typedef struct {
-    double seconds[MOST_ROUNDS];
+    double seconds[MAX_TRIAL_ROUNDS];
     size_t count;
 } Times;
 
@@ -188,12 +188,12 @@ static double add_time(Times *times, double seconds) {
 // Choices take turns, so that all meet the same machine.
 bool trials_pick(Trials *trials, const Shortlist *list, double budget_s, Choice *winner,
                  double *seconds, Error *error) {
-    double best_s[MOST_CHOICES] = {0};
-    Times past[MOST_CHOICES] = {0};
+    double best_s[MAX_CHOICES] = {0};
+    Times past[MAX_CHOICES] = {0};
     size_t leader = 0;
     size_t tried = 0;
     int64_t begun = gpu_clock_now();
-    size_t rounds = list->count > 1 ? MOST_ROUNDS : 1;
+    size_t rounds = list->count > 1 ? MAX_TRIAL_ROUNDS : 1;
     for (size_t turn = 0; turn < rounds * list->count; turn++) {
         size_t index = turn % list->count;
         if (turn > 0 && isfinite(best_s[leader]) &&

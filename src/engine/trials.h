@@ -19,7 +19,7 @@ bool trials_open(Trials *trials, const Job *job, Allocate allocate, const Arrays
                  Error *error);
 void trials_close(Trials *trials, Error *error);
 
-// For the log. It marks a time from the stand-in as simulated.
+// For the log. It marks a time from the simulator as simulated.
 Label trials_seconds_label(double seconds);
 
 // The time of one run.

@@ -1,11 +1,12 @@
 // explicit and explicit-pinned: cudaMalloc, cudaMemcpy, launch, cudaMemcpy.
 //
-// The two differ only in where the host data lives. From malloc memory the driver has to pass each
-// copy through pinned buffers of its own; from pinned memory the copy engine reads it directly.
+// The two differ only in where the host data lives. From pageable memory the driver has to pass
+// each copy through pinned buffers of its own; from pinned memory the copy engine reads it
+// directly.
 #include "explicit/explicit.h"
 
-#include "engine/stager.h"
-#include "gpu/copies.h"
+#include "platform/copies.h"
+#include "staging/bounce_buffers.h"
 
 static Needs needs(const Job *job, const Tuning *tuning) {
     (void)tuning;
@@ -88,7 +89,7 @@ static void destroy(Instance *self, Error *error) {
     .takes_any_memory = true, .needs = needs, .create = create, .execute = execute,                \
     .reset = reset, .destroy = destroy
 
-const Strategy explicit_strategy = {STRATEGY_EXPLICIT, sizeof(OwnedArrays), allocate_malloc,
+const Strategy explicit_strategy = {STRATEGY_EXPLICIT, sizeof(OwnedArrays), allocate_pageable,
                                     EXPLICIT_FUNCTIONS};
 const Strategy explicit_pinned_strategy = {STRATEGY_EXPLICIT_PINNED, sizeof(OwnedArrays),
                                            allocate_pinned, EXPLICIT_FUNCTIONS};

@@ -1,6 +1,7 @@
 // managed-on-demand and system: the kernel is launched on the host's pointers, and each page moves
-// when a processor faults on it. The first needs cudaMallocManaged. The second takes malloc memory,
-// which a GPU can reach through Linux's HMM or, on Grace Hopper, through the CPU's page tables.
+// when a processor faults on it. The first needs cudaMallocManaged. The second takes pageable
+// memory, which a GPU can reach through Linux's HMM or, on Grace Hopper, through the CPU's page
+// tables.
 #include "managed/managed.h"
 
 #include "managed/unified.h"
@@ -8,15 +9,15 @@
 static bool check_system(const Job *job, Error *error) {
     return unified_check_built(error) && job_takes_host_pointers(job, error) &&
            (job->gpu->facts.pageable_memory_access ||
-            FAIL(
-                error, ERROR_UNAVAILABLE,
-                "the GPU cannot reach malloc memory here; that needs Linux HMM or Grace Hopper")) &&
+            FAIL(error, ERROR_UNAVAILABLE,
+                 "the GPU cannot reach pageable memory here; that needs Linux HMM or Grace "
+                 "Hopper")) &&
            unified_check(job, error);
 }
 
 static bool create(Instance *self, Error *error) {
     unified_choose_hints(self, false);
-    workers_prepare(self->job.threads);
+    pool_prepare(self->job.threads);
     return queues_create(&self->queues, &self->job, 1, 1, false, error) &&
            queue_expect(&self->queues, 0, self->job.workload.elements, error);
 }
@@ -42,5 +43,5 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
 const Strategy managed_on_demand_strategy = {STRATEGY_MANAGED_ON_DEMAND, sizeof(Unified),
                                              allocate_managed, .check = unified_check,
                                              ON_DEMAND_FUNCTIONS};
-const Strategy system_strategy = {STRATEGY_SYSTEM, sizeof(Unified), allocate_malloc,
+const Strategy system_strategy = {STRATEGY_SYSTEM, sizeof(Unified), allocate_pageable,
                                   .check = check_system, ON_DEMAND_FUNCTIONS};

@@ -3,7 +3,7 @@
 #include "base/format.h"
 
 // The largest page of any host. Discarding works on whole pages, which may hold other data.
-#define LARGEST_PAGE (64 * KIB)
+#define MAX_PAGE (64 * KIB)
 
 // A build without unified memory holds none of its calls.
 #define HINT_OK(error, call)                                                                       \
@@ -152,8 +152,8 @@ bool make_room_for_output(const Instance *self, char *data, size_t bytes, cudaSt
         return true;
     }
 #if CUDART_VERSION >= 13000
-    size_t head = min_size(bytes, -(uintptr_t)data % LARGEST_PAGE);
-    size_t inner = (bytes - head) / LARGEST_PAGE * LARGEST_PAGE;
+    size_t head = min_size(bytes, -(uintptr_t)data % MAX_PAGE);
+    size_t inner = (bytes - head) / MAX_PAGE * MAX_PAGE;
     if (self->discards && !self->keeps_outputs && inner > 0) {
         void *pages = data + head;
         struct cudaMemLocation gpu = place(job, true);

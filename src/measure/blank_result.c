@@ -1,14 +1,14 @@
 #include "measure/blank_result.h"
 
-#include "engine/findings.h"
+#include "verify/findings.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_VALUE = 8 };
+enum { MAX_VALUE = 8 };
 
 typedef struct {
-    char first[LARGEST_VALUE];
+    char first[MAX_VALUE];
     size_t values;
     bool same; // Every value is the first.
     bool nan;
@@ -17,7 +17,7 @@ typedef struct {
 static Sameness look_through(const Reference *reference, size_t index) {
     const Array *array = &reference->job.shape->arrays[index];
     size_t size = value_size(array->type);
-    size = array->type == MEMSTRAT_BYTES && array->size <= LARGEST_VALUE ? array->size : size;
+    size = array->type == MEMSTRAT_BYTES && array->size <= MAX_VALUE ? array->size : size;
     size_t elements = array->role == ROLE_REDUCTION ? 1 : reference->job.workload.elements;
     Sameness found = {.same = true, .nan = is_floating(array->type)};
     for (size_t first = 0; (found.same || found.nan) && first < elements;
@@ -34,14 +34,14 @@ static Sameness look_through(const Reference *reference, size_t index) {
         }
     }
     if (found.values == 1) { // One value cannot vary, but a reduction can fail to move.
-        static const char zeros[LARGEST_VALUE];
+        static const char zeros[MAX_VALUE];
         found.same = array->role == ROLE_REDUCTION &&
                      memcmp(found.first, array->identity ? array->identity : zeros, size) == 0;
     }
     return found;
 }
 
-static const char *cure_for(const Reference *reference) {
+static const char *fix_for(const Reference *reference) {
     if (reference->function) {
         return "give inputs on which it varies";
     }
@@ -64,7 +64,7 @@ const char *warn_of_blank_result(const Reference *reference, Arena *memory) {
                                              : describe_value(&shape->arrays[i], found.first);
         Text words = {0};
         text_add(&words, "every value of %s is %s, so the check proved nothing about it; %s",
-                 array_label(shape, i).text, found.nan ? "NaN" : value.text, cure_for(reference));
+                 array_label(shape, i).text, found.nan ? "NaN" : value.text, fix_for(reference));
         const char *warning = arena_string(memory, text_string(&words));
         text_free(&words);
         return warning;

@@ -3,5 +3,5 @@
 
 #include "measure/reference.h"
 
-// A sentence that says so and gives the cure, in `memory`. NULL if every output varies.
+// A sentence that says so and gives the fix, in `memory`. NULL if every output varies.
 const char *warn_of_blank_result(const Reference *reference, Arena *memory);

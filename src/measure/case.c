@@ -1,15 +1,15 @@
 #include "measure/case.h"
 
-#include "analysis/metrics.h"
-#include "host/system.h"
+#include "base/description.h"
+#include "measure/barrier.h"
 #include "measure/blank_result.h"
 #include "measure/first_try.h"
 #include "measure/link_times.h"
 #include "measure/output_summary.h"
-#include "measure/party.h"
 #include "measure/sampler.h"
-#include "model/description.h"
-#include "runtime/catalogue.h"
+#include "plan/catalogue.h"
+#include "platform/system.h"
+#include "results/metrics.h"
 
 #include <math.h>
 
@@ -89,7 +89,7 @@ static bool survives(const Error *cause, const char *who, Error *error) {
 }
 
 static bool times_the_link(const Measuring *measuring) {
-    return measuring->job.gpu && !measuring->request->member.party;
+    return measuring->job.gpu && !measuring->request->member.barrier;
 }
 
 static bool take_link_times(Measuring *measuring, Error *error) {
@@ -113,7 +113,7 @@ static bool take_readings(Measuring *measuring, Error *error) {
     if (!take_link_times(measuring, error)) {
         return false;
     }
-    if (!measuring->request->member.party) {
+    if (!measuring->request->member.barrier) {
         Case *one = measuring->one;
         one->rounds[one->round_count++] =
             (Round){host_speed_now(&measuring->machine->host_speed, &measuring->job),
@@ -185,7 +185,7 @@ static bool take_turns(Measuring *measuring, bool tracing, Error *error) {
         sampler->moment =
             (((progress->case_index + 1) * MAX_ROUNDS + progress->round) * STRATEGY_COUNT + i)
             << 24;
-        party_meet(&measuring->request->member, sampler->moment);
+        barrier_wait(&measuring->request->member, sampler->moment);
         if (!(tracing ? sampler_take_trace : sampler_take_round)(sampler, &cause)) {
             sampler_give_up(sampler, &cause);
         }

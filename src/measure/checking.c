@@ -1,7 +1,7 @@
 #include "measure/checking.h"
 
-#include "engine/matching.h"
-#include "host/process.h"
+#include "platform/process.h"
+#include "verify/matching.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -77,7 +77,7 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
                      Error *error) {
     const Job *job = &reference->job;
     Check check = {reference, input_set, host, NO_MISMATCH};
-    workers_run(workers_for_blocks(reference, host->count), check_share, &check);
+    pool_run(workers_for_blocks(reference, host->count), check_share, &check);
     if (process_is_closed()) { // Every run comes by here, so an exit waits for one at most.
         return FAIL(error, ERROR_STOPPED, "the process is exiting");
     }
@@ -125,7 +125,7 @@ static void sum_share(void *context, size_t worker, size_t workers) {
 
 uint64_t output_checksum(const Job *job, const Arrays *host) {
     Summing summing = {host, 0};
-    workers_run(workers_for_elements(job, host->count), sum_share, &summing);
+    pool_run(workers_for_elements(job, host->count), sum_share, &summing);
     return summing.sum;
 }
 

@@ -1,12 +1,12 @@
 #include "measure/devices.h"
 
-#include "analysis/metrics.h"
-#include "analysis/series.h"
-#include "analysis/summary.h"
-#include "gpu/device.h"
-#include "gpu/monitor.h"
-#include "host/numa.h"
-#include "host/system.h"
+#include "platform/device.h"
+#include "platform/monitor.h"
+#include "platform/numa.h"
+#include "platform/system.h"
+#include "results/metrics.h"
+#include "results/series.h"
+#include "results/summary.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ typedef struct {
 static void *take_part(void *context) {
     Participant *participant = context;
     measure(&participant->request, &participant->record, participant->error);
-    party_leave(&participant->request.member);
+    barrier_leave(&participant->request.member);
     return NULL;
 }
 
@@ -73,11 +73,11 @@ static int node_of(const Participant *participant) {
     return bus ? numa_node_of("", bus) : -1;
 }
 
-static void invite(Participant *all, size_t index, Party *party, const Request *request,
+static void invite(Participant *all, size_t index, Barrier *barrier, const Request *request,
                    size_t host_bytes) {
     Request *own = &all[index].request;
     *own = *request;
-    own->device = party->devices.values[index];
+    own->device = barrier->devices.values[index];
     own->trace = false;
     own->sampling.repeats =
         request->sampling.repeats ? request->sampling.repeats : REPEATS_TOGETHER;
@@ -85,8 +85,8 @@ static void invite(Participant *all, size_t index, Party *party, const Request *
     own->on_case = NULL;
     own->earlier = NULL;
     own->member =
-        (PartyMember){party, index, all[index].alone, .host_bytes = max_size(1, host_bytes)};
-    for (size_t other = 0; other < party->devices.count; other++) {
+        (BarrierMember){barrier, index, all[index].alone, .host_bytes = max_size(1, host_bytes)};
+    for (size_t other = 0; other < barrier->devices.count; other++) {
         bool shares = node_of(&all[other]) == node_of(&all[index]);
         own->member.sharer += shares && other < index;
         own->member.sharers += shares;
@@ -96,7 +96,7 @@ static void invite(Participant *all, size_t index, Party *party, const Request *
 // A GPU that could not be measured alone is left out.
 static void measure_together(const Request *request, const List *devices, Record *records,
                              Error *errors) {
-    Party party = {.stop = request->stop};
+    Barrier barrier = {.stop = request->stop};
     Participant *all = calloc(MAX_LIST, sizeof *all);
     if (!all) {
         error_set(&errors[0], ERROR_FAILED, "out of host memory");
@@ -104,19 +104,19 @@ static void measure_together(const Request *request, const List *devices, Record
     }
     for (size_t i = 0; i < devices->count; i++) {
         if (errors[i].kind == ERROR_NONE) {
-            all[party.devices.count] = (Participant){.alone = &records[i], .error = &errors[i]};
-            party.devices.values[party.devices.count++] = devices->values[i];
+            all[barrier.devices.count] = (Participant){.alone = &records[i], .error = &errors[i]};
+            barrier.devices.values[barrier.devices.count++] = devices->values[i];
         }
     }
-    size_t count = party.devices.count;
+    size_t count = barrier.devices.count;
     size_t available = system_available_memory("");
     for (size_t i = 0; i < count; i++) {
-        invite(all, i, &party, request, available / count);
+        invite(all, i, &barrier, request, available / count);
         int code = pthread_create(&all[i].thread, NULL, take_part, &all[i]);
         all[i].started = code == 0;
         if (code != 0) {
             error_set(all[i].error, ERROR_FAILED, "could not start a thread: %s", strerror(code));
-            party_leave(&all[i].request.member);
+            barrier_leave(&all[i].request.member);
         }
     }
     for (size_t i = 0; i < count; i++) {

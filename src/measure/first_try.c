@@ -1,13 +1,13 @@
 #include "measure/first_try.h"
 
-#include "engine/audit.h"
-#include "host/system.h"
+#include "base/description.h"
 #include "measure/inputs.h"
-#include "model/description.h"
+#include "platform/system.h"
+#include "verify/audit.h"
 
 // Where a pipeline asks for no checks, a small sample only gives a wrong run its reason.
 #define SAMPLE_BYTES (48 * KIB)
-#define LARGEST_SAMPLE (512 * MIB)
+#define MAX_SAMPLE (512 * MIB)
 // A caller's own data may be blank for long stretches, so more of it is looked at.
 #define FUNCTION_SAMPLE_BYTES (64 * MIB)
 enum { FUNCTION_PARTS = 4, FUNCTION_ROWS = FUNCTION_PARTS * FEWEST_ROWS };
@@ -63,7 +63,7 @@ static size_t sample_elements(const Job *job, bool of_function) {
                         max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS));
     }
     bool thorough = asks_for_checks(job->pipeline);
-    size_t room = thorough ? system_available_memory("") / 4 : LARGEST_SAMPLE;
+    size_t room = thorough ? system_available_memory("") / 4 : MAX_SAMPLE;
     size_t halo = 0;
     for (size_t i = 0; i < shape->inputs; i++) {
         halo = max_size(halo, shape->arrays[i].halo);
@@ -90,7 +90,7 @@ bool try_kernel(const Job *job, const Request *request, FirstTry *outcome, Error
         return true;
     }
     OwnedArrays inputs;
-    if (arrays_allocate(&inputs, &sample, UPLOADED | ROLE_CONSTANT, allocate_malloc, error) &&
+    if (arrays_allocate(&inputs, &sample, UPLOADED | ROLE_CONSTANT, allocate_pageable, error) &&
         gpu_free_memory(job->gpu, &sample.free_device_bytes, error)) {
         Filling filling = filling_for(request->seed, 0);
         Filling for_constants = filling_for(request->seed, SETUP_INPUTS);

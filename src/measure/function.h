@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/job.h"
-#include "engine/matching.h"
 #include "measure/given.h"
+#include "verify/matching.h"
 
 // Batch normalisation refuses a single row, which would hide that its rows depend on each other.
 enum { FEWEST_ROWS = 2 };

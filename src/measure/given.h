@@ -1,7 +1,7 @@
 // Inputs that come from the caller's own arrays.
 #pragma once
 
-#include "model/shape.h"
+#include "base/shape.h"
 
 // Each set of inputs starts at another element and wraps around, so that the sets differ.
 typedef struct {

@@ -2,16 +2,16 @@
 
 #include "base/clock.h"
 #include "base/median.h"
-#include "gpu/memory.h"
-#include "host/copy.h"
-#include "host/system.h"
+#include "platform/memory.h"
+#include "platform/system.h"
+#include "staging/non_temporal.h"
 
 #include <math.h>
 
 #define COPY_BYTES (gpu_is_simulated ? 256 * KIB : 128 * MIB)
 #define BUDGET_S 0.03
 // A reading serves for this many times as long as it took, so a sweep of short cases stays short.
-enum { FRESH_FOR = 5, FEWEST_COPIES = 3, MOST_COPIES = 15 };
+enum { FRESH_FOR = 5, FEWEST_COPIES = 3, MAX_COPIES = 15 };
 
 typedef struct {
     char *to;
@@ -22,17 +22,17 @@ typedef struct {
 static void copy_share(void *context, size_t part, size_t parts) {
     const Halves *halves = context;
     Share share = share_of(halves->bytes, 4 * KIB, part, parts);
-    copy_past_cache(halves->to + share.first, halves->from + share.first, share.count);
+    copy_non_temporal(halves->to + share.first, halves->from + share.first, share.count);
 }
 
 // Each copy reads what the one before wrote past the caches, so the first is not counted.
 static double time_copies(const Job *job, Halves halves) {
-    double seconds[1 + MOST_COPIES];
+    double seconds[1 + MAX_COPIES];
     size_t count = 0;
     int64_t first = clock_now();
-    while (count <= FEWEST_COPIES || (count <= MOST_COPIES && seconds_since(first) < BUDGET_S)) {
+    while (count <= FEWEST_COPIES || (count <= MAX_COPIES && seconds_since(first) < BUDGET_S)) {
         int64_t start = clock_now();
-        workers_run(threads_for_bytes(job->threads, halves.bytes), copy_share, &halves);
+        pool_run(threads_for_bytes(job->threads, halves.bytes), copy_share, &halves);
         seconds[count++] = seconds_since(start);
         halves = (Halves){halves.from, halves.to, halves.bytes};
     }
@@ -44,7 +44,7 @@ static double take_reading(const Job *job) {
     Error ignored = {0};
     double rate = NAN;
     if (system_available_memory("") / 4 >= COPY_BYTES &&
-        malloc_allocate(&memory, 2 * COPY_BYTES, &ignored)) {
+        pageable_allocate(&memory, 2 * COPY_BYTES, &ignored)) {
         touch_pages(job->threads, memory.data, memory.bytes);
         rate = (double)COPY_BYTES /
                time_copies(job, (Halves){memory.data, memory.data + COPY_BYTES, COPY_BYTES});

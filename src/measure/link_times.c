@@ -1,15 +1,15 @@
 #include "measure/link_times.h"
 
-#include "analysis/metrics.h"
 #include "base/clock.h"
 #include "engine/execution.h"
 #include "engine/owned_arrays.h"
 #include "engine/queues.h"
-#include "gpu/copies.h"
-#include "gpu/graph.h"
-#include "gpu/handles.h"
-#include "host/system.h"
 #include "measure/inputs.h"
+#include "platform/copies.h"
+#include "platform/graph.h"
+#include "platform/handles.h"
+#include "platform/system.h"
+#include "results/metrics.h"
 
 #include <math.h>
 

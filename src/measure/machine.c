@@ -1,8 +1,8 @@
 #include "measure/machine.h"
 
-#include "host/process.h"
-#include "host/system.h"
 #include "measure/threads.h"
+#include "platform/process.h"
+#include "platform/system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 
 #define SWEEP_FROM (4 * KIB)
 #define SWEEP_TO GIB
-#define SIMULATED_SIZE (4 * MIB) // The stand-in checks logic, which needs no more.
+#define SIMULATED_SIZE (4 * MIB) // The simulator checks logic, which needs no more.
 
 #if defined(__SANITIZE_ADDRESS__)
 #define BUILD MEMSTRAT_BUILD_TYPE " with sanitizers"
@@ -66,16 +66,16 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
         }
         machine->job.gpu = &machine->gpu;
         record->device = machine->gpu.facts;
-        const PartyMember *member = &request->member;
+        const BarrierMember *member = &request->member;
         numa_binding_begin(&machine->binding,
                            (NumaWish){"", numa_node_of("", record->device.pci_bus_id),
                                       !request->no_bind, member->sharer, member->sharers});
         monitor_open(&machine->monitor, &record->device);
     }
     process_close_at_exit();
-    machine->job.threads = threads_started(crew_survey());
+    machine->job.threads = threads_started(pool_survey());
     machine->job.is_benchmark = machine->job.insists_on_threads = true;
-    crew_keep_awake(!gpu_is_simulated);
+    pool_keep_awake(!gpu_is_simulated);
     record->host = describe_host(machine, &record->host, &record->memory);
     return true;
 }
@@ -83,7 +83,7 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
 bool machine_start(Machine *machine, const Request *request, Record *record, Error *error) {
     machine->device_is_open = job_open_device(&machine->job, error);
     return machine->device_is_open &&
-           (!request->member.party || !machine->job.gpu ||
+           (!request->member.barrier || !machine->job.gpu ||
             probe_neighbours(&machine->job, &request->member, record, error));
 }
 
@@ -92,7 +92,7 @@ void machine_close(Machine *machine) {
         job_close_device(&machine->job);
     }
     monitor_close(&machine->monitor);
-    crew_keep_awake(false);
+    pool_keep_awake(false);
     numa_binding_end(&machine->binding);
 }
 

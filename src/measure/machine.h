@@ -1,10 +1,10 @@
 // The machine that a measurement runs on.
 #pragma once
 
-#include "gpu/monitor.h"
-#include "host/numa.h"
 #include "measure/host_speed.h"
 #include "measure/probe.h"
+#include "platform/monitor.h"
+#include "platform/numa.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 // Makes the GPU current, binds to its node and describes both in the record. Close it whatever is
 // returned.
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error);
-// Runs the pipeline's hook for the device, and finds out which GPUs of a party slow each other.
+// Runs the pipeline's hook for the device, and finds out which GPUs of a barrier slow each other.
 bool machine_start(Machine *machine, const Request *request, Record *record, Error *error);
 void machine_close(Machine *machine);
 

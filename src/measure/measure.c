@@ -1,11 +1,11 @@
 #include "measure/measure.h"
 
-#include "analysis/metrics.h"
-#include "analysis/series.h"
-#include "analysis/summary.h"
 #include "base/clock.h"
 #include "measure/case.h"
 #include "measure/pace.h"
+#include "results/metrics.h"
+#include "results/series.h"
+#include "results/summary.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/reference.h"
-#include "record/record.h"
+#include "results/record.h"
 
 // There is none if the checksums of the results say it all.
 OutputSummary summarise_output(const Reference *reference, Arena *memory);

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/arrays.h"
 #include "base/format.h"
 #include "measure/values.h"
-#include "model/arrays.h"
 
 typedef struct {
     const char *data; // NULL if it was not given. It stays the caller's.

@@ -1,7 +1,7 @@
 #include "measure/pace.h"
 
+#include "base/shape.h"
 #include "measure/request.h"
-#include "model/shape.h"
 
 #include <math.h>
 

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/median.h"
-#include "gpu/copy_kernel.h"
-#include "gpu/handles.h"
-#include "gpu/memory.h"
-#include "host/system.h"
-#include "measure/party.h"
+#include "measure/barrier.h"
+#include "platform/copy_kernel.h"
+#include "platform/handles.h"
+#include "platform/memory.h"
+#include "platform/system.h"
 
 #include <math.h>
 
@@ -97,22 +97,22 @@ bool probe_link(const Job *job, Monitor *monitor, LinkRates *rates, Error *error
 }
 
 // Members that are not in the pair go straight on to wait at a later meeting.
-static bool time_in_pair(const Probe *probe, const PartyMember *member, size_t a, size_t b,
+static bool time_in_pair(const Probe *probe, const BarrierMember *member, size_t a, size_t b,
                          double *median_s, Error *error) {
     double seconds[PAIR_COPIES] = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < PAIR_COPIES; i++) {
         uint64_t moment = 2 * ((a * MAX_LIST + b) * PAIR_COPIES + i) + 1;
-        party_meet(member, moment);
+        barrier_wait(member, moment);
         ok = time_copy(probe, UPLOAD, &seconds[i], error);
-        party_meet(member, moment + 1);
+        barrier_wait(member, moment + 1);
     }
     *median_s = median_of(seconds, PAIR_COPIES);
     return ok;
 }
 
-bool probe_neighbours(const Job *job, const PartyMember *member, Record *record, Error *error) {
-    const List *devices = &member->party->devices;
+bool probe_neighbours(const Job *job, const BarrierMember *member, Record *record, Error *error) {
+    const List *devices = &member->barrier->devices;
     size_t own = member->index;
     double seconds[MAX_LIST] = {0};
     Probe probe;

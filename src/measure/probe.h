@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/job.h"
-#include "gpu/monitor.h"
 #include "measure/request.h"
+#include "platform/monitor.h"
 
 typedef struct {
     double upload_bytes_per_s;
@@ -12,5 +12,5 @@ typedef struct {
 } LinkRates;
 
 bool probe_link(const Job *job, Monitor *monitor, LinkRates *rates, Error *error);
-// Has each pair of the party's GPUs copy at once, and records how much that slows this one.
-bool probe_neighbours(const Job *job, const PartyMember *member, Record *record, Error *error);
+// Has each pair of the barrier's GPUs copy at once, and records how much that slows this one.
+bool probe_neighbours(const Job *job, const BarrierMember *member, Record *record, Error *error);

@@ -1,7 +1,7 @@
 #include "measure/reference.h"
 
 #include "engine/reduction.h"
-#include "host/system.h"
+#include "platform/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,8 +91,7 @@ static bool sweep(void *context, size_t from, size_t to, Error *error) {
     bool reduces = reference->job.shape->roles & ROLE_REDUCTION;
     sweeping->from = from;
     sweeping->to = to;
-    workers_run(reduces ? 1 : workers_for_blocks(reference, reference->kept), sweep_blocks,
-                sweeping);
+    pool_run(reduces ? 1 : workers_for_blocks(reference, reference->kept), sweep_blocks, sweeping);
     return job_may_go_on(&reference->job, error);
 }
 
@@ -105,7 +104,7 @@ static bool run_whole(Sweeping *sweeping, Error *error) {
 static bool compute_whole(Reference *reference, Error *error) {
     const Job *job = &reference->job;
     OwnedArrays inputs;
-    bool ok = arrays_allocate(&inputs, job, ROLE_IN, allocate_malloc, error);
+    bool ok = arrays_allocate(&inputs, job, ROLE_IN, allocate_pageable, error);
     for (size_t set = 0; ok && set < INPUT_SETS; set++) {
         Arrays given = arrays_taking(inputs.arrays, &reference->constants.arrays, ROLE_CONSTANT);
         Sweeping sweeping = {reference,
@@ -149,7 +148,7 @@ static bool allocate(Reference *reference, bool by_blocks, Error *error) {
     Job kept = *job;
     kept.workload.elements = reference->kept;
     for (size_t set = 0; reference->kept > 0 && set < INPUT_SETS; set++) {
-        if (!arrays_allocate(&reference->outputs[set], &kept, WRITTEN, allocate_malloc, error)) {
+        if (!arrays_allocate(&reference->outputs[set], &kept, WRITTEN, allocate_pageable, error)) {
             return false;
         }
     }
@@ -161,7 +160,7 @@ static bool allocate(Reference *reference, bool by_blocks, Error *error) {
         return FAIL_NO_MEMORY(error);
     }
     memset(reference->scratch, 0, scratch_bytes);
-    return arrays_allocate(&reference->constants, job, ROLE_CONSTANT, allocate_malloc, error);
+    return arrays_allocate(&reference->constants, job, ROLE_CONSTANT, allocate_pageable, error);
 }
 
 bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *error) {
@@ -185,7 +184,7 @@ bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *
     Filling filling = filling_for(seed, SETUP_INPUTS);
     fill_constants(job, &reference->constants.arrays, &filling);
     if (by_blocks) {
-        workers_run(workers_for_blocks(reference, reference->kept), compute_kept, reference);
+        pool_run(workers_for_blocks(reference, reference->kept), compute_kept, reference);
     }
     return (by_blocks || !job->pipeline->expect || compute_whole(reference, error)) &&
            job_may_go_on(job, error);
@@ -197,7 +196,7 @@ void reference_adopt(Reference *reference, size_t input_set, const Arrays *host)
 }
 
 void reference_close(Reference *reference) {
-    Error none = {0}; // Freeing malloc memory cannot fail.
+    Error none = {0}; // Freeing pageable memory cannot fail.
     free(reference->scratch);
     sums_close(&reference->sums);
     arrays_free(&reference->constants, &none);

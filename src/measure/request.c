@@ -1,7 +1,7 @@
 #include "measure/request.h"
 
 #include "base/format.h"
-#include "model/shape.h"
+#include "base/shape.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 // What to measure. The command line, C and Python each fill one in, and it is checked here.
 #pragma once
 
+#include "base/strategies.h"
+#include "measure/barrier.h"
 #include "measure/function.h"
 #include "measure/own_data.h"
-#include "measure/party.h"
 #include "memstrat/runtime.h"
-#include "model/strategies.h"
 
 enum {
     MAX_CASES = 1000,
@@ -73,7 +73,7 @@ typedef struct {
     double rank;         // NaN without a launcher.
     // May be NULL. Its cases are taken over, so it must outlive the new record.
     const Record *earlier;
-    PartyMember member;
+    BarrierMember member;
 
     // Both may be NULL. The second is called when a case has been added to the record.
     void (*on_progress)(void *context, const Progress *progress);

@@ -1,13 +1,13 @@
 #include "measure/routes.h"
 
-#include "analysis/cures.h"
 #include "base/clock.h"
 #include "base/median.h"
-#include "gpu/memory.h"
-#include "host/system.h"
 #include "measure/machine.h"
 #include "memstrat/memstrat.h"
-#include "runtime/transfer.h"
+#include "platform/memory.h"
+#include "platform/system.h"
+#include "results/fixes.h"
+#include "staging/drop_in.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,13 +15,13 @@
 
 // Below the first a copy's time is mostly the call's, and above the second its rate is steady.
 #define SMALLEST_SAMPLE (2 * MIB)
-#define LARGEST_SAMPLE (256 * MIB)
-#define LARGEST_PIN (64 * MIB)
+#define MAX_SAMPLE (256 * MIB)
+#define MAX_PIN (64 * MIB)
 #define SIMULATED_SAMPLE (4 * MIB)
 #define TINY_COPY ((size_t)4)
 // A route stops at the fewest runs once it has taken this long.
 #define BUDGET_A_ROUTE_S 0.03
-enum { FEWEST_RUNS = 3, MOST_RUNS = 51 };
+enum { FEWEST_RUNS = 3, MAX_RUNS = 51 };
 
 typedef enum { PINNED, PAGEABLE, DROP_IN, FRESH, PINNING, ROUTE_COUNT } Route;
 
@@ -62,7 +62,7 @@ static Needs needs_of(const Profile *profile) {
         if (site->memory == HOST_PAGEABLE) {
             Route own = site_fills_fresh_memory(site) ? FRESH : DROP_IN;
             need(&needs, joins ? PAGEABLE : own, lane, site, bytes);
-            need(&needs, PINNING, UPLOAD, site, min_size(site->distinct_bytes, LARGEST_PIN));
+            need(&needs, PINNING, UPLOAD, site, min_size(site->distinct_bytes, MAX_PIN));
         }
     }
     return needs;
@@ -111,11 +111,11 @@ static bool time_once(const Rig *rig, Route route, Lane lane, size_t bytes, doub
 // `first_s` is the time of the warm-up.
 static bool time_route(const Rig *rig, Route route, Lane lane, size_t bytes, double *first_s,
                        double *median_s, Error *error) {
-    double seconds[MOST_RUNS];
+    double seconds[MAX_RUNS];
     size_t runs = 0;
     bool ok = time_once(rig, route, lane, bytes, first_s, error);
     int64_t start = clock_now();
-    while (ok && runs < MOST_RUNS &&
+    while (ok && runs < MAX_RUNS &&
            (runs < FEWEST_RUNS || seconds_since(start) < BUDGET_A_ROUTE_S)) {
         ok = time_once(rig, route, lane, bytes, &seconds[runs++], error);
     }
@@ -161,15 +161,15 @@ static bool measure_routes(const Gpu *gpu, Profile *profile, Error *error) {
     }
     // The host holds a pinned, a pageable and a fresh buffer.
     size_t room = min_size(free_bytes / 2, system_available_memory("") / 6);
-    size_t bytes = min_size(min_size(needs.largest, room),
-                            gpu_is_simulated ? SIMULATED_SAMPLE : LARGEST_SAMPLE);
+    size_t bytes =
+        min_size(min_size(needs.largest, room), gpu_is_simulated ? SIMULATED_SAMPLE : MAX_SAMPLE);
     if (bytes < SMALLEST_SAMPLE) {
         return FAIL(error, ERROR_UNAVAILABLE, "too little memory is free to time the link");
     }
     Rig rig = {0};
     if (device_allocate(&rig.device, bytes, error) && device_fill(&rig.device, 1, error) &&
-        pinned_allocate(&rig.pinned, bytes, gpu, crew_threads_allowed(), error) &&
-        malloc_allocate(&rig.pageable, bytes, error)) {
+        pinned_allocate(&rig.pinned, bytes, gpu, pool_threads_allowed(), error) &&
+        pageable_allocate(&rig.pageable, bytes, error)) {
         memset(rig.pageable.data, 1, bytes);
         memset(rig.pinned.data, 1, bytes);
         time_routes(&rig, &needs, &profile->routes, error);
@@ -209,7 +209,7 @@ static void describe_run(Record *record) {
     machine_close(&machine);
 }
 
-void profile_add_cures(Record *record, const unsigned char device_uuid[16]) {
+void profile_add_fixes(Record *record, const unsigned char device_uuid[16]) {
     Profile *profile = &record->profile;
     Error error = {0};
     size_t index = 0;
@@ -229,5 +229,5 @@ void profile_add_cures(Record *record, const unsigned char device_uuid[16]) {
         profile->routes = routes_unmeasured();
         profile->routes.error = arena_string(&record->memory, error.text);
     }
-    cures_choose(profile);
+    fixes_choose(profile);
 }

@@ -1,9 +1,9 @@
-// Measures the routes that would cure a profiled program, once it has ended.
+// Measures the routes that would fix a profiled program, once it has ended.
 #pragma once
 
-#include "record/record.h"
+#include "results/record.h"
 
 // Times what the sites need on the GPU with that UUID, or else on the first. It fills the record's
-// device, host, version, date and routes, gives each site its cure, and sorts the sites. With no
+// device, host, version, date and routes, gives each site its fix, and sorts the sites. With no
 // GPU it sets routes.error, and the savings are NaN.
-void profile_add_cures(Record *record, const unsigned char device_uuid[16]);
+void profile_add_fixes(Record *record, const unsigned char device_uuid[16]);

@@ -1,12 +1,12 @@
 #include "measure/runner.h"
 
 #include "base/clock.h"
-#include "engine/matching.h"
-#include "gpu/nvtx.h"
-#include "host/system.h"
 #include "measure/threads.h"
-#include "runtime/catalogue.h"
-#include "runtime/planner.h"
+#include "plan/catalogue.h"
+#include "plan/planner.h"
+#include "platform/nvtx.h"
+#include "platform/system.h"
+#include "verify/matching.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,9 +17,8 @@
 
 static size_t burst_of(const Job *job) {
     size_t in_flight = job->workload.in_flight;
-    return in_flight
-               ? max_size(2 * in_flight, min_size(LONGEST_BURST, BURST_BYTES / job_bytes(job)))
-               : 1;
+    return in_flight ? max_size(2 * in_flight, min_size(MAX_BURST, BURST_BYTES / job_bytes(job)))
+                     : 1;
 }
 
 bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error *error) {
@@ -143,8 +142,8 @@ bool runner_prepare(Runner *runner, Error *error) {
 
 // A frame is submitted as soon as there is room for it.
 static bool run_burst(Runner *runner, Error *error) {
-    uint64_t tickets[LONGEST_BURST] = {0};
-    int64_t submitted[LONGEST_BURST] = {0};
+    uint64_t tickets[MAX_BURST] = {0};
+    int64_t submitted[MAX_BURST] = {0};
     size_t depth = runner->frames.count;
     bool ok = true;
     for (size_t i = 0; ok && i < runner->burst + depth; i++) {

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "measure/checking.h"
-#include "runtime/frames.h"
+#include "plan/frames.h"
 
 // With frames in flight a run is a burst of them, each in buffers of its own, so that all are
 // checked.
-enum { LONGEST_BURST = 32 };
+enum { MAX_BURST = 32 };
 
 // Points into itself, so it cannot be copied.
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     size_t runs;
     double setup_s; // Includes the next.
     double first_touch_s;
-    double latency_s[LONGEST_BURST]; // Of the last burst's frames.
+    double latency_s[MAX_BURST]; // Of the last burst's frames.
 } Runner;
 
 // Whether there is room for the strategy with its best guess at a tuning, or with `choice`'s own if

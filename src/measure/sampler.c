@@ -1,11 +1,11 @@
 #include "measure/sampler.h"
 
-#include "analysis/stats.h"
 #include "base/clock.h"
 #include "base/format.h"
-#include "measure/party.h"
+#include "measure/barrier.h"
 #include "measure/tracing.h"
-#include "runtime/planner.h"
+#include "plan/planner.h"
+#include "results/stats.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,10 +13,10 @@
 
 // When --repeats is not given.
 #define TIGHT_SPREAD 0.01
-enum { FEWEST_SAMPLES = 9, FEWEST_FOR_TIGHT = 21, MOST_SAMPLES = 90 };
+enum { FEWEST_SAMPLES = 9, FEWEST_FOR_TIGHT = 21, MAX_KEPT_SAMPLES = 90 };
 
 #define DETAILS_BUDGET_S 0.05
-enum { MOST_DETAILED_RUNS = 5 };
+enum { MAX_DETAILED_RUNS = 5 };
 
 size_t sampling_rounds(const Sampling *sampling) {
     return sampling->repeats ? min_size(sampling->rounds, sampling->repeats) : sampling->rounds;
@@ -33,14 +33,14 @@ static void keep_checksum(Sampler *sampler, const Runner *runner) {
 
 // GPUs that are measured together start each run at once, and none checks while another still runs.
 static bool checked_run(Sampler *sampler, Runner *runner, double *seconds, Error *error) {
-    const PartyMember *member = &sampler->request->member;
+    const BarrierMember *member = &sampler->request->member;
     if (!runner_prepare(runner, error)) {
         return false;
     }
-    party_meet(member, ++sampler->moment);
-    party_meet(member, ++sampler->moment); // One that had gone to sleep is now awake.
+    barrier_wait(member, ++sampler->moment);
+    barrier_wait(member, ++sampler->moment); // One that had gone to sleep is now awake.
     bool ok = runner_time(runner, seconds, error);
-    party_meet(member, ++sampler->moment);
+    barrier_wait(member, ++sampler->moment);
     if (!ok || !runner_verify(runner, sampler->reference, error)) {
         return false;
     }
@@ -62,10 +62,10 @@ static bool round_is_done(const Sampler *sampler, size_t taken, double elapsed_s
     if (taken * rounds < FEWEST_SAMPLES) {
         return false;
     }
-    if (taken >= MOST_SAMPLES / rounds || elapsed_s >= sampling->budget_s / (double)rounds) {
+    if (taken >= MAX_KEPT_SAMPLES / rounds || elapsed_s >= sampling->budget_s / (double)rounds) {
         return true;
     }
-    double sorted[MOST_SAMPLES];
+    double sorted[MAX_KEPT_SAMPLES];
     memcpy(sorted, result->samples_s, taken * sizeof *sorted);
     return taken * rounds >= FEWEST_FOR_TIGHT &&
            estimate_spread(estimate_of(sorted, taken, 1)) <= TIGHT_SPREAD;
@@ -94,12 +94,12 @@ static bool take_samples(Sampler *sampler, Runner *runner, size_t *taken, Error 
 // In runs of their own, because the events would cost a small timed run several percent.
 static bool take_details(Sampler *sampler, Runner *runner, Error *error) {
     size_t repeats = sampler->request->sampling.repeats;
-    size_t most = repeats ? min_size(repeats, MOST_DETAILED_RUNS) : MOST_DETAILED_RUNS;
+    size_t most = repeats ? min_size(repeats, MAX_DETAILED_RUNS) : MAX_DETAILED_RUNS;
     Result *result = sampler->result;
     double *const medians[] = {&result->phase_s[UPLOAD], &result->phase_s[KERNEL],
                                &result->phase_s[DOWNLOAD], &result->host_read_s,
                                &result->host_write_s};
-    double samples_s[COUNT_OF(medians)][MOST_DETAILED_RUNS];
+    double samples_s[COUNT_OF(medians)][MAX_DETAILED_RUNS];
     size_t taken = 0;
     int64_t start = clock_now();
     do {
@@ -186,19 +186,18 @@ bool sampler_take_round(Sampler *sampler, Error *error) {
     Result *result = sampler->result;
     bool first = result->rounds == 0;
     if (first) {
-        size_t capacity = max_size(sampler->request->sampling.repeats, MOST_SAMPLES);
+        size_t capacity = max_size(sampler->request->sampling.repeats, MAX_KEPT_SAMPLES);
         bool frames = sampler->job.workload.in_flight > 0;
         result->samples_s = arena_allocate(sampler->memory, capacity, sizeof(double));
         sampler->latency_s =
-            frames ? arena_allocate(sampler->memory, capacity * LONGEST_BURST, sizeof(double))
-                   : NULL;
+            frames ? arena_allocate(sampler->memory, capacity * MAX_BURST, sizeof(double)) : NULL;
     }
     if (!result->samples_s) {
         return FAIL_NO_MEMORY(error);
     }
     Runner runner;
     bool started = false;
-    bool thorough = first && !sampler->request->member.party;
+    bool thorough = first && !sampler->request->member.barrier;
     size_t taken = 0;
     if (start_runner(sampler, &runner, &started, error) &&
         (!thorough || check_without_discarding(sampler, &runner, error)) &&

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "engine/job.h"
-#include "engine/matching.h"
 #include "measure/inputs.h"
+#include "verify/matching.h"
 
 typedef struct {
     double least;

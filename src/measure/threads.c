@@ -1,14 +1,14 @@
 #include "measure/threads.h"
 
-#include "host/shares.h"
-#include "host/workers.h"
-#include "hybrid/hybrid.h"
+#include "baselines/hybrid.h"
+#include "platform/shares.h"
+#include "platform/tasks.h"
 #include "streams/staged_layout.h"
 
 size_t threads_started(size_t wanted) {
-    workers_prepare(wanted);
-    const Crew *crew = crew_of_caller();
-    return min_size(wanted, 1 + (crew ? crew->size : 0));
+    pool_prepare(wanted);
+    const ThreadPool *pool = pool_of_caller();
+    return min_size(wanted, 1 + (pool ? pool->size : 0));
 }
 
 // Shares are whole granules, so the last threads may get none.

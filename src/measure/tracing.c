@@ -1,6 +1,6 @@
 #include "measure/tracing.h"
 
-#include "gpu/activity.h"
+#include "platform/activity.h"
 
 #include <math.h>
 #include <stdlib.h>

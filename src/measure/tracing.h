@@ -1,9 +1,9 @@
 // Records when each engine was busy during one extra run.
 #pragma once
 
-#include "gpu/activity.h"
 #include "measure/runner.h"
-#include "record/record.h"
+#include "platform/activity.h"
+#include "results/record.h"
 
 // Keeps what began at a time or later, in order, and adds up its migrations. The split is by time,
 // as CUPTI may give two equal runs different numbers of records.

@@ -54,7 +54,7 @@ static void write_sites(Digest *digest) {
         }
     }
     qsort(digest->sites.items, digest->sites.count, sizeof(Tally), compare_tallies);
-    profile->site_count = min_size(count, MOST_SITES);
+    profile->site_count = min_size(count, MAX_SITES);
     profile->sites_left_out = count - profile->site_count;
     profile->sites = arena_allocate(&digest->record->memory, profile->site_count, sizeof(Site));
     for (size_t i = 0; profile->sites && i < profile->site_count; i++) {

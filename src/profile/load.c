@@ -220,8 +220,8 @@ static void keep_first_spans(Digest *digest) {
     if (digest->spans.count > 1) {
         qsort(digest->spans.items, digest->spans.count, sizeof(Span), compare_spans);
     }
-    digest->record->profile.timeline_is_cut |= digest->spans.count > MOST_PROFILE_SPANS;
-    digest->spans.count = min_size(digest->spans.count, MOST_PROFILE_SPANS);
+    digest->record->profile.timeline_is_cut |= digest->spans.count > MAX_PROFILE_SPANS;
+    digest->spans.count = min_size(digest->spans.count, MAX_PROFILE_SPANS);
 }
 
 static void add_span(Digest *digest, const Event *event, Lane lane) {
@@ -232,11 +232,11 @@ static void add_span(Digest *digest, const Event *event, Lane lane) {
                  .stream = event->lane,
                  .by = event->kind >= MIGRATION_TO_GPU ? MOVED_BY_DRIVER : MOVER_UNSET};
     if (digest->record->profile.timeline_is_cut &&
-        span.start_s >= digest->spans.items[MOST_PROFILE_SPANS - 1].start_s) {
+        span.start_s >= digest->spans.items[MAX_PROFILE_SPANS - 1].start_s) {
         return;
     }
     if (APPEND(digest->spans, &digest->failed, span) &&
-        digest->spans.count / 2 == MOST_PROFILE_SPANS) {
+        digest->spans.count / 2 == MAX_PROFILE_SPANS) {
         keep_first_spans(digest);
     }
 }

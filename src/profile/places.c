@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NAMELESS_FRAMES = 8 };
+enum { MAX_NAMELESS_FRAMES = 8 };
 
 typedef struct {
     const char *module; // NULL in Python.
@@ -151,7 +151,7 @@ static void say_address(const Frame *frame, const Frame *end, Text *text) {
     text_add(text, "%s+0x%" PRIx64, slash ? slash + 1 : frame->module, frame->address);
     size_t listed = 1;
     for (const Frame *caller = frame + 1; !frame->function && caller < end; caller++) {
-        if (share_module(frame, caller) && listed++ < MOST_NAMELESS_FRAMES) {
+        if (share_module(frame, caller) && listed++ < MAX_NAMELESS_FRAMES) {
             text_add(text, " < 0x%" PRIx64, caller->address);
         }
     }

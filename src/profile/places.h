@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "record/profile.h"
+#include "results/profile.h"
 
 // texts[i] is an EVENT_STACK's text, and places[i] gets its innermost frame that is no library's.
 // With no such frame, it has at most `library`. Running out of memory sets `memory->failed`.

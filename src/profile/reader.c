@@ -4,7 +4,7 @@
 #include <string.h>
 
 static bool read_text(TraceReader *reader, uint64_t length) {
-    if (length > LONGEST_EVENT_TEXT) {
+    if (length > MAX_EVENT_TEXT) {
         return false;
     }
     size_t blocks = (length + sizeof(Event) - 1) / sizeof(Event);

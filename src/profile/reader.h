@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/events.h"
+#include "base/events.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ typedef struct {
     bool has_started;
     bool has_ended;  // It had an EVENT_END.
     bool is_damaged; // Reading stopped at something that is not a whole event.
-    char text[LONGEST_EVENT_TEXT + sizeof(Event)]; // Of the last event that has one.
+    char text[MAX_EVENT_TEXT + sizeof(Event)]; // Of the last event that has one.
 } TraceReader;
 
 // The caller closes `file`.

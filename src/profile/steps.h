@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "profile/reader.h"
 #include "profile/tables.h"
-#include "record/record.h"
+#include "results/record.h"
 
 enum { USE_BITS = 64 - EVENT_BYTES_BITS, THREAD_BITS = 24, DEEPEST_CALL = 6 };
 

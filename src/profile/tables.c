@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LARGEST_ITEM = 32, FEW_ITEMS = 32, DIGITS = 256 };
+enum { MAX_ITEM = 32, FEW_ITEMS = 32, DIGITS = 256 };
 
 struct TableSlot {
     uint64_t key;
@@ -28,7 +28,7 @@ static uint64_t key_of(const char *item) {
 }
 
 static void swap(char *a, char *b, size_t size) {
-    char kept[LARGEST_ITEM];
+    char kept[MAX_ITEM];
     if (a != b) {
         memcpy(kept, a, size);
         memcpy(a, b, size);

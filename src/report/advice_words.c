@@ -1,10 +1,10 @@
 #include "report/advice_words.h"
 
-#include "analysis/metrics.h"
 #include "base/escape.h"
-#include "model/tuning_line.h"
+#include "base/tuning_line.h"
 #include "report/code.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // Advice in words: the answer, a few short lines, and how to act on it.
 #pragma once
 
-#include "analysis/advice.h"
 #include "base/format.h"
 #include "report/page.h"
+#include "results/advice.h"
 
 void put_advice(Page *page, const Record *record, const Advice *advice);
 const char *omission_reason(const Omission *omission);

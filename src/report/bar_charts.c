@@ -1,7 +1,7 @@
 // Horizontal bars for one case: medians against the floor, and phases.
 #include "report/charts.h"
 
-#include "analysis/metrics.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 enum { NAME_WIDTH = 140, VALUE_WIDTH = 62, BAR_HEIGHT = 16 };
 
 // The axis ends at about this many times the typical time, and longer bars are broken off.
-#define LONGEST_BAR 2.5
+#define MAX_BAR_WIDTH 2.5
 
 static Scale scale_for(const Svg *svg, double length_s) {
     return (Scale){svg->narrow ? 4 : NAME_WIDTH, svg->width - VALUE_WIDTH,
@@ -80,7 +80,7 @@ void draw_bars(Svg *svg, const void *subject) {
     double longest_s = 0;
     for (size_t i = 0; i < count; i++) {
         longest_s = sorted[i]->time.median;
-        length_s = longest_s <= LONGEST_BAR * sorted[(count - 1) / 2]->time.median || count <= 2
+        length_s = longest_s <= MAX_BAR_WIDTH * sorted[(count - 1) / 2]->time.median || count <= 2
                        ? fmin(1.3 * longest_s, sorted[i]->time.high)
                        : length_s;
     }

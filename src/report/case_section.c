@@ -1,10 +1,10 @@
 // One case: the table of strategies, and the figures under it.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
 #include "report/charts.h"
 #include "report/describe.h"
 #include "report/table.h"
+#include "results/metrics.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // What several charts share.
 #include "report/charts.h"
 
-#include "model/strategies.h"
+#include "base/strategies.h"
 #include "report/describe.h"
 
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 // Each traced run is a process, and each lane a thread of it. Times are in microseconds.
 #include "report/report.h"
 
-#include "analysis/overlap.h"
 #include "base/escape.h"
-#include "record/json_build.h"
 #include "report/describe.h"
 #include "report/sections.h"
+#include "results/json_build.h"
+#include "results/overlap.h"
 
 #include <math.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/format.h"
+#include "base/strategies.h"
 #include "base/text.h"
-#include "model/strategies.h"
-#include "model/tuning.h"
+#include "base/tuning.h"
 
 // What every program computes, and the most elements that it accepts.
 #define PROGRAM_PIPELINE "vector add"

@@ -1,8 +1,8 @@
 // What a gate lets pass, although whoever relies on it should know.
 #pragma once
 
-#include "analysis/comparison.h"
 #include "base/format.h"
+#include "results/comparison.h"
 
 typedef struct {
     const char *topic;

@@ -1,14 +1,14 @@
 // A comparison of two records: for people, for scripts and for CI.
 #include "report/report.h"
 
-#include "analysis/stats.h"
-#include "record/json_build.h"
 #include "report/comparison_doubts.h"
 #include "report/describe.h"
 #include "report/json.h"
 #include "report/junit.h"
 #include "report/sections.h"
 #include "report/table.h"
+#include "results/json_build.h"
+#include "results/stats.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,7 +50,7 @@ static Label change_in_time(const Pairing *pairing) {
     return ratio < 1e6 ? label_of("%+.1f%%", 100 * (ratio - 1)) : label_of("-");
 }
 
-enum { MOST_DRIFTS = 4 };
+enum { MAX_DRIFTS = 4 };
 
 // A part of the machine that changed its speed along with a result.
 typedef struct {
@@ -66,7 +66,7 @@ static Label speed_in(const Case *one, Resource resource) {
                                 : label_of("%s GB/s", format_rate(one->host_bytes_per_s, 1).text);
 }
 
-static size_t find_drifts(const Comparison *comparison, Drift drifts[MOST_DRIFTS]) {
+static size_t find_drifts(const Comparison *comparison, Drift drifts[MAX_DRIFTS]) {
     size_t count = 0;
     for (Resource resource = THE_LINK; resource <= HOST_MEMORY; resource++) {
         for (Change change = CHANGE_FASTER; change <= CHANGE_SLOWER; change++) {
@@ -98,7 +98,7 @@ static void put_differences(Page *page, const Comparison *comparison) {
         }
     }
     table_end(&table);
-    Drift drifts[MOST_DRIFTS];
+    Drift drifts[MAX_DRIFTS];
     if (!any && find_drifts(comparison, drifts) == 0) {
         page_paragraph(page, PLAIN, "Nothing recorded differs between the two machines.");
     }
@@ -157,7 +157,7 @@ static void put_drifts(Page *page, const Comparison *comparison) {
         [THE_LINK] = {"The link itself", "copying both ways at once with no kernel took"},
         [HOST_MEMORY] = {"The host's memory", "its threads copied"},
     };
-    Drift drifts[MOST_DRIFTS];
+    Drift drifts[MAX_DRIFTS];
     size_t count = find_drifts(comparison, drifts);
     for (const Drift *drift = drifts; drift < drifts + count; drift++) {
         page_item(page, "%s was %s in B, as it is on a %s host: at %s, %s %s instead of %s.",
@@ -267,7 +267,7 @@ static json_t *differences_json(Text *out, const Comparison *comparison) {
 }
 
 static json_t *drifts_json(Text *out, const Comparison *comparison) {
-    Drift drifts[MOST_DRIFTS];
+    Drift drifts[MAX_DRIFTS];
     size_t count = find_drifts(comparison, drifts);
     json_t *list = json_array();
     for (const Drift *drift = drifts; drift < drifts + count; drift++) {

@@ -1,8 +1,8 @@
 #include "report/report.h"
 
-#include "analysis/metrics.h"
 #include "report/csv_line.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 static void put_case(Line *line, const Record *record, const Case *one) {
     const Workload *workload = &one->workload;

@@ -1,9 +1,9 @@
 #include "report/describe.h"
 
-#include "analysis/metrics.h"
 #include "base/text.h"
+#include "results/metrics.h"
 
-const char *const group_titles[] = {"from malloc memory", "from pinned memory",
+const char *const group_titles[] = {"from pageable memory", "from pinned memory",
                                     "from unified (managed) memory", "with the CPU computing"};
 
 static void extend(Label *label, Label part) {

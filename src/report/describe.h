@@ -1,8 +1,8 @@
 // Parts of a record in words.
 #pragma once
 
-#include "analysis/series.h"
 #include "base/format.h"
+#include "results/series.h"
 
 // The parts of a tuning that the standalone programs have.
 #define STANDALONE_PARTS                                                                           \

@@ -1,11 +1,11 @@
 // A fleet for scripts and CI: JSON, CSV and JUnit.
 #include "report/report.h"
 
-#include "analysis/metrics.h"
-#include "record/json_build.h"
 #include "report/csv_line.h"
 #include "report/fleet_words.h"
 #include "report/junit.h"
+#include "results/json_build.h"
+#include "results/metrics.h"
 
 static double best_time(const Standing *standing) {
     return best_name(standing) ? standing->median_s[standing->best] : NAN;

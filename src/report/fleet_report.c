@@ -9,13 +9,7 @@
 #include <math.h>
 
 // A page shows this much; the JSON and the CSV have it all.
-enum {
-    MOST_GROUPS = 60,
-    MOST_RANKED = 16,
-    FASTEST_SHOWN = 3,
-    MOST_OUTLIERS = 50,
-    MOST_PROBLEMS = 50
-};
+enum { MAX_GROUPS = 60, MAX_RANKED = 16, FASTEST_SHOWN = 3, MAX_OUTLIERS = 50, MAX_PROBLEMS = 50 };
 enum { BINS = 40, PLOT_HEIGHT = 90 };
 
 static Label gpu_label(const char *place, const Member *member) {
@@ -164,9 +158,9 @@ static void put_ranking(Page *page, const Group *group) {
     table_header(&table, "GPU|place|its best|time|vs median|outlier");
     for (size_t i = 0; i < group->count; i++) {
         const Standing *standing = &group->standings[i];
-        if (i == FASTEST_SHOWN && group->count > MOST_RANKED) {
-            table_group(&table, label_of("%zu more", group->count - MOST_RANKED).text);
-            i += group->count - MOST_RANKED - 1;
+        if (i == FASTEST_SHOWN && group->count > MAX_RANKED) {
+            table_group(&table, label_of("%zu more", group->count - MAX_RANKED).text);
+            i += group->count - MAX_RANKED - 1;
             continue;
         }
         table_cell(&table, PLAIN, row_label(standing).text);
@@ -183,7 +177,7 @@ static void put_ranking(Page *page, const Group *group) {
 
 static void put_outliers(Page *page, const Group *group) {
     size_t shown = 0;
-    for (size_t i = group->count; i-- > 0 && shown < MOST_OUTLIERS;) {
+    for (size_t i = group->count; i-- > 0 && shown < MAX_OUTLIERS;) {
         const Standing *standing = &group->standings[i];
         if (standing->outlier) {
             page_item(page, "Outlier: %s %s. Likely cause: %s. (%s)", row_label(standing).text,
@@ -200,7 +194,7 @@ static void put_outliers(Page *page, const Group *group) {
 static void put_uneven(Page *page, const Group *group) {
     size_t shown = 0;
     Text ratios = {0};
-    for (size_t i = group->count; i-- > 0 && shown < MOST_OUTLIERS;) {
+    for (size_t i = group->count; i-- > 0 && shown < MAX_OUTLIERS;) {
         const Standing *standing = &group->standings[i];
         unsigned strategies = standing_out(standing, group);
         if (strategies) {
@@ -223,7 +217,7 @@ static void put_problems(Page *page, const Fleet *fleet) {
     size_t shown = 0;
     Text source = {0};
     page_heading(page, 2, "Unreadable or partial");
-    for (const Problem *problem = fleet->problems; problem && shown < MOST_PROBLEMS;
+    for (const Problem *problem = fleet->problems; problem && shown < MAX_PROBLEMS;
          problem = problem->next, shown++) {
         text_clear(&source);
         say_problem_source(&source, problem);
@@ -259,7 +253,7 @@ void report_fleet(Page *page, const Fleet *fleet) {
     size_t shown = 0;
     for (size_t pass = 0; pass < 3; pass++) { // Those with outliers first, then the uneven.
         for (const Group *group = fleet->groups;
-             group && group < fleet->groups + fleet->group_count && shown < MOST_GROUPS; group++) {
+             group && group < fleet->groups + fleet->group_count && shown < MAX_GROUPS; group++) {
             if (pass == (group->outliers ? 0 : 1U + !group->uneven)) {
                 Label gpus = label_of(" of %s", format_count(group->gpus, "GPU").text);
                 page_heading(page, 2, "%s: %s%s", group_label(group).text,

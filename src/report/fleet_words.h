@@ -1,9 +1,9 @@
 // What the fleet's page and its files for scripts both say.
 #pragma once
 
-#include "analysis/fleet.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "results/fleet.h"
 
 // "node7, GPU 2", with the rank if it has one, and the run if that GPU has several.
 Label row_label(const Standing *standing);

@@ -1,8 +1,8 @@
 // The frame of the HTML page. It has no script and loads nothing.
 #include "report/sections.h"
 
-#include "analysis/ranking.h"
 #include "report/describe.h"
+#include "results/ranking.h"
 
 static const char style[] =
     ":root{color-scheme:light dark;--paper:#fff;--ink:#1d2329;--soft:#57616b;--rule:#dde1e6;"

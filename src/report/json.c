@@ -1,10 +1,10 @@
 #include "report/json.h"
 
-#include "analysis/metrics.h"
-#include "record/json_build.h"
 #include "report/advice_words.h"
 #include "report/describe.h"
 #include "report/migrations.h"
+#include "results/json_build.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Records, comparisons and fleets as JSON. docs/record-format.md describes the forms.
 #pragma once
 
-#include "analysis/comparison.h"
 #include "base/text.h"
+#include "results/comparison.h"
 
 // With derived figures and any advice, for scripts; the reader ignores those. Several make a list.
 // `path` is where the record is kept, for the advice to name; it may be NULL.

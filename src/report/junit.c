@@ -1,9 +1,9 @@
 #include "report/junit.h"
 
-#include "analysis/metrics.h"
 #include "base/escape.h"
 #include "report/describe.h"
 #include "report/report.h"
+#include "results/metrics.h"
 
 #include <math.h>
 

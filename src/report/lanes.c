@@ -1,20 +1,20 @@
 // A trace as three lines of characters over a time axis.
 #include "report/sections.h"
 
-#include "analysis/overlap.h"
 #include "report/ticks.h"
+#include "results/overlap.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MARGIN = 11, FEWEST_CELLS = 20, MOST_CELLS = 240, CELLS_A_TICK = 14 };
+enum { MARGIN = 11, FEWEST_CELLS = 20, MAX_CELLS = 240, CELLS_A_TICK = 14 };
 
 const char *const gap_words[] = {NULL, "not traced", "moved by the driver: not traced",
                                  "done inside the kernel"};
 
 // A difference list keeps long spans cheap.
 void lane_cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy) {
-    double whole[MOST_COVERED_CELLS + 1] = {0};
+    double whole[MAX_COVERED_CELLS + 1] = {0};
     for (size_t i = 0; i < trace->span_count; i++) {
         const Span *span = &trace->spans[i];
         if (span->lane == lane) {
@@ -43,7 +43,7 @@ static void draw_lane(Text *out, const Result *result, Lane lane, double cell_s,
         text_add(out, "(%s)\n", gap_words[gap]);
         return;
     }
-    double busy[MOST_CELLS + 1] = {0};
+    double busy[MAX_CELLS + 1] = {0};
     lane_cover(&result->trace, lane, cell_s, cells, busy);
     for (size_t cell = 0; cell < cells && (double)cell * cell_s < result->trace.run_s; cell++) {
         size_t shade = busy[cell] < 1e-9 ? 0 : (size_t)fmin(3, ceil(3 * busy[cell]));
@@ -53,7 +53,7 @@ static void draw_lane(Text *out, const Result *result, Lane lane, double cell_s,
 }
 
 static void draw_axis(Text *out, double length_s, size_t cells) {
-    char line[MOST_CELLS + 1];
+    char line[MAX_CELLS + 1];
     memset(line, ' ', sizeof line);
     size_t used = 0;
     Ticks ticks = time_ticks(length_s, max_size(2, cells / CELLS_A_TICK));
@@ -69,7 +69,7 @@ static void draw_axis(Text *out, double length_s, size_t cells) {
 }
 
 void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode) {
-    size_t cells = min_size(MOST_CELLS, max_size(columns, MARGIN + FEWEST_CELLS + 1) - MARGIN - 1);
+    size_t cells = min_size(MAX_CELLS, max_size(columns, MARGIN + FEWEST_CELLS + 1) - MARGIN - 1);
     length_s = fmax(length_s, SHORTEST_AXIS_S);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         draw_lane(out, result, lane, length_s / (double)cells, cells, unicode);

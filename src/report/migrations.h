@@ -1,7 +1,7 @@
 // Where no record of a migration came, its counts are unknown and not 0.
 #pragma once
 
-#include "record/record.h"
+#include "results/record.h"
 
 #include <math.h>
 

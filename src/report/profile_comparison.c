@@ -1,11 +1,11 @@
 // The saving between two profiles, beside the one that the first predicted.
 #include "report/report.h"
 
-#include "record/json_build.h"
-#include "record/profile_names.h"
 #include "report/describe.h"
 #include "report/profile_words.h"
 #include "report/table.h"
+#include "results/json_build.h"
+#include "results/profile_names.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,12 +50,12 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     } else if (!same_text(profiles[0].profile.command_hash, profiles[1].profile.command_hash)) {
         page_item(page, "The commands differ in their arguments.");
     }
-    if (first.cure != CURE_NONE) {
-        page_item(page, "The first cure was: %s.", describe_remedy(&first).text);
+    if (first.fix != FIX_NONE) {
+        page_item(page, "The first fix was: %s.", describe_remedy(&first).text);
     }
     double total_s = profile_total_saving_s(&profiles[0].profile);
     if (total_s > first.saving_s) {
-        page_item(page, "All the sites' cures together were to save about %s.",
+        page_item(page, "All the sites' fixes together were to save about %s.",
                   format_seconds(total_s).text);
     }
     page_item(page, "Start-up and watching are left out, and each profile is only one run.");
@@ -97,7 +97,7 @@ void profile_comparison_json(Text *out, const Record profiles[2], const char *co
     json_put(out, json, "simulated", json_boolean(profiles->simulated));
     json_put(out, json, "a_s", json_number_or_null(profile_working_s(&profiles[0].profile)));
     json_put(out, json, "b_s", json_number_or_null(profile_working_s(&profiles[1].profile)));
-    json_put(out, json, "cure", json_text_or_null(cure_names[first.cure]));
+    json_put(out, json, "cure", json_text_or_null(fix_names[first.fix]));
     json_put(out, json, "predicted_saving_s", json_number_or_null(first.saving_s));
     json_put(out, json, "is_bound", json_boolean(first.is_bound));
     json_put(out, json, "predicted_total_s",

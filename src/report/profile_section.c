@@ -1,19 +1,19 @@
-// The report on another program: the answer, where the time went, the sites and their cures.
+// The report on another program: the answer, where the time went, the sites and their fixes.
 #include "report/sections.h"
 
-#include "record/profile_names.h"
 #include "report/migrations.h"
 #include "report/profile_words.h"
 #include "report/table.h"
+#include "results/profile_names.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { SCREEN_LINES = 30, ROWS_ON_A_SCREEN = 5, PLACE_IN_A_TABLE = 36, LONGEST_COMMAND = 60 };
+enum { SCREEN_LINES = 30, ROWS_ON_A_SCREEN = 5, PLACE_IN_A_TABLE = 36, MAX_COMMAND_LENGTH = 60 };
 
 static Label command_of(const Profile *profile) {
-    return label_of("%.*s%s", LONGEST_COMMAND, profile->command,
-                    strlen(profile->command) > LONGEST_COMMAND ? "..." : "");
+    return label_of("%.*s%s", MAX_COMMAND_LENGTH, profile->command,
+                    strlen(profile->command) > MAX_COMMAND_LENGTH ? "..." : "");
 }
 
 // Causes come from elsewhere, with or without a full stop.
@@ -37,13 +37,13 @@ static void put_answer(Page *page, const Record *record) {
     const Profile *profile = &record->profile;
     Remedy first = profile_remedy(profile, 0);
     Label working = format_seconds(profile_working_s(profile));
-    if (first.cure != CURE_NONE && isnan(first.saving_s)) {
+    if (first.fix != FIX_NONE && isnan(first.saving_s)) {
         page_paragraph(page, STRONG, "%s; the saving cannot be predicted.",
                        describe_remedy(&first).text);
-    } else if (first.cure != CURE_NONE) {
+    } else if (first.fix != FIX_NONE) {
         double total_s = profile_total_saving_s(profile);
         Label all = total_s > first.saving_s
-                        ? label_of(" The cures of all sites together save about %s.",
+                        ? label_of(" The fixes of all sites together save about %s.",
                                    format_seconds(total_s).text)
                         : (Label){""};
         page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_remedy(&first).text,
@@ -64,7 +64,7 @@ static void put_caveats(Page *page, const Record *record) {
     const Profile *profile = &record->profile;
     if (record->simulated) {
         page_item(page,
-                  "SIMULATED: a stand-in for CUDA ran this, so none of these times is a GPU's.");
+                  "SIMULATED: a simulator for CUDA ran this, so none of these times is a GPU's.");
     }
     if (record->partial) {
         page_item(page, "PARTIAL: a process ended abruptly, or its trace did not fit in TMPDIR.");
@@ -180,11 +180,11 @@ static void put_sites(Page *page, const Record *record, size_t most) {
     table_end(&managed);
 }
 
-static void put_cures(Page *page, const Profile *profile, size_t most) {
+static void put_fixes(Page *page, const Profile *profile, size_t most) {
     Remedy remedy;
-    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
+    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).fix != FIX_NONE; rank++) {
         if (rank == 0) {
-            put_heading(page, "Cures");
+            put_heading(page, "Fixes");
         }
         if (rank < most || !remedy.site) {
             Text recipe = {0};
@@ -206,7 +206,7 @@ static void put_body(Page *page, const Record *record, size_t most) {
         section_profile_timeline(page, record);
     }
     put_sites(page, record, most);
-    put_cures(page, &record->profile, most);
+    put_fixes(page, &record->profile, most);
 }
 
 static bool fits_a_screen(const Record *record, size_t most) {
@@ -232,7 +232,7 @@ void section_profile(Page *page, const Record *record) {
     } else {
         page_heading(page, 1, "%sProfile of %s", record->simulated ? "SIMULATED " : "",
                      command_of(&record->profile).text);
-        put_body(page, record, MOST_SITES);
+        put_body(page, record, MAX_SITES);
         if (record->device.name) {
             section_machine(page, record);
         }

@@ -51,8 +51,8 @@ static int shade_of(double busy) {
 static void draw_shaded_lane(Svg *svg, const Scale *scale, const Trace *trace, Lane lane) {
     static const char *const colours[LANE_COUNT] = {
         [UPLOAD] = "#4477AA", [KERNEL] = "#228833", [DOWNLOAD] = "#EE6677"};
-    size_t cells = min_size(MOST_COVERED_CELLS, (size_t)(scale->right - scale->left));
-    double busy[MOST_COVERED_CELLS + 1] = {0};
+    size_t cells = min_size(MAX_COVERED_CELLS, (size_t)(scale->right - scale->left));
+    double busy[MAX_COVERED_CELLS + 1] = {0};
     lane_cover(trace, lane, scale->length / (double)cells, cells, busy);
     for (size_t start = 0, end = 0; start < cells; start = end) {
         int shade = shade_of(busy[start]);

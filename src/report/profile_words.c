@@ -27,19 +27,19 @@ bool profile_is_empty(const Profile *profile) {
 Remedy profile_remedy(const Profile *profile, size_t rank) {
     for (size_t i = 0; i < profile->site_count; i++) {
         const Site *site = &profile->sites[i];
-        if (site->cure != CURE_NONE && rank-- == 0) {
-            return (Remedy){site->cure, site, site->saving_s, site->is_bound};
+        if (site->fix != FIX_NONE && rank-- == 0) {
+            return (Remedy){site->fix, site, site->saving_s, site->is_bound};
         }
     }
     return rank == 0 && profile->overlap_bound_s > 0
-               ? (Remedy){CURE_OVERLAP, NULL, profile->overlap_bound_s, true}
-               : (Remedy){CURE_NONE, NULL, NAN, false};
+               ? (Remedy){FIX_OVERLAP, NULL, profile->overlap_bound_s, true}
+               : (Remedy){FIX_NONE, NULL, NAN, false};
 }
 
 double profile_total_saving_s(const Profile *profile) {
     double total_s = NAN;
     Remedy remedy;
-    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).cure != CURE_NONE; rank++) {
+    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).fix != FIX_NONE; rank++) {
         if (!remedy.is_bound && !isnan(remedy.saving_s)) {
             total_s = fmax(total_s, 0) + remedy.saving_s;
         }
@@ -79,23 +79,23 @@ Label describe_remedy(const Remedy *remedy) {
     static const char *const calls[SITE_KIND_COUNT] = {"upload", "download", "allocation",
                                                        "pinning", "unified memory"};
     // What stands before and after the name of the site's calls.
-    static const char *const words[CURE_COUNT][2] = {
-        [CURE_PIN] = {"Pin the buffer of the ", ""},
-        [CURE_DROP_IN] = {"Use memstrat's copy for the ", ""},
-        [CURE_JOIN] = {"Join the small ", "s"},
-        [CURE_HOIST] = {"Move the ", ""},
-        [CURE_OVERLAP] = {"Overlap the kernels with the ", ""},
-        [CURE_PREFETCH] = {"Prefetch the ", " allocated"},
-        [CURE_READ_MOSTLY] = {"Mark as read-mostly the ", " allocated"},
-        [CURE_PREFERRED_LOCATION] = {"Give a preferred location to the ", " allocated"},
+    static const char *const words[FIX_COUNT][2] = {
+        [FIX_PIN] = {"Pin the buffer of the ", ""},
+        [FIX_DROP_IN] = {"Use memstrat's copy for the ", ""},
+        [FIX_JOIN] = {"Join the small ", "s"},
+        [FIX_HOIST] = {"Move the ", ""},
+        [FIX_OVERLAP] = {"Overlap the kernels with the ", ""},
+        [FIX_PREFETCH] = {"Prefetch the ", " allocated"},
+        [FIX_READ_MOSTLY] = {"Mark as read-mostly the ", " allocated"},
+        [FIX_PREFERRED_LOCATION] = {"Give a preferred location to the ", " allocated"},
     };
     const Site *site = remedy->site;
     if (!site) {
         return label_of("Overlap the copies with the kernels");
     }
-    return label_of("%s%s%s at %s%s", words[remedy->cure][0], calls[site->kind],
-                    words[remedy->cure][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text,
-                    remedy->cure == CURE_HOIST ? " out of its loop" : "");
+    return label_of("%s%s%s at %s%s", words[remedy->fix][0], calls[site->kind],
+                    words[remedy->fix][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text,
+                    remedy->fix == FIX_HOIST ? " out of its loop" : "");
 }
 
 Label describe_saving(const Remedy *remedy) {
@@ -117,7 +117,7 @@ static Dialect dialect_of(const Site *site) {
 }
 
 typedef struct {
-    Cure cure;
+    Fix fix;
     SiteKind kind;                    // Or ANY_KIND.
     const char *words[DIALECT_COUNT]; // That of C stands in for a missing one.
 } Recipe;
@@ -129,63 +129,63 @@ typedef struct {
 #define NOT_FOR_JAX "memstrat's copies take CuPy arrays and tensors, which DLPack shares with JAX."
 
 static const Recipe recipes[] = {
-    {CURE_PIN,
+    {FIX_PIN,
      SITE_DOWNLOAD,
      {PIN_IN_C, "Make out = torch.empty(..., pin_memory=True) once, and call out.copy_(g).",
       "Make out = cupyx.empty_pinned(...) once, and call g.get(out=out).", PIN_IN_JAX}},
-    {CURE_PIN,
+    {FIX_PIN,
      ANY_KIND,
      {PIN_IN_C, "Call x = x.pin_memory() once, or give the DataLoader pin_memory=True.",
       "Keep the data in one x = cupyx.empty_pinned(...), and call g.set(x).", PIN_IN_JAX}},
-    {CURE_DROP_IN,
+    {FIX_DROP_IN,
      SITE_DOWNLOAD,
      {"Call memstrat_download(host, device, bytes, stream) in place of cudaMemcpy.",
       "Call memstrat.to_host(g) in place of g.cpu().",
       "Call memstrat.to_host(g) in place of g.get().", NOT_FOR_JAX}},
-    {CURE_DROP_IN,
+    {FIX_DROP_IN,
      ANY_KIND,
      {"Call memstrat_upload(device, host, bytes, stream) in place of cudaMemcpy.",
       "Call memstrat.to_gpu(x, using=\"torch\") in place of x.cuda().",
       "Call memstrat.to_gpu(x) in place of cupy.asarray(x).", NOT_FOR_JAX}},
-    {CURE_JOIN,
+    {FIX_JOIN,
      SITE_DOWNLOAD,
      {"Gather the values in one array on the GPU, and fetch it with one cudaMemcpy.",
       "Keep the values on the GPU, and call torch.stack(values).cpu() once.",
       "Keep the values on the GPU, and call cupy.stack(values).get() once.",
       "Keep the values on the GPU, and call jax.device_get(jnp.stack(values)) once."}},
-    {CURE_JOIN,
+    {FIX_JOIN,
      ANY_KIND,
      {"Pack the pieces into one array, and send it with one cudaMemcpy.",
       "Call torch.stack(pieces).cuda() once, and index the result.",
       "Call cupy.asarray(numpy.stack(pieces)) once, and index the result.",
       "Call jax.device_put(numpy.stack(pieces)) once, and index the result."}},
-    {CURE_HOIST,
+    {FIX_HOIST,
      SITE_PIN,
      {"Call cudaMallocHost or cudaHostRegister once, and reuse the buffer.",
       "Make one torch.empty(..., pin_memory=True), and reuse it.",
       "Make one cupyx.empty_pinned(...), and reuse it.", "Keep the pinned array, and reuse it."}},
-    {CURE_HOIST,
+    {FIX_HOIST,
      ANY_KIND,
      {"Allocate once, before the loop, and reuse the buffer.",
       "Reuse the tensor, and do not call torch.cuda.empty_cache() in the loop.",
       "Reuse the array, leave the memory pool on, and do not call free_all_blocks() in the loop.",
       "Leave XLA_PYTHON_CLIENT_ALLOCATOR unset, so that JAX keeps its pool."}},
-    {CURE_OVERLAP,
+    {FIX_OVERLAP,
      ANY_KIND,
      {"That needs chunks that do not depend on each other; see memstrat code --strategy streams.",
       "If the batches do not depend on each other, use memstrat.map(model, x) or memstrat.batches.",
       "If the batches do not depend on each other, use memstrat.map(f, x) or memstrat.batches.",
       "Call jax.device_put on the next batch before you wait for this one's result."}},
-    {CURE_PREFETCH,
+    {FIX_PREFETCH,
      ANY_KIND,
      {"Call cudaMemPrefetchAsync before it is used; see memstrat code --strategy managed.",
       [IN_CUPY] = "Call cupy.cuda.runtime.memPrefetchAsync before it is used."}},
-    {CURE_READ_MOSTLY,
+    {FIX_READ_MOSTLY,
      ANY_KIND,
      {"If it is seldom written, call cudaMemAdvise with cudaMemAdviseSetReadMostly.",
       [IN_CUPY] = "If it is seldom written, call cupy.cuda.runtime.memAdvise with "
                   "cudaMemAdviseSetReadMostly."}},
-    {CURE_PREFERRED_LOCATION,
+    {FIX_PREFERRED_LOCATION,
      ANY_KIND,
      {"Call cudaMemAdvise with cudaMemAdviseSetPreferredLocation and cudaMemAdviseSetAccessedBy.",
       [IN_CUPY] = "Call cupy.cuda.runtime.memAdvise with cudaMemAdviseSetPreferredLocation."}},
@@ -207,7 +207,7 @@ void say_recipe(Text *out, const Profile *profile, const Remedy *remedy) {
     dialect = in_python && dialect == IN_C ? python_dialect(profile) : dialect;
     for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
         const char *const *words = recipe->words;
-        if (recipe->cure != remedy->cure ||
+        if (recipe->fix != remedy->fix ||
             (recipe->kind != ANY_KIND && (!site || recipe->kind != site->kind))) {
             continue;
         }

@@ -3,19 +3,19 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "record/record.h"
+#include "results/record.h"
 
-// One cure, of a site or of the whole program.
+// One fix, of a site or of the whole program.
 typedef struct {
-    Cure cure;        // CURE_NONE if there is no such cure.
+    Fix fix;          // FIX_NONE if there is no such fix.
     const Site *site; // NULL for overlap.
     double saving_s;
     bool is_bound;
 } Remedy;
 
-// The cures in the order in which they are named: those of the sites, and then overlap.
+// The fixes in the order in which they are named: those of the sites, and then overlap.
 Remedy profile_remedy(const Profile *profile, size_t rank);
-// Of all the cures whose saving is not a mere bound; NaN if there are none.
+// Of all the fixes whose saving is not a mere bound; NaN if there are none.
 double profile_total_saving_s(const Profile *profile);
 // Whether nothing at all was seen of the program.
 bool profile_is_empty(const Profile *profile);

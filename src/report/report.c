@@ -1,13 +1,13 @@
 #include "report/report.h"
 
-#include "analysis/metrics.h"
 #include "report/advice_words.h"
 #include "report/describe.h"
 #include "report/sections.h"
 #include "report/table.h"
+#include "results/metrics.h"
 
 // Beyond this many cases, a page with a section for each is too large to be of use.
-enum { MOST_DETAILED_CASES = 100 };
+enum { MAX_DETAILED_CASES = 100 };
 
 static void put_title(Page *page, const Record *record) {
     Label what = record->case_count == 1 ? describe_case(&record->cases[0])
@@ -19,7 +19,7 @@ static void put_title(Page *page, const Record *record) {
                  pipeline_name(record), device_name(record), which.text, what.text);
     if (record->simulated) {
         page_paragraph(page, ALARM,
-                       "SIMULATED: a stand-in for CUDA ran this on the CPU. It checks logic; none "
+                       "SIMULATED: a simulator for CUDA ran this on the CPU. It checks logic; none "
                        "of these times is a GPU's.");
     }
     if (record->partial) {
@@ -88,7 +88,7 @@ static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
         return;
     }
     section_sweep(page, record, sweep);
-    bool detailed = page->kind == HTML_PAGE && record->case_count <= MOST_DETAILED_CASES;
+    bool detailed = page->kind == HTML_PAGE && record->case_count <= MAX_DETAILED_CASES;
     if (detailed && record->case_count > 0) {
         page_heading(page, 2, "Each case");
     }

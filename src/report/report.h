@@ -1,9 +1,9 @@
 // Everything that memstrat shows, as functions of records. No CUDA.
 #pragma once
 
-#include "analysis/comparison.h"
-#include "analysis/fleet.h"
 #include "report/page.h"
+#include "results/comparison.h"
+#include "results/fleet.h"
 
 // The whole document: tables, timelines and advice, and in HTML the charts.
 void report_records(Page *page, const Record *records, size_t count);

@@ -1,10 +1,10 @@
 // The parts that report_records puts together.
 #pragma once
 
-#include "analysis/series.h"
 #include "base/format.h"
-#include "record/record.h"
 #include "report/page.h"
+#include "results/record.h"
+#include "results/series.h"
 
 // A case's chart needs to know its record too.
 typedef struct {
@@ -39,7 +39,7 @@ Label point_label(const Series *series, size_t index);
 // The time axis that all traces of a case share; 0 if it has none.
 double timeline_length(const Case *one);
 extern const char *const gap_words[];
-enum { MOST_COVERED_CELLS = 760 };
+enum { MAX_COVERED_CELLS = 760 };
 // Adds how much of each cell's time the lane was busy to `busy`, which has one place more.
 void lane_cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy);
 // The lanes as text, for the terminal and Markdown.

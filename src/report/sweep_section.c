@@ -1,15 +1,15 @@
 // Many cases: a table for each series, and who wins each range of it.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
 #include "report/advice_words.h"
 #include "report/charts.h"
 #include "report/describe.h"
 #include "report/table.h"
+#include "results/metrics.h"
 
 #include <string.h>
 
-enum { MOST_CHARTED_SERIES = 40, MOST_COLUMNS = 7 };
+enum { MAX_CHARTED_SERIES = 40, MAX_SWEEP_COLUMNS = 7 };
 
 Label point_label(const Series *series, size_t index) {
     const Case *one = series->cases[index];
@@ -51,11 +51,11 @@ static void put_medians(Page *page, const Series *series) {
     Roster all = series_attempts(series);
     Roster part = {0};
     for (size_t first = 0, end = 0; first < all.count; first = end) {
-        while (end < all.count && end - first < MOST_COLUMNS &&
+        while (end < all.count && end - first < MAX_SWEEP_COLUMNS &&
                strategy_group(all.names[end]) == strategy_group(all.names[first])) {
             end++;
         }
-        if (part.count + end - first > MOST_COLUMNS) {
+        if (part.count + end - first > MAX_SWEEP_COLUMNS) {
             put_columns(page, series, part);
             part.count = 0;
         }
@@ -169,7 +169,7 @@ void section_sweep(Page *page, const Record *record, const Sweep *sweep) {
         Label variant = series->by_size ? describe_variant(series->cases[0])
                                         : describe_size(&series->cases[0]->workload);
         page_heading(page, 2, "Medians%s%s", variant.text[0] ? ": " : "", variant.text);
-        if (series->by_size && series->count > 1 && number <= MOST_CHARTED_SERIES) {
+        if (series->by_size && series->count > 1 && number <= MAX_CHARTED_SERIES) {
             page_chart(page, label_of("throughput-%zu", number).text, draw_throughput, &view);
         }
         put_medians(page, series);

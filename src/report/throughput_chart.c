@@ -1,9 +1,9 @@
 // Throughput against size for one series, on logarithmic axes.
 #include "report/charts.h"
 
-#include "analysis/metrics.h"
-#include "model/strategies.h"
+#include "base/strategies.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <math.h>
 

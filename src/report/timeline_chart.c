@@ -1,6 +1,6 @@
 #include "report/charts.h"
 
-#include "analysis/overlap.h"
+#include "results/overlap.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 26, LANE_HEIGHT = 20, SPACE_BELOW = 8 };
 
 // In a lane with more spans than this, those too close to tell apart are drawn as one.
-enum { MOST_SEPARATE_SPANS = 600 };
+enum { MAX_SEPARATE_SPANS = 600 };
 
 // Tol's set for colour-blind readers. The driver's migrations belong to no chunk.
 static const char *const chunk_colours[] = {"#4477AA", "#EE6677", "#228833",
@@ -61,7 +61,7 @@ static void draw_lane(Svg *svg, const Drawing *drawing, Lane lane) {
         bool same = drawing->chunks[i] == chunk &&
                     (close || (lane == DOWNLOAD && drawing->chunk_count > 1 && chunk != NO_CHUNK));
         if (open && span->start_s >= pending.start_s &&
-            (same || (close && drawn > MOST_SEPARATE_SPANS))) {
+            (same || (close && drawn > MAX_SEPARATE_SPANS))) {
             pending.end_s = fmax(pending.end_s, span->end_s);
             pending.bytes += span->bytes;
             continue;

@@ -1,11 +1,11 @@
 // The traces of a case, and what they say about overlap.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
-#include "analysis/overlap.h"
 #include "report/charts.h"
 #include "report/migrations.h"
 #include "report/table.h"
+#include "results/metrics.h"
+#include "results/overlap.h"
 
 #include <math.h>
 

@@ -2,9 +2,9 @@
 // whom.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
 #include "report/describe.h"
 #include "report/table.h"
+#include "results/metrics.h"
 
 #include <math.h>
 

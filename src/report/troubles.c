@@ -1,12 +1,12 @@
 // What was skipped or went wrong, and why; and what about the machine deserves a warning.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <string.h>
 
-enum { MOST_TROUBLES = 40 };
+enum { MAX_TROUBLES = 40 };
 
 typedef struct {
     Roster who;
@@ -18,7 +18,7 @@ typedef struct {
 } Trouble;
 
 typedef struct {
-    Trouble items[MOST_TROUBLES];
+    Trouble items[MAX_TROUBLES];
     size_t count;
     size_t unlisted;
 } Troubles;
@@ -35,7 +35,7 @@ static void note(Troubles *troubles, const Case *one, const char *who, Status st
             return;
         }
     }
-    if (troubles->count < MOST_TROUBLES) {
+    if (troubles->count < MAX_TROUBLES) {
         troubles->items[troubles->count++] = (Trouble){{{who}, 1}, status, reason, one, one, 1};
     } else {
         troubles->unlisted++;

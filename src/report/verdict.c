@@ -1,9 +1,9 @@
 // The sentences that sum up a record.
 #include "report/sections.h"
 
-#include "analysis/metrics.h"
-#include "model/strategies.h"
+#include "base/strategies.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>

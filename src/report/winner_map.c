@@ -1,17 +1,17 @@
 // A grid of winners: sizes across, and work and the other variations down.
 #include "report/charts.h"
 
-#include "analysis/metrics.h"
 #include "report/advice_words.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SIZES = 64, MOST_CELLS = 2000, CELL_HEIGHT = 24, LABEL_HEIGHT = 18 };
+enum { MAX_SIZES = 64, MAX_CELLS = 2000, CELL_HEIGHT = 24, LABEL_HEIGHT = 18 };
 
 typedef struct {
-    size_t sizes[MOST_SIZES]; // Ascending, in bytes.
+    size_t sizes[MAX_SIZES]; // Ascending, in bytes.
     size_t count;
 } Columns;
 
@@ -31,7 +31,7 @@ static bool find_columns(const Sweep *sweep, Columns *columns) {
         if (index < columns->count && columns->sizes[index] == size) {
             continue;
         }
-        if (columns->count == MOST_SIZES) {
+        if (columns->count == MAX_SIZES) {
             return false;
         }
         memmove(&columns->sizes[index + 1], &columns->sizes[index],
@@ -43,7 +43,7 @@ static bool find_columns(const Sweep *sweep, Columns *columns) {
 
 bool winner_map_fits(const Sweep *sweep) {
     Columns columns;
-    return sweep->count <= MOST_CELLS && find_columns(sweep, &columns);
+    return sweep->count <= MAX_CELLS && find_columns(sweep, &columns);
 }
 
 // False if a mark had to be cut down to "!".

@@ -1,6 +1,6 @@
 #include "streams/proposals.h"
 
-#include "model/thresholds.h"
+#include "base/thresholds.h"
 #include "streams/cuts.h"
 #include "streams/route.h"
 

@@ -1,7 +1,7 @@
-// streams-registered: cudaHostRegister pins the caller's malloc buffers where they are, and from
+// streams-registered: cudaHostRegister pins the caller's pageable buffers where they are, and from
 // then on this is `streams`. Pinning takes several runs' time, so it pays only for buffers that are
 // used again.
-#include "gpu/pins.h"
+#include "platform/pins.h"
 #include "streams/proposals.h"
 #include "streams/ring.h"
 #include "streams/streams.h"
@@ -76,7 +76,7 @@ static void destroy(Instance *self, Error *error) {
 const Strategy streams_registered_strategy = {
     .id = STRATEGY_STREAMS_REGISTERED,
     .state_size = sizeof(Registered),
-    .allocate = allocate_malloc,
+    .allocate = allocate_pageable,
     .check = check,
     .fit = streams_fit,
     .needs = streams_needs,

@@ -1,6 +1,6 @@
 #include "streams/route.h"
 
-#include "gpu/copies.h"
+#include "platform/copies.h"
 
 bool route_check(const Job *job, Error *error) {
     const Tuning *asked = &job->settings.tuning;

@@ -1,9 +1,9 @@
-// streams-staged: the data stays in malloc memory, and host threads pass it through a small ring of
-// pinned slots. engine/conveyor.c moves the chunks; this file says what each one is.
+// streams-staged: the data stays in pageable memory, and host threads pass it through a small ring
+// of pinned slots. staging/ring.c moves the chunks; this file says what each one is.
 //
 // Large slots suit the link. On a crowded host they would all be held up by threads that have lost
 // their cores, so there the same ring is cut into many small ones.
-#include "engine/conveyor.h"
+#include "staging/ring.h"
 #include "streams/route.h"
 #include "streams/staged_layout.h"
 #include "streams/staged_whole.h"
@@ -22,7 +22,7 @@ typedef struct {
     Slots large;
     Slots small; // None if the large ones are small already, or hold the whole job.
     bool crowded;
-    Conveyor conveyor;
+    StagingRing ring;
 } Staged;
 
 // A part of an execution, in slots of one size.
@@ -50,9 +50,9 @@ static bool expect_chunks(Instance *self, Slots slots, Error *error) {
 static Slots small_slots(const Instance *self, Slots large) {
     size_t ring = large.count * large.bytes;
     size_t elements =
-        staged_slot_elements(&self->job, max_size(SMALLEST_CUT_SLOT, ring / MOST_SLOTS));
+        staged_slot_elements(&self->job, max_size(SMALLEST_CUT_SLOT, ring / MAX_SLOTS));
     size_t bytes = packed_bytes(self->job.shape, elements);
-    size_t count = min_size(MOST_SLOTS, ring / bytes);
+    size_t count = min_size(MAX_SLOTS, ring / bytes);
     bool gains = count > large.count && self->tuning.chunks > large.count;
     return (Slots){elements, bytes, gains ? count : 0};
 }
@@ -68,7 +68,7 @@ static bool create(Instance *self, Error *error) {
     state->large =
         (Slots){staged_slot_elements(job, tuning->slot), tuning->slot, staged_pinned_slots(tuning)};
     state->small = small_slots(self, state->large);
-    workers_prepare(tuning->threads);
+    pool_prepare(tuning->threads);
     return pinned_allocate(&state->pinned, state->large.count * tuning->slot, job->gpu,
                            job->threads, error) &&
            mapped_address(job->gpu, state->pinned.data, &state->mapped, error) &&
@@ -76,8 +76,8 @@ static bool create(Instance *self, Error *error) {
            queues_create(&self->queues, job, tuning->streams, tuning->streams, true, error) &&
            expect_chunks(self, state->large, error) &&
            (state->small.count == 0 || expect_chunks(self, state->small, error)) &&
-           conveyor_create(&state->conveyor, job->gpu,
-                           max_size(state->large.count, state->small.count), error);
+           staging_ring_create(&state->ring, job->gpu,
+                               max_size(state->large.count, state->small.count), error);
 }
 
 static Arrays data_of(const Pass *pass, size_t chunk) {
@@ -137,7 +137,7 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
     // On such a device the host must not touch managed memory while any kernel runs.
     bool in_turn =
         (execution->kinds & 1U << MANAGED_MEMORY) && !job->gpu->facts.concurrent_managed_access;
-    Haul haul = {
+    Transfer transfer = {
         .loads = loads,
         .unloads = unloads,
         .send = send,
@@ -146,9 +146,9 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
         .slots = in_turn ? 1 : pass.slots.count,
         .threads = threads,
         .least_pieces = small ? 1 : threads,
-        .piece_bytes = (small || bytes > STAGED_LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE
-                                                                                   : LARGEST_PIECE,
-        .unloads_past_cache = bytes > STAGED_SHORT_JOB,
+        .piece_bytes =
+            (small || bytes > STAGED_LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE : MAX_PIECE,
+        .unloads_non_temporal = bytes > STAGED_SHORT_JOB,
         // A worker's first call of CUDA is slow enough to show in a short job.
         .cuda_only_on_caller = job->pipeline->launches_from_caller || bytes <= STAGED_SHORT_JOB,
         // A change in the middle would bring counts that the pipeline's hook has not seen.
@@ -156,12 +156,12 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
             !small && state->small.count > 0 && threads > 1 && !job->pipeline->open_range,
         .outputs = execution->kinds & 1U << MANAGED_MEMORY ? NULL : &outputs,
     };
-    if (!conveyor_run(&state->conveyor, &haul, error)) {
+    if (!staging_ring_run(&state->ring, &transfer, error)) {
         return false;
     }
-    Share last = staged_chunk(&pass.cuts, conveyor_chunks_done(&state->conveyor) - 1);
+    Share last = staged_chunk(&pass.cuts, staging_ring_chunks_done(&state->ring) - 1);
     *done += last.first + last.count;
-    state->crowded = conveyor_was_crowded(&state->conveyor);
+    state->crowded = staging_ring_was_crowded(&state->ring);
     return true;
 }
 
@@ -196,7 +196,7 @@ static void destroy(Instance *self, Error *error) {
         return;
     }
     Staged *state = state_of(self);
-    conveyor_destroy(&state->conveyor, error);
+    staging_ring_destroy(&state->ring, error);
     buffer_free(&state->device, error);
     buffer_free(&state->pinned, error);
 }
@@ -207,7 +207,7 @@ const Strategy streams_staged_strategy = {
         Staged cut;
         Whole whole;
     }),
-    .allocate = allocate_malloc,
+    .allocate = allocate_pageable,
     .takes_any_memory = true,
     .check = route_check,
     .fit = staged_fit,

@@ -1,6 +1,6 @@
 #include "streams/staged_layout.h"
 
-#include "engine/stager.h"
+#include "staging/bounce_buffers.h"
 #include "streams/route.h"
 
 bool staged_takes_whole(const Job *job) {
@@ -28,7 +28,7 @@ size_t staged_slot_elements(const Job *job, size_t slot_bytes) {
     size_t elements = job->workload.elements;
     size_t capacity =
         max_size(packed_capacity(job->shape, slot_bytes),
-                 round_up(divide_up(elements, MOST_STAGED_CHUNKS), job->shape->multiple));
+                 round_up(divide_up(elements, MAX_STAGED_CHUNKS), job->shape->multiple));
     size_t granule = job_granule(job, capacity, 1);
     return capacity >= elements ? elements : capacity / granule * granule;
 }
@@ -44,7 +44,7 @@ size_t staged_device_bytes(const Tuning *tuning) {
 Needs staged_needs(const Job *job, const Tuning *tuning) {
     if (staged_takes_whole(job)) {
         return (Needs){job_bytes(job) + queues_device_bytes(job, 1),
-                       stager_bytes_for(job_bytes(job))};
+                       bounce_bytes_for(job_bytes(job))};
     }
     return (Needs){staged_device_bytes(tuning) + queues_device_bytes(job, tuning->streams),
                    staged_pinned_slots(tuning) * tuning->slot};
@@ -52,7 +52,7 @@ Needs staged_needs(const Job *job, const Tuning *tuning) {
 
 static size_t usual_feeders(const Job *job) {
     size_t asked = job->settings.tuning.threads;
-    return asked ? min_size(asked, MOST_FEEDERS)
+    return asked ? min_size(asked, MAX_FEEDERS)
                  : min_size(min_size(job->threads, DEFAULT_FEEDERS),
                             divide_up(job_bytes(job), WORTH_A_FEEDER));
 }
@@ -74,14 +74,14 @@ static Tuning laid_out(const Job *job, Tuning tuning) {
     tuning.slot = packed_bytes(job->shape, slot_elements);
     tuning.chunks = staged_cuts(job, slot_elements, job->workload.elements).chunks;
     tuning.streams = min_size(min_size(tuning.streams, tuning.chunks),
-                              max_size(1, LARGEST_RING / SLOTS_A_STREAM / tuning.slot));
+                              max_size(1, MAX_RING / SLOTS_A_STREAM / tuning.slot));
     return tuning;
 }
 
 // Where device memory is short, slots shrink to SMALLEST_SLOT, then streams go, then slots shrink.
 Tuning staged_fit(const Job *job, Tuning tuning) {
     const Tuning *asked = &job->settings.tuning;
-    tuning.threads = tuning.threads ? min_size(tuning.threads, MOST_FEEDERS) : usual_feeders(job);
+    tuning.threads = tuning.threads ? min_size(tuning.threads, MAX_FEEDERS) : usual_feeders(job);
     if (staged_takes_whole(job)) {
         return (Tuning){.copies = BY_ENGINE,
                         .direct = DIRECT_NONE,

@@ -1,8 +1,8 @@
 // How streams-staged cuts a job, what its ring needs, and which tunings are worth a trial.
 #pragma once
 
+#include "base/thresholds.h"
 #include "engine/choice.h"
-#include "model/thresholds.h"
 
 // Whether the kernel needs all its data on the GPU at once.
 bool staged_takes_whole(const Job *job);

@@ -4,7 +4,7 @@ bool whole_create(Instance *self, Error *error) {
     const Job *job = &self->job;
     Whole *state = self->state;
     return arrays_allocate(&state->device, job, CUT, allocate_device, error) &&
-           stager_create(&state->stager, job->gpu, self->tuning.threads, job_bytes(job), error) &&
+           bounce_create(&state->bounce, job->gpu, self->tuning.threads, job_bytes(job), error) &&
            queues_create(&self->queues, job, 1, 1, true, error) &&
            queue_expect(&self->queues, 0, job->workload.elements, error);
 }
@@ -12,7 +12,7 @@ bool whole_create(Instance *self, Error *error) {
 static bool copy(Instance *self, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
                  Error *error) {
     Copies copies = arrays_copies(to, from, roles);
-    return stager_copy(&((Whole *)self->state)->stager, &copies,
+    return bounce_copy(&((Whole *)self->state)->bounce, &copies,
                        to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
                        self->queues.streams[0], job_threads_now(&self->job, self->tuning.threads),
                        error);
@@ -35,6 +35,6 @@ bool whole_execute(Instance *self, const Execution *execution, Error *error) {
 
 void whole_destroy(Instance *self, Error *error) {
     Whole *state = self->state;
-    stager_destroy(&state->stager, error);
+    bounce_destroy(&state->bounce, error);
     arrays_free(&state->device, error);
 }

@@ -2,13 +2,13 @@
 // kernel, but the copies around it run at the speed of the link.
 #pragma once
 
-#include "engine/stager.h"
 #include "engine/strategy.h"
+#include "staging/bounce_buffers.h"
 
 // The instance's state.
 typedef struct {
     OwnedArrays device;
-    Stager stager;
+    BounceBuffers bounce;
 } Whole;
 
 bool whole_create(Instance *self, Error *error);

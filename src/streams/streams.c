@@ -5,8 +5,8 @@
 // the GPU. cuts.c says where to cut, and route.c how a chunk travels.
 #include "streams/streams.h"
 
-#include "gpu/copies.h"
-#include "gpu/graph.h"
+#include "platform/copies.h"
+#include "platform/graph.h"
 #include "streams/cuts.h"
 #include "streams/proposals.h"
 #include "streams/ring.h"

@@ -1,6 +1,6 @@
 // What sweeps, advice and `code` make of results that were wrong, failed or are missing.
-#include "analysis/summary.h"
 #include "base/format.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/shell.h"
 

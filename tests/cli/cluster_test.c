@@ -1,6 +1,6 @@
-// Several GPUs, ranks and fleets, on the stand-in. tests/launcher_check.sh uses real launchers.
-#include "analysis/summary.h"
+// Several GPUs, ranks and fleets, on the simulator. tests/launcher_check.sh uses real launchers.
 #include "base/format.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/shell.h"
 

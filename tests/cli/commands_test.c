@@ -1,4 +1,4 @@
-// Each command, run as a user runs it, on the stand-in.
+// Each command, run as a user runs it, on the simulator.
 #include "support/made_up.h"
 #include "support/shell.h"
 
@@ -48,7 +48,7 @@ Test(commands, the_whole_command_line_works_on_odd_machines) {
     }
 }
 
-Test(commands, without_a_usable_gpu_it_names_the_cause_and_the_cure) {
+Test(commands, without_a_usable_gpu_it_names_the_cause_and_the_fix) {
     static const char *const cases[][2] = {
         {"none", "no CUDA device; check nvidia-smi"},
         {"no-driver", "no NVIDIA driver is installed; install"},
@@ -273,7 +273,7 @@ Test(commands, code_prints_each_program_and_fills_in_a_measured_tuning) {
                     "no verified result of explicit");
 }
 
-Test(commands, the_standalone_programs_verify_on_the_stand_in) {
+Test(commands, the_standalone_programs_verify_on_the_simulator) {
     Printed run = shell(0, "set -e; for p in \"$BUILD\"/standalone-*; do for n in 1 1100003; do "
                            "MEMSTRAT_SIM_DEVICE=hmm $p $n; done; ! $p 12x 2>&-; done");
     cr_assert_eq(occurrences(run.out, "elements verified"), MEMSTRAT_MANAGED ? 20 : 12);

@@ -14,7 +14,7 @@ static const char *report_of(const char *machine, const char *arguments) {
 #define STATUS_OF(index) text_at("r.json", "cases.0.results." #index ".status")
 #define REASON_OF(index) text_at("r.json", "cases.0.results." #index ".reason")
 
-// numba/numba#5130, torch/cutorch#216. The stand-in refuses pageable buffers and blocking streams.
+// numba/numba#5130, torch/cutorch#216. The simulator refuses pageable buffers and blocking streams.
 Test(field_reports, pinned_streams_overlap_and_one_stream_does_not) {
     assert_lacks(report_of("", "timeline --size 1M --strategy streams --chunks 8 --streams 4"),
                  "| 0% | 0% |");
@@ -99,7 +99,7 @@ Test(field_reports, cuda_12_and_13_both_prefetch_and_describe_the_device) {
     cr_assert_gt(json_number_value(json_at("r.json", "device.peak_bytes_per_s")), 0);
 }
 
-// NVIDIA/TileGym#118. The stand-in's L2 is 1 MiB.
+// NVIDIA/TileGym#118. The simulator's L2 is 1 MiB.
 Test(field_reports, a_kernel_figure_from_the_cache_is_flagged) {
     assert_contains(report_of("", "--size 256K --strategy explicit"), "fits in the L2 cache");
     assert_contains(report_of("", "--size 4M --strategy explicit"), "of the card's peak");

@@ -38,7 +38,7 @@ Test(files, the_format_1_fixtures_open_whole) {
 
 // These are from release 1.1, and never change either.
 Test(files, the_records_of_release_1_1_open_whole) {
-    static const char *const names[] = {"run", "frames", "solver", "timeline", "stand-in"};
+    static const char *const names[] = {"run", "frames", "solver", "timeline", "simulator"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         shell(0, "cp \"$SOURCE/tests/fixtures/release-1.1-%s.json\" old.json", names[i]);
         shell(0, "memstrat report old.json --json new.json --html new.html");

@@ -1,6 +1,6 @@
 // Who has a vote in a fleet, and what the median over a GPU's strategies must not hide.
-#include "analysis/summary.h"
 #include "base/format.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/shell.h"
 

@@ -56,7 +56,7 @@ Test(kernel_files, a_mistake_exits_2_with_its_place_before_a_gpu_is_looked_for) 
     shell(3, "CUDA_VISIBLE_DEVICES= memstrat --kernel k.cu");
 }
 
-Test(kernel_files, a_missing_or_too_new_compiler_gets_its_cure) {
+Test(kernel_files, a_missing_or_too_new_compiler_gets_its_fix) {
     assert_contains(shell(3, "MEMSTRAT_NVRTC=/no/such memstrat --kernel k.cu").err,
                     "set MEMSTRAT_NVRTC");
     assert_contains(shell(3, "MEMSTRAT_SIM_DEVICE=old-driver memstrat-sim --kernel k.cu").err,
@@ -83,7 +83,7 @@ Test(kernel_files, the_hash_follows_the_source_and_its_includes_but_not_how_it_w
     assert_lacks(shell(0, "memstrat advise --from a.json --kernel b/scale.cu").out, "Warning");
 }
 
-Test(kernel_files, a_doubtful_declaration_is_refused_with_its_cure) {
+Test(kernel_files, a_doubtful_declaration_is_refused_with_its_fix) {
     static const char *const cases[][2] = {
         {"--declare 'steps 1,000'", "write numbers without commas"},
         {"--declare 'grid 1,000' --declare 'block 1'", "a dimension cannot be '000'"},

@@ -1,4 +1,4 @@
-// memstrat profile from end to end, on the stand-in for the driver and CUPTI in watched/.
+// memstrat profile from end to end, on the simulator for the driver and CUPTI in watched/.
 #include "support/shell.h"
 
 #include <signal.h>
@@ -10,7 +10,7 @@ static void begin(void) {
     enter_scratch_folder();
     shell(0, "mkdir traces");
     setenv("TMPDIR", "traces", 1);
-    setenv("MEMSTRAT_CUPTI", BUILD_FOLDER "/libcupti-stand-in.so", 1);
+    setenv("MEMSTRAT_CUPTI", BUILD_FOLDER "/libcupti-simulator.so", 1);
     unsetenv("CUDA_INJECTION64_PATH");
     signal(SIGINT, SIG_DFL); // A shell starts its background jobs with it ignored.
 }
@@ -224,7 +224,7 @@ Test(profile_command, each_rank_saves_its_own) {
 Test(profile_command, a_simulated_trace_gets_no_real_rates) {
     shell(0, "CUDA_VISIBLE_DEVICES= memstrat profile --json p.json watched");
     cr_assert(json_is_true(json_at("p.json", "simulated")));
-    assert_contains(text_at("p.json", "profile.routes.error"), "stand-in");
+    assert_contains(text_at("p.json", "profile.routes.error"), "simulator");
 }
 
 Test(profile_command, a_burst_loses_nothing_and_tells_the_hosts_buffers_apart) {

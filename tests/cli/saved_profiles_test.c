@@ -7,8 +7,8 @@
 
 TestSuite(saved_profiles, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
-static Site sites[MOST_SITES];
-static Span spans[MOST_PROFILE_SPANS];
+static Site sites[MAX_SITES];
+static Span spans[MAX_PROFILE_SPANS];
 
 // Six seconds, of which two are start-up and watching, and two a pageable upload.
 static Record slow_uploads(void) {
@@ -21,9 +21,9 @@ static Record slow_uploads(void) {
                       .waiting_s = 0.5,
                       .gpu_s = 1.9,
                       .alone_s = 2,
-                      .cure = CURE_PIN,
+                      .fix = FIX_PIN,
                       .saving_s = 1.5};
-    for (size_t i = 0; i < MOST_PROFILE_SPANS; i++) {
+    for (size_t i = 0; i < MAX_PROFILE_SPANS; i++) {
         double start_s = 2 + 2e-4 * (double)i;
         spans[i] = (Span){(Lane)(i % LANE_COUNT), start_s, start_s + 1e-4, .stream = 1 + i % 7};
     }
@@ -75,7 +75,7 @@ Test(saved_profiles, the_answer_comes_first_and_the_file_reads_back_the_same) {
     cr_assert_eq(json_number_value(json_at("again.json", "profile.parts.start_up_s")), 1.75);
 }
 
-Test(saved_profiles, a_cure_is_in_the_words_of_the_library) {
+Test(saved_profiles, a_fix_is_in_the_words_of_the_library) {
     Record record = slow_uploads();
     sites[0].place.library = "torch";
     assert_contains(report(&record, ""), "pin_memory()");
@@ -89,9 +89,9 @@ Test(saved_profiles, a_cure_is_in_the_words_of_the_library) {
     assert_contains(report(&record, ""), "g.get(out=out)");
 }
 
-Test(saved_profiles, no_cure_is_good_news_only_if_all_was_seen_and_measured) {
+Test(saved_profiles, no_fix_is_good_news_only_if_all_was_seen_and_measured) {
     Record record = slow_uploads();
-    sites[0].cure = CURE_NONE;
+    sites[0].fix = FIX_NONE;
     assert_contains(report(&record, ""), "Nothing is worth changing in how");
     record.partial = true;
     assert_contains(report(&record, ""), "in the part that was seen");
@@ -110,7 +110,7 @@ Test(saved_profiles, unified_memory_shows_its_traffic_and_a_hint) {
                       .to_host_bytes = 2 * MIB,
                       .bounced_bytes = MIB,
                       .faults = 77,
-                      .cure = CURE_PREFETCH,
+                      .fix = FIX_PREFETCH,
                       .saving_s = NAN};
     const char *out = report(&record, "");
     assert_contains(out, "at app+0x1a; the saving cannot be predicted.");
@@ -122,15 +122,15 @@ Test(saved_profiles, the_worst_case_fits_a_screen_and_a_small_page_and_stays_tex
     Record record = slow_uploads();
     char name[2 * MAX_TEXT_BYTES] = "<i>\033[2J\xFF";
     memset(name + strlen(name), 'x', MAX_TEXT_BYTES);
-    for (size_t i = 0; i < MOST_SITES; i++) {
+    for (size_t i = 0; i < MAX_SITES; i++) {
         sites[i] = sites[0];
         sites[i].place.file = i % 2 ? name : "<i>\033[2J.cu";
         sites[i].kind = i % 2 ? SITE_MANAGED : SITE_DOWNLOAD;
     }
     Profile *profile = &record.profile;
     record.simulated = record.partial = profile->timeline_is_cut = true;
-    record.timeline.span_count = MOST_PROFILE_SPANS;
-    profile->site_count = MOST_SITES;
+    record.timeline.span_count = MAX_PROFILE_SPANS;
+    profile->site_count = MAX_SITES;
     profile->command = name;
     profile->dropped = 9;
     profile->overlap_bound_s = 1;
@@ -148,7 +148,7 @@ Test(saved_profiles, the_worst_case_fits_a_screen_and_a_small_page_and_stays_tex
     assert_lacks(file_text("p.md"), "<i>");
     assert_contains(file_text("charts/timeline.svg"), "A close-up");
     cr_assert_lt(strlen(file_text("charts/timeline.svg")), 250 * KIB);
-    cr_assert_eq(occurrences(file_text("t.json"), "\"X\""), MOST_PROFILE_SPANS + 1);
+    cr_assert_eq(occurrences(file_text("t.json"), "\"X\""), MAX_PROFILE_SPANS + 1);
 }
 
 Test(saved_profiles, the_real_saving_leaves_out_start_up_and_watching) {

@@ -1,6 +1,6 @@
 // Reports that leave out nothing which would change the reader's mind.
-#include "analysis/summary.h"
 #include "base/format.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/shell.h"
 
@@ -271,7 +271,7 @@ Test(true_reports, a_program_has_the_tuning_of_the_options_or_says_what_it_lacks
 }
 
 #define PROFILE                                                                                    \
-    "unset CUDA_INJECTION64_PATH; MEMSTRAT_CUPTI=\"$BUILD/libcupti-stand-in.so\" memstrat-sim "    \
+    "unset CUDA_INJECTION64_PATH; MEMSTRAT_CUPTI=\"$BUILD/libcupti-simulator.so\" memstrat-sim "   \
     "profile --json r.json --markdown r.md watched "
 
 Test(true_reports, a_profile_waits_for_late_migrations_and_calls_none_unknown) {

@@ -23,7 +23,7 @@ static void reckon(const char *expression) {
 }
 
 static void use(const Declarations *declarations) {
-    if (declarations->count > MOST_NAMED || declarations->count < declarations->function.count ||
+    if (declarations->count > MAX_NAMED || declarations->count < declarations->function.count ||
         declarations->width.scalar > declarations->function.count) {
         abort();
     }

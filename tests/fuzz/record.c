@@ -1,8 +1,8 @@
 // Files, through the reader and into every report.
-#include "analysis/summary.h"
-#include "record/json.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "results/json.h"
+#include "results/summary.h"
 
 #include <stdlib.h>
 #include <string.h>

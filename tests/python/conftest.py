@@ -1,4 +1,4 @@
-"""The `library` fixture: CuPy and PyTorch on a GPU, and a stand-in for CuPy without one."""
+"""The `library` fixture: CuPy and PyTorch on a GPU, and a simulator for CuPy without one."""
 
 import contextlib
 import ctypes
@@ -14,7 +14,7 @@ from memstrat import _core
 DELAY_CYCLES = 10_000_000  # Some milliseconds.
 IS_SIMULATED = hasattr(ctypes.CDLL(_core.__file__), "sim_counters")
 if IS_SIMULATED:
-    sys.path.insert(0, str(Path(__file__).parent / "stand_in"))
+    sys.path.insert(0, str(Path(__file__).parent / "simulated"))
 
 
 class CuPy:
@@ -48,7 +48,7 @@ class CuPy:
         return self.xp.cuda.get_current_stream().ptr
 
     def delay(self):
-        """Holds back what is queued next on the current stream. The stand-in always does."""
+        """Holds back what is queued next on the current stream. The simulator always does."""
         if not IS_SIMULATED:
             source = "long long end = clock64() + cycles; while (clock64() < end) {} y = 0;"
             spin = self.xp.ElementwiseKernel("int64 cycles", "int8 y", source, "spin")
@@ -74,7 +74,7 @@ class PyTorch:
 
     def __init__(self):
         if IS_SIMULATED:
-            pytest.skip("PyTorch has no stand-in")
+            pytest.skip("PyTorch has no simulator")
         self.xp = pytest.importorskip("torch")
         self.out_of_memory = self.xp.cuda.OutOfMemoryError
 
@@ -138,9 +138,9 @@ def stream(request, library):
 
 @pytest.fixture
 def counters():
-    """Gives what the stand-in for CUDA has counted so far."""
+    """Gives what the simulator for CUDA has counted so far."""
     if not IS_SIMULATED:
-        pytest.skip("only the stand-in counts")
+        pytest.skip("only the simulator counts")
     return CuPy().xp.cuda.runtime.sim_counters
 
 

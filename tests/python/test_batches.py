@@ -88,7 +88,7 @@ def test_a_batch_does_not_land_under_work_on_memory_that_the_loop_freed(library,
 def test_each_batch_may_be_taken_and_used_on_another_stream(library, keep):
     """The libraries give a freed block back to the stream on which it was allocated."""
     x, streams = numbered(24, 100), [library.new_stream() for _ in range(3)]
-    for _ in range(50 if library.is_simulated else 1):  # The stand-in draws a new order each time.
+    for _ in range(50 if library.is_simulated else 1):  # The simulator draws a new order each time.
         batches, copies, kept = memstrat.batches(x, batch=2, using=library.name), [], []
         for i in range(12):
             with streams[i % 3]:

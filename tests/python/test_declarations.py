@@ -99,7 +99,7 @@ def test_a_maximum_is_no_sum():
     assert run(source, np.int32([1, 5, 3]), declare=["max best"]).tolist() == [5]
 
 
-# The stand-in runs one thread at a time, so it has no races.
+# The simulator runs one thread at a time, so it has no races.
 def test_a_sum_without_atomics_is_right_or_refused():
     source = "__device__ void element(const int &x, int *bins) { bins[x & 3] += 1; }"
     try:

@@ -107,7 +107,7 @@ def test_numpys_own_files_are_read_as_it_reads_them_or_refused(command):
     assert "win64python2.npy" in read
 
 
-def test_a_file_that_does_not_fit_gets_the_cause_and_the_cure(command):
+def test_a_file_that_does_not_fit_gets_the_cause_and_the_fix(command):
     def refusal(words="", **arrays):
         return command(2, NEGATE, f"--input x=x.npy {words}", **arrays)
 

@@ -1,4 +1,4 @@
-"""Plans, on the stand-in in CI and on a GPU where the wheel is installed."""
+"""Plans, on the simulator in CI and on a GPU where the wheel is installed."""
 
 import array
 import gc

@@ -1,4 +1,4 @@
-"""The README's three steps, word for word on a GPU, and smaller on the stand-in."""
+"""The README's three steps, word for word on a GPU, and smaller on the simulator."""
 
 import json
 import re

@@ -189,7 +189,7 @@ def test_flat_arrays_and_axes_of_one_agree(add, shapes):
     assert add(a, b, out=c).ravel().tolist() == list(range(0, 2 * N, 2))
 
 
-def test_an_output_that_is_an_input_names_the_cure(add):
+def test_an_output_that_is_an_input_names_the_fix(add):
     a, b = np.ones((2, N), np.int32)
     with pytest.raises(memstrat.UsageError, match="c overlaps a.*only in out="):
         add(a, b, out=a)

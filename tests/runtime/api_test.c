@@ -2,7 +2,7 @@
 #include "memstrat/memstrat.h"
 
 #include "base/common.h"
-#include "host/process.h"
+#include "platform/process.h"
 #include "sim/sim.h"
 #include "support/text_checks.h"
 
@@ -224,7 +224,7 @@ Test(api, the_command_line_refuses_what_only_vector_add_has) {
     close_outputs();
     char buffer[32768];
     assert_lacks(printed(cr_get_redirected_stdout(), buffer, sizeof buffer), "--work");
-    assert_contains(buffer, "averaging on stand-in (discrete): 8 KiB\n");
+    assert_contains(buffer, "averaging on simulator (discrete): 8 KiB\n");
     assert_contains(printed(cr_get_redirected_stderr(), buffer, sizeof buffer),
                     "mine: --touch belongs");
 }

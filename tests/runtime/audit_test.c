@@ -1,4 +1,4 @@
-// A plan's checks on C pipelines, with faults and costs that only the stand-in can show.
+// A plan's checks on C pipelines, with faults and costs that only the simulator can show.
 #include "sim/sim.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"

@@ -1,6 +1,6 @@
-// What the planner chooses, by the stand-in's made-up clock.
+// What the planner chooses, by the simulator's made-up clock.
 #include "engine/trials.h"
-#include "runtime/planner.h"
+#include "plan/planner.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
@@ -49,7 +49,7 @@ static Job job_of(size_t elements, bool host_function) {
 
 static void begin(void) {
     unsetenv("MEMSTRAT_LOG");
-    guarded_open(&data, &vector_add_pipeline, 1, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, 1, PAGEABLE_MEMORY, 0);
 }
 
 static void finish(void) {
@@ -77,7 +77,7 @@ static Choice auto_choice(Job job, IntendedUse use) {
                          choice_label(&chosen).text);                                              \
     } while (0)
 
-static const IntendedUse on_malloc = {MALLOC_MEMORY};
+static const IntendedUse on_malloc = {PAGEABLE_MEMORY};
 static const IntendedUse on_pinned = {PINNED_MEMORY};
 
 Test(planner, the_guess_follows_size_memory_and_runs_and_launches_nothing) {
@@ -89,9 +89,9 @@ Test(planner, the_guess_follows_size_memory_and_runs_and_launches_nothing) {
         const char *strategy;
     } cases[] = {
         {1000, {PINNED_MEMORY, .quick = true}, "cpu"},
-        {MIB, {MALLOC_MEMORY, .quick = true, .may_pin = true}, "streams-staged"},
-        {COUNT, {MALLOC_MEMORY, .runs = 1}, "explicit"},
-        {16 * MIB, {MALLOC_MEMORY, .runs = 2}, "streams-staged"},
+        {MIB, {PAGEABLE_MEMORY, .quick = true, .may_pin = true}, "streams-staged"},
+        {COUNT, {PAGEABLE_MEMORY, .runs = 1}, "explicit"},
+        {16 * MIB, {PAGEABLE_MEMORY, .runs = 2}, "streams-staged"},
         {MIB, {PINNED_MEMORY, .quick = true}, "zero-copy"},
         {16 * MIB, {PINNED_MEMORY, .quick = true}, "streams"},
         {MIB, {MANAGED_MEMORY, .quick = true}, small_managed},
@@ -157,7 +157,7 @@ Test(planner, a_cpu_and_a_gpu_of_like_pace_share_the_work) {
 Test(planner, it_pins_in_place_only_when_allowed_and_never_takes_system) {
     guarded_close(&data);
     sim_configure((SimConfig){.device = "hmm", .pageable_rate = 2});
-    guarded_open(&data, &vector_add_pipeline, 1, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, 1, PAGEABLE_MEMORY, 0);
     assert_chooses(job_of(COUNT, false), on_malloc, "streams-staged");
     assert_chooses(job_of(COUNT, false), ((IntendedUse){.may_pin = true}), "streams-registered");
 }
@@ -245,7 +245,7 @@ static size_t winner_of(Script written, double budget_s) {
     Trials trials;
     Choice winner;
     Error error = {0};
-    cr_assert(trials_open(&trials, &job, allocate_malloc, NULL, &error));
+    cr_assert(trials_open(&trials, &job, allocate_pageable, NULL, &error));
     bool ok = trials_pick(&trials, &list, budget_s, &winner, &(double){0}, &error);
     trials_close(&trials, &error);
     return ok ? winner.tuning.chunks : 0;

@@ -8,14 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LIVE = 20000 };
+enum { MAX_LIVE = 20000 };
 
 static struct {
     pthread_mutex_t lock;
     bool watching;
     size_t made;
     size_t doomed;
-    void *live[MOST_LIVE];
+    void *live[MAX_LIVE];
     size_t live_count;
 } heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -36,7 +36,7 @@ static bool is_doomed(void) {
 
 static void *remember(void *memory) {
     pthread_mutex_lock(&heap.lock);
-    if (heap.watching && memory && heap.live_count < MOST_LIVE) {
+    if (heap.watching && memory && heap.live_count < MAX_LIVE) {
         heap.live[heap.live_count++] = memory;
     }
     pthread_mutex_unlock(&heap.lock);
@@ -163,7 +163,7 @@ Test(failing_allocations, execution_allocates_nothing) {
     for (size_t i = 0; i < (size_t)STRATEGY_COUNT * 4; i++) {
         memstrat_pipeline pipeline = i % 2 ? histogram_pipeline() : ragged_pipeline();
         MemoryKind kind =
-            i % 4 < 2 && MEMSTRAT_MANAGED ? strategy_list[i / 4].memory : MALLOC_MEMORY;
+            i % 4 < 2 && MEMSTRAT_MANAGED ? strategy_list[i / 4].memory : PAGEABLE_MEMORY;
         Guarded data;
         guarded_open(&data, &pipeline, 200000, kind, 0);
         memstrat_plan *plan = guarded_plan(

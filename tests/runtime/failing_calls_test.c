@@ -1,5 +1,5 @@
 // Makes each runtime call of a full run fail in turn.
-#include "analysis/metrics.h"
+#include "results/metrics.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"

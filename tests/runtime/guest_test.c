@@ -69,7 +69,7 @@ static bool only_the_cpu_works(void) {
 
 Test(guest, a_child_of_a_process_that_used_cuda_is_told_so_and_keeps_the_cpu) {
     uint64_t ticket = 0;
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     pinned = memstrat_alloc(NULL, 100);
     cr_assert(
         create(&data.pipeline, (memstrat_plan_options){.strategy = "cpu", .quick = 1, .threads = 3},
@@ -86,7 +86,7 @@ Test(guest, a_child_of_a_process_that_used_cuda_is_told_so_and_keeps_the_cpu) {
 }
 
 static bool the_gpu_works(void) {
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     return create(&data.pipeline, (memstrat_plan_options){.strategy = "streams-staged", .quick = 1},
                   &plan) == MEMSTRAT_SUCCESS &&
            guarded_run(&data, plan, COUNT);
@@ -123,7 +123,7 @@ static void end_as_cuda_would(void) {
 static bool exits_under_a_call(void) {
     pthread_t thread;
     atexit(end_as_cuda_would);
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     data.pipeline.launch = launch_slowly;
     if (create(&data.pipeline, (memstrat_plan_options){.strategy = "explicit"}, &plan) ==
             MEMSTRAT_SUCCESS &&
@@ -179,7 +179,7 @@ static size_t runs_until(const char *strategy) {
 Test(guest, a_plan_leaves_the_cpu_while_the_host_is_busy) {
     memstrat_pipeline pipeline = vector_add_pipeline;
     pipeline.expect = expect_on_a_changing_host;
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     cr_assert_eq(create(&pipeline, (memstrat_plan_options){.threads = 2}, &plan), MEMSTRAT_SUCCESS);
     cr_assert(runs_until("cpu") == 1 && runs_until("streams-staged") == 100);
     host_is_busy = true;
@@ -217,7 +217,7 @@ Test(guest, frames_share_the_free_device_memory) {
               "%s", memstrat_last_error());
 }
 
-// Its context is device memory, which the stand-in will not free under queued work.
+// Its context is device memory, which the simulator will not free under queued work.
 static int open_scratch(size_t count, struct CUstream_st *stream, void *user, void **context) {
     (void)count, (void)stream, (void)user;
     return (int)cudaMalloc(context, 256);

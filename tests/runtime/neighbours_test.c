@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #if MEMSTRAT_MANAGED && CUDART_VERSION >= 13000
-Test(neighbours, the_stand_in_discards_all_that_shares_a_page) {
+Test(neighbours, the_simulator_discards_all_that_shares_a_page) {
     char *arrays[2];
     cudaStream_t stream = NULL;
     for (size_t i = 0; i < 2; i++) {

@@ -32,7 +32,7 @@ static memstrat_code create(const memstrat_pipeline *pipeline, memstrat_plan_opt
 }
 
 Test(plan_api, bad_buffers_are_refused_before_anything_is_written) {
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     void *device = NULL;
     cr_assert_eq(cudaMalloc(&device, sizeof(float) * COUNT), cudaSuccess);
     uint64_t before = output_checksum(&data.job, &data.arrays);
@@ -135,7 +135,7 @@ Test(plan_api, only_launch_is_needed_and_quick_or_saved_plans_make_no_trials) {
 }
 
 Test(plan_api, auto_uses_the_cpu_where_it_wins_or_there_is_no_gpu_and_allocates_no_managed_memory) {
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     memstrat_pipeline on_gpu = vector_add_pipeline;
     on_gpu.expect = NULL;
     memstrat_plan_options options = {.struct_size = sizeof options, .elements = COUNT};
@@ -178,7 +178,7 @@ Test(plan_api, a_plan_on_another_gpu_leaves_the_current_one_and_prints_nothing) 
 }
 
 Test(plan_api, the_allocator_and_pinning_give_the_fast_route) {
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_ZERO_COPY]}, false);
     float *memory = memstrat_alloc(plan, sizeof(float) * 3 * COUNT);
     memset(memory, 0, sizeof(float) * 3 * COUNT);
@@ -202,7 +202,7 @@ Test(plan_api, the_allocator_and_pinning_give_the_fast_route) {
 
 Test(plan_api, buffers_that_cannot_be_pinned_are_staged) {
     sim_configure((SimConfig){.device = "no-register"});
-    guarded_open(&data, &vector_add_pipeline, MIB, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, MIB, PAGEABLE_MEMORY, 0);
     plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_STREAMS_REGISTERED]}, true);
     cr_assert(guarded_run(&data, plan, MIB) &&
               strcmp(memstrat_plan_strategy(plan), "streams-staged") == 0);
@@ -258,7 +258,7 @@ Test(plan_api, hooks_run_before_execution_for_each_count_and_stream_of_whole_mul
         pipeline.launch = launch_in_context;
         const StrategyInfo *info = &strategy_list[i / 2];
         guarded_open(&data, &pipeline, 24000,
-                     info->memory == PINNED_MEMORY ? PINNED_MEMORY : MALLOC_MEMORY, 0);
+                     info->memory == PINNED_MEMORY ? PINNED_MEMORY : PAGEABLE_MEMORY, 0);
         plan = info->migrates
                    ? NULL
                    : guarded_plan(&data,

@@ -1,5 +1,5 @@
 // Shows that the cross-check can fail: each planted mistake must be caught.
-#include "gpu/handles.h"
+#include "platform/handles.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
@@ -130,7 +130,7 @@ Test(planted, the_host_cannot_touch_device_memory) {
     cudaFree(device);
 }
 
-Test(planted, the_stand_in_enforces_its_rules) {
+Test(planted, the_simulator_enforces_its_rules) {
     sim_configure((SimConfig){.gpus = 2});
     char pageable[16] = {0};
     void *device = NULL;

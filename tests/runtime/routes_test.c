@@ -16,14 +16,14 @@ Test(routes, only_what_a_site_needs_is_timed_on_the_gpu_that_the_program_used) {
                  .distinct_bytes = 2 * MIB,
                  .alone_s = 1000};
     Record record = {.profile = {.processes = 1, .wall_s = 1000, .sites = &site, .site_count = 1}};
-    profile_add_cures(&record, (const unsigned char *)card.uuid.bytes);
+    profile_add_fixes(&record, (const unsigned char *)card.uuid.bytes);
 
     const Routes *routes = &record.profile.routes;
     cr_assert_null(routes->error, "%s", routes->error);
     cr_assert(record.device.index == 1 && record.host.name && record.version && record.created);
     cr_assert(routes->pinned_bytes_per_s[DOWNLOAD] > 0 && routes->fresh_bytes_per_s > 0);
     cr_assert(isnan(routes->pinned_bytes_per_s[UPLOAD]) && sim_counters().uploaded == 0);
-    cr_assert(site.cure == CURE_DROP_IN && site.saving_s < site.alone_s);
+    cr_assert(site.fix == FIX_DROP_IN && site.saving_s < site.alone_s);
     cr_assert_eq(sim_counters().violations + sim_counters().live_objects, 0, "%s",
                  sim_counters().first_violation);
     record_free(&record);

@@ -1,7 +1,7 @@
 // What each strategy moves and holds, for every role and kind of device. Unified memory has no
 // proof on hardware, so every page that it moves is counted here.
 #include "measure/runner.h"
-#include "runtime/catalogue.h"
+#include "plan/catalogue.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 
@@ -44,7 +44,7 @@ static Traffic traffic_of(const char *device, const memstrat_pipeline *pipeline,
                           size_t passes) {
     sim_configure((SimConfig){.device = device});
     Guarded place;
-    guarded_open(&place, pipeline, 1, MALLOC_MEMORY, 0);
+    guarded_open(&place, pipeline, 1, PAGEABLE_MEMORY, 0);
     Job job = place.job;
     job.workload.elements = ARRAY / job.workload.element_bytes;
     job.workload.passes = passes;
@@ -256,7 +256,7 @@ Test(traffic, set_up_leaves_no_page_of_the_data_untouched) {
     Guarded place;
     Runner runner;
     Error error = {0};
-    guarded_open(&place, &vector_add_pipeline, 1, MALLOC_MEMORY, 0);
+    guarded_open(&place, &vector_add_pipeline, 1, PAGEABLE_MEMORY, 0);
     place.job.workload.elements = 10 * MIB;
     cr_assert(
         runner_start(&runner, &place.job, 0, &(Choice){strategy_table[STRATEGY_EXPLICIT]}, &error));

@@ -1,10 +1,10 @@
 // The library's errors also reach callers that have no command line.
-#include "gpu/check.h"
+#include "platform/cuda_check.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
 #include "workloads/workloads.h"
 
-Test(wording, a_gpu_that_cannot_be_used_is_not_cured_by_a_flag) {
+Test(wording, a_gpu_that_cannot_be_used_is_not_fixed_by_a_flag) {
     static const cudaError_t codes[] = {cudaErrorDevicesUnavailable, cudaErrorECCUncorrectable};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         Error error = {0};

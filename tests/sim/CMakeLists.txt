@@ -2,7 +2,7 @@
 include(CheckSourceRuns)
 check_source_runs(C "int main(void) { return !__builtin_cpu_supports(\"fma\"); }" SIM_HOST_HAS_FMA)
 
-# Adds CUDA files to a target, rewritten as C++ for the stand-in.
+# Adds CUDA files to a target, rewritten as C++ for the simulator.
 function(memstrat_simulate target)
     foreach(source ${ARGN})
         cmake_path(GET source STEM name)
@@ -21,7 +21,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources main.c)
 add_library(memstrat_sim OBJECT ${sources})
 set(src ${PROJECT_SOURCE_DIR}/src)
-memstrat_simulate(memstrat_sim ${src}/gpu/copy_kernel.cu ${src}/workloads/vector_add/kernel.cu
+memstrat_simulate(memstrat_sim ${src}/platform/copy_kernel.cu ${src}/workloads/vector_add/kernel.cu
                   ${src}/workloads/shapes/kernels.cu)
 target_include_directories(memstrat_sim PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
@@ -39,7 +39,7 @@ add_custom_command(OUTPUT ${shim} DEPENDS kernel_file_shim.h DEPFILE ${shim}.d
 target_sources(memstrat_sim PRIVATE ${shim})
 list(JOIN compiler "\",\"" words)
 target_compile_definitions(memstrat_sim PRIVATE SIM_COMPILER="${words}")
-target_link_libraries(memstrat_sim PUBLIC memstrat_gpu memstrat_workloads Threads::Threads)
+target_link_libraries(memstrat_sim PUBLIC memstrat_platform memstrat_workloads Threads::Threads)
 
 add_executable(memstrat-sim main.c)
 target_link_libraries(memstrat-sim PRIVATE memstrat_cli memstrat_sim)

@@ -1,4 +1,5 @@
-// The one kernel of the stand-in for CuPy. Unlike a copy, it reaches managed and mapped memory too.
+// The one kernel of the simulator for CuPy. Unlike a copy, it reaches managed and mapped memory
+// too.
 #include "sim/sim.h"
 
 #include <cuda_runtime_api.h>

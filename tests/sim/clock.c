@@ -2,7 +2,7 @@
 // only as far as it is announced here, so the machine that runs the tests has no say.
 #include "sim/state.h"
 
-#include "gpu/clock.h"
+#include "platform/gpu_clock.h"
 
 int64_t gpu_clock_now(void) {
     return (int64_t)activity_now_ns();

@@ -1,7 +1,7 @@
 // What the GPUs say about themselves, through the runtime and through NVML.
 #include "sim/state.h"
 
-#include "gpu/monitor.h"
+#include "platform/monitor.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,7 +93,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
             .pciBusID = sim.visible[device],
         };
         prop->uuid.bytes[sizeof prop->uuid.bytes - 1] = (char)sim.visible[device];
-        snprintf(prop->name, sizeof prop->name, "stand-in (%s)", sim.device->name);
+        snprintf(prop->name, sizeof prop->name, "simulator (%s)", sim.device->name);
     }
     return sim_leave(result);
 }
@@ -116,7 +116,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
 }
 
 // NVML's handle for a GPU points to its number on the machine.
-static const int numbers[MOST_GPUS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const int numbers[MAX_GPUS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 static bool is(const void *device, const char *oddity) {
     return sim_is_odd(*(const int *)device, oddity);
@@ -127,7 +127,7 @@ static int succeed(void) {
 }
 
 static int find_by_bus(const char *pci_bus_id, void **device) {
-    *device = (void *)&numbers[strtoul(strchr(pci_bus_id, ':') + 1, NULL, 16) % MOST_GPUS];
+    *device = (void *)&numbers[strtoul(strchr(pci_bus_id, ':') + 1, NULL, 16) % MAX_GPUS];
     return is(*device, "no-nvml") || sim.device->integrated;
 }
 

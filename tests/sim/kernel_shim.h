@@ -1,4 +1,4 @@
-// Lets a host C++ compiler build CUDA kernels for the stand-in, so that their own code is tested.
+// Lets a host C++ compiler build CUDA kernels for the simulator, so that their own code is tested.
 // launches.cmake rewrites each <<< >>> into a call of sim_kernel.
 //
 // A block's threads run one after another, from the last to the first. So a thread sees what later
@@ -95,7 +95,8 @@ template <typename T> T atomicMin(T *to, std::common_type_t<T> value) {
 }
 
 template <typename... Parameters> struct SimLaunch {
-    std::tuple<std::decay_t<Parameters>...> arguments; // First: the stand-in reads a copy kernel's.
+    std::tuple<std::decay_t<Parameters>...>
+        arguments; // First: the simulator reads a copy kernel's.
     void (*kernel)(Parameters...);
     size_t grid;
     size_t block;

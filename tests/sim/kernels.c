@@ -1,7 +1,7 @@
 // Kernels: C functions of the tests, and real kernel code that was built with kernel_shim.h.
 #include "sim/state.h"
 
-#include "gpu/copy_kernel.h"
+#include "platform/copy_kernel.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-# Rewrites the CUDA file FROM as the C++ file TO, for the stand-in.
+# Rewrites the CUDA file FROM as the C++ file TO, for the simulator.
 file(READ ${FROM} text)
 string(REGEX REPLACE "([A-Za-z_0-9]+(<[a-z]+>)?)<<<" "sim_kernel(\"\\1\", \\1, " text "${text}")
 string(REPLACE ">>>(" ")(" text "${text}")

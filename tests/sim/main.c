@@ -1,4 +1,4 @@
-// memstrat-sim: the same program, on the stand-in.
+// memstrat-sim: the same program, on the simulator.
 #include "cli/commands.h"
 #include "sim/sim.h"
 #include "workloads/workloads.h"

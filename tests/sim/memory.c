@@ -1,8 +1,8 @@
 // Device and pinned memory.
 #include "sim/state.h"
 
-#include "gpu/device.h"
-#include "host/system.h"
+#include "platform/device.h"
+#include "platform/system.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LARGEST_BLOCK = 1024, LARGEST_GRID_Y_OR_Z = 65535, MOST_PARAMETER_BYTES = 32768 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_GRID_Y_OR_Z = 65535, MAX_PARAMETER_BYTES = 32768 };
 
 struct Module {
     void *library;
@@ -134,8 +134,9 @@ int module_load(Module **module, const Program *program, int device) {
 // 0 if a GPU would refuse the launch.
 static size_t threads_of(const Launch *launch) {
     size_t block = (size_t)launch->block[0] * launch->block[1] * launch->block[2];
-    bool legal = block <= LARGEST_BLOCK && launch->block[2] <= 64 && launch->grid[0] <= INT32_MAX &&
-                 max_size(launch->grid[1], launch->grid[2]) <= LARGEST_GRID_Y_OR_Z &&
+    bool legal = block <= MAX_BLOCK_THREADS && launch->block[2] <= 64 &&
+                 launch->grid[0] <= INT32_MAX &&
+                 max_size(launch->grid[1], launch->grid[2]) <= MAX_GRID_Y_OR_Z &&
                  launch->shared_bytes <= SIM_MOST_SHARED_BYTES;
     return legal ? block * launch->grid[0] * launch->grid[1] * launch->grid[2] : 0;
 }
@@ -143,7 +144,7 @@ static size_t threads_of(const Launch *launch) {
 int module_launch(const Module *module, const Launch *launch, cudaStream_t stream) {
     struct {
         SimGeometry geometry;
-        char parameters[MOST_PARAMETER_BYTES];
+        char parameters[MAX_PARAMETER_BYTES];
     } packed;
     packed.geometry = (SimGeometry){{launch->grid[0], launch->grid[1], launch->grid[2]},
                                     {launch->block[0], launch->block[1], launch->block[2]},
@@ -152,7 +153,7 @@ int module_launch(const Module *module, const Launch *launch, cudaStream_t strea
     size_t used = 0;
     for (size_t i = 0; i < launch->count; i++) {
         size_t room = round_up(sizes[i], 8);
-        if (sizes[i] == 0 || launch->sizes[i] != sizes[i] || used + room > MOST_PARAMETER_BYTES) {
+        if (sizes[i] == 0 || launch->sizes[i] != sizes[i] || used + room > MAX_PARAMETER_BYTES) {
             return cudaErrorInvalidValue;
         }
         memcpy(memset(packed.parameters + used, 0, room), launch->values[i], sizes[i]);
@@ -188,10 +189,10 @@ int module_write(const Module *module, size_t variable, const void *from, size_t
     return (int)cudaGetLastError();
 }
 
-// The stand-in has no registers to run out of, and does not read __launch_bounds__.
+// The simulator has no registers to run out of, and does not read __launch_bounds__.
 unsigned module_largest_block(const Module *module) {
     (void)module;
-    return LARGEST_BLOCK;
+    return MAX_BLOCK_THREADS;
 }
 
 void module_unload(Module *module) {

@@ -5,7 +5,7 @@
 
 enum { SIM_MOST_SHARED_BYTES = 227 * 1024 };
 
-// The parameters follow it, each at a multiple of 8 bytes, where the stand-in looks for pointers.
+// The parameters follow it, each at a multiple of 8 bytes, where the simulator looks for pointers.
 typedef struct {
     size_t grid[3];
     size_t block[3];

@@ -1,7 +1,7 @@
 // Configuration and errors.
 #include "sim/state.h"
 
-#include "gpu/device.h"
+#include "platform/device.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -48,10 +48,10 @@ static void choose_visible(size_t gpus) {
         sim.visible[sim.gpu_count] = (int)gpu;
         list = list ? end + (*end == ',') : NULL;
     }
-    for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
+    for (int gpu = 0; gpu < MAX_GPUS; gpu++) {
         sim.defaults[gpu].gpu = gpu;
         sim.defaults[gpu].next =
-            gpu + 1 < MOST_GPUS ? &sim.defaults[gpu + 1] : sim.defaults[gpu].next;
+            gpu + 1 < MAX_GPUS ? &sim.defaults[gpu + 1] : sim.defaults[gpu].next;
         sim.sticky[gpu] = cudaSuccess;
     }
 }
@@ -67,7 +67,7 @@ void sim_count_object(void) {
 }
 
 static void configure(SimConfig config) {
-    choose_visible(min_size(MOST_GPUS, max_size(1, config.gpus)));
+    choose_visible(min_size(MAX_GPUS, max_size(1, config.gpus)));
     config.memory = config.memory ? config.memory : 8 * GIB;
     config.pinned = config.pinned ? config.pinned : SIZE_MAX;
     config.link_rate = config.link_rate ? config.link_rate : 16;
@@ -213,7 +213,7 @@ cudaError_t sim_violation(cudaError_t code, const char *format, ...) {
 void *sim_allocate(size_t bytes) {
     void *memory = NULL;
     if (posix_memalign(&memory, 256, max_size(bytes, 1)) != 0) {
-        fputs("SIMULATED: the stand-in itself is out of memory\n", stderr);
+        fputs("SIMULATED: the simulator itself is out of memory\n", stderr);
         abort();
     }
     return memset(memory, 0, bytes);

@@ -1,4 +1,4 @@
-// A stand-in for the CUDA runtime, for checking logic without a GPU. It says nothing about speed.
+// A simulator for the CUDA runtime, for checking logic without a GPU. It says nothing about speed.
 //
 // It keeps device memory where the host cannot reach it, defers queued work and runs it in
 // adversarial but legal orders, tracks where each managed page lives, and refuses calls that break
@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-// Mistakes that the stand-in can make on its caller's behalf, to show that the tests notice.
+// Mistakes that the simulator can make on its caller's behalf, to show that the tests notice.
 typedef enum {
     PLANT_NOTHING,
     PLANT_DROPPED_WAIT,     // cudaStreamWaitEvent does nothing on stream number `planted_stream`.
@@ -42,7 +42,7 @@ typedef struct {
     // Rates of the made-up clock, in bytes a nanosecond.
     size_t link_rate;     // 0 for 16.
     size_t host_rate;     // Of one host thread, in trials; 0 for 8.
-    size_t pageable_rate; // Of the driver's own staging of malloc memory; 0 for no delay.
+    size_t pageable_rate; // Of the driver's own staging of pageable memory; 0 for no delay.
 } SimConfig;
 
 // Replaces the configuration from the environment, and resets the counters and any sticky error.

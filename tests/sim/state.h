@@ -1,13 +1,13 @@
-// The inside of the stand-in. It is one global under one lock, as the runtime that it replaces is.
+// The inside of the simulator. It is one global under one lock, as the runtime that it replaces is.
 #pragma once
 
 #include "base/common.h"
-#include "gpu/activity.h"
+#include "platform/activity.h"
 #include "sim/sim.h"
 
 #include <cuda_runtime_api.h>
 
-enum { MOST_GPUS = 16 };
+enum { MAX_GPUS = 16 };
 
 typedef struct {
     const char *name;
@@ -17,7 +17,7 @@ typedef struct {
     int copy_engines;
     bool managed;
     bool concurrent_managed;
-    bool pageable; // Kernels may reach malloc memory.
+    bool pageable; // Kernels may reach pageable memory.
     bool coherent; // The host reaches managed pages on the GPU without moving them.
     bool integrated;
     bool registers;
@@ -118,15 +118,15 @@ typedef struct {
     const DeviceKind *device;
     SimCounters counters;
     bool is_started;
-    bool is_forked;         // From a process in which it was started.
-    int visible[MOST_GPUS]; // Each one's number on the machine.
+    bool is_forked;        // From a process in which it was started.
+    int visible[MAX_GPUS]; // Each one's number on the machine.
     int gpu_count;
-    cudaError_t sticky[MOST_GPUS];
-    size_t device_bytes[MOST_GPUS];
+    cudaError_t sticky[MAX_GPUS];
+    size_t device_bytes[MAX_GPUS];
     int running_on; // The GPU of the operation that is being carried out.
     Block *blocks;
     size_t pinned_bytes;
-    struct CUstream_st defaults[MOST_GPUS]; // They head the list of streams.
+    struct CUstream_st defaults[MAX_GPUS]; // They head the list of streams.
     size_t streams_made;
     uint64_t random;
     size_t kernels_unsynchronised;
@@ -148,7 +148,7 @@ cudaError_t sim_enter(const char *call);
 cudaError_t sim_leave(cudaError_t result);
 // Counts a broken rule, says which, and gives `code` back.
 PRINTF_LIKE(2) cudaError_t sim_violation(cudaError_t code, const char *format, ...);
-// The stand-in's own bookkeeping must not count among the allocations that tests make fail.
+// The simulator's own bookkeeping must not count among the allocations that tests make fail.
 void *sim_allocate(size_t bytes);
 void sim_count_object(void);
 // `gpu` is its number on the machine.

@@ -57,7 +57,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 static bool wait_is_dropped(cudaStream_t stream) {
-    const struct CUstream_st *planted = sim.defaults[MOST_GPUS - 1].next;
+    const struct CUstream_st *planted = sim.defaults[MAX_GPUS - 1].next;
     for (size_t i = 0; planted && i < sim.config.planted_stream; i++) {
         planted = planted->next;
     }

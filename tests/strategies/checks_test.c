@@ -80,10 +80,10 @@ static void assert_differences(void) {
     }
 }
 
-static void assert_refused(const char *cure) {
+static void assert_refused(const char *fix) {
     for (int call = 0; call < 2; call++) {
-        cr_assert_eq(execute(COUNT), MEMSTRAT_BAD_ARGUMENT, "%s", cure);
-        assert_contains(memstrat_last_error(), cure);
+        cr_assert_eq(execute(COUNT), MEMSTRAT_BAD_ARGUMENT, "%s", fix);
+        assert_contains(memstrat_last_error(), fix);
     }
     for (size_t i = 0; i < COUNT; i++) {
         cr_assert_eq(y[i], UNTOUCHED);
@@ -160,7 +160,7 @@ Test(checks, kernels_that_need_whole_arrays_survive_trials_and_are_right) {
     }
 }
 
-Test(checks, broken_roles_are_refused_with_their_cure_and_nothing_is_written) {
+Test(checks, broken_roles_are_refused_with_their_fix_and_nothing_is_written) {
     static const char *const cases[][2] = {
         {KERNEL("float *y", "y[i] += x[i];"), "#pragma memstrat in_place y"},
         {KERNEL("float *y", "if (i < n / 2) y[i] = x[i];"), "index 30000 of y is never written"},
@@ -182,7 +182,7 @@ Test(checks, a_maximum_that_is_declared_so_passes) {
     cr_assert(y[0] == 100 && !memstrat_plan_warning(plan));
 }
 
-// The stand-in's threads take turns, so there it is right.
+// The simulator's threads take turns, so there it is right.
 Test(checks, a_histogram_without_atomics_is_right_or_refused) {
     plan_in_chunks("#pragma memstrat sum y 4\n" KERNEL("float *y", "y[int(x[i]) % 4] += 1;"));
     if (execute(COUNT) == MEMSTRAT_SUCCESS) {
@@ -219,7 +219,7 @@ Test(checks, every_sound_pipeline_passes_the_strictest_check) {
         memstrat_pipeline pipeline = pipeline_number(i);
         pipeline.check = MEMSTRAT_CHECK_ALWAYS;
         Guarded data;
-        guarded_open(&data, &pipeline, 5000, MALLOC_MEMORY, 0);
+        guarded_open(&data, &pipeline, 5000, PAGEABLE_MEMORY, 0);
         memstrat_plan_options options = {sizeof options, 5000, "explicit"};
         memstrat_plan *own = NULL;
         cr_assert_eq(memstrat_plan_create(&pipeline, &options, &own), MEMSTRAT_SUCCESS);

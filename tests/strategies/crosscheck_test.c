@@ -1,5 +1,5 @@
 // Every strategy against the CPU reference and against each other. Linked with the real runtime
-// and with the stand-in.
+// and with the simulator.
 #include "support/measuring.h"
 #include "support/random.h"
 #include "support/text_checks.h"

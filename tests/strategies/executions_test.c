@@ -193,13 +193,13 @@ Test(executions, frames_that_share_an_array_take_turns) {
     }
 }
 
-// The first half of each array, or both halves apart. On the stand-in, also both ends alone.
+// The first half of each array, or both halves apart. On the simulator, also both ends alone.
 Test(executions, arrays_that_are_pinned_in_parts_get_the_right_result) {
     for (size_t i = 0; i < (gpu_is_simulated ? 3 : 2) * COUNT_OF(routes); i++) {
         size_t form = i / COUNT_OF(routes);
         const char *route = routes[i % COUNT_OF(routes)];
         Guarded data;
-        guarded_open(&data, &lookup_pipeline, COUNT, MALLOC_MEMORY, 0);
+        guarded_open(&data, &lookup_pipeline, COUNT, PAGEABLE_MEMORY, 0);
         char *seconds[MAX_ARRAYS] = {0};
         for (size_t a = 0; a < data.shape.count; a++) {
             char *start = data.arrays.data[a];
@@ -225,7 +225,7 @@ Test(executions, arrays_that_are_pinned_in_parts_get_the_right_result) {
 
 Test(executions, a_pin_lasts_until_its_last_holder_lets_go) {
     Guarded data;
-    guarded_open(&data, &vector_add_pipeline, COUNT, MALLOC_MEMORY, 0);
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
     void *output = data.outputs[0];
     cr_assert(memstrat_pin(output, sizeof(float) * COUNT) == MEMSTRAT_SUCCESS &&
               memstrat_pin(output, 100) == MEMSTRAT_SUCCESS);

@@ -1,7 +1,7 @@
-// Arrays of their own lengths. Linked with the real runtime and with the stand-in.
-#include "analysis/metrics.h"
-#include "record/json.h"
+// Arrays of their own lengths. Linked with the real runtime and with the simulator.
 #include "report/json.h"
+#include "results/json.h"
+#include "results/metrics.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
 
@@ -97,7 +97,7 @@ Test(lengths, what_cannot_work_is_refused_with_the_cause) {
     assert_refused(&pipeline, (size_t)1 << 31, "gives input 0 a length of 4611686018427387904");
 
     Guarded data;
-    guarded_open(&data, &pipeline, 64, MALLOC_MEMORY, 0);
+    guarded_open(&data, &pipeline, 64, PAGEABLE_MEMORY, 0);
     memstrat_plan *plan = guarded_plan(&data, (Choice){strategy_table[STRATEGY_EXPLICIT]}, false);
     cr_assert_eq(memstrat_plan_execute(plan, data.inputs, data.outputs, 32), MEMSTRAT_BAD_ARGUMENT);
     assert_contains(memstrat_last_error(),

@@ -1,5 +1,5 @@
 // Every strategy and shape through the public plan API, on buffers with guard bytes. Linked with
-// the real runtime and with the stand-in.
+// the real runtime and with the simulator.
 #include "support/measuring.h"
 #include "support/random.h"
 #include "support/text_checks.h"
@@ -237,9 +237,9 @@ Test(plans, frames_in_flight_each_get_their_own_result) {
         Guarded frames[FRAMES];
         uint64_t tickets[FRAMES];
         for (size_t i = 0; i < FRAMES; i++) {
-            guarded_open(&frames[i], &pipeline, 60000,
-                         strategy_list[id].memory == MALLOC_MEMORY ? MALLOC_MEMORY : PINNED_MEMORY,
-                         i);
+            guarded_open(
+                &frames[i], &pipeline, 60000,
+                strategy_list[id].memory == PAGEABLE_MEMORY ? PAGEABLE_MEMORY : PINNED_MEMORY, i);
         }
         memstrat_plan_options options =
             guarded_options(frames, strategy_list[id].migrates ? "auto" : strategy_list[id].name);

@@ -1,6 +1,6 @@
 // Spans must be true. On a GPU this tests CUPTI's records.
-#include "analysis/metrics.h"
-#include "analysis/overlap.h"
+#include "results/metrics.h"
+#include "results/overlap.h"
 #include "support/measuring.h"
 
 #include <stdlib.h>

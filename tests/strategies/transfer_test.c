@@ -89,7 +89,7 @@ static void *make_trips(void *number) {
     return NULL;
 }
 
-// More threads than there are stagers.
+// More threads than there are bounce buffers.
 Test(transfer, any_size_alignment_and_memory_from_any_thread_in_stream_order) {
     run_on_threads(THREADS, make_trips);
     memstrat_release_staging();

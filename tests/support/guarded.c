@@ -11,7 +11,7 @@ void guarded_open(Guarded *data, const memstrat_pipeline *pipeline, size_t eleme
                                                      STRATEGY_MANAGED};
     *data = (Guarded){.pipeline = *pipeline, .shape = shape_of(pipeline)};
     data->job = (Job){&data->pipeline, &data->shape, workload_of(pipeline, elements),
-                      .gpu = &data->gpu, .threads = crew_survey()};
+                      .gpu = &data->gpu, .threads = pool_survey()};
     data->arrays = job_arrays(&data->job);
     cr_assert(gpu_describe(0, &data->memory, &data->gpu, &data->error), "%s", data->error.text);
     for (size_t i = 0; i < data->shape.count; i++) {
@@ -107,7 +107,7 @@ static bool guards_hold(Guarded *data, size_t count) {
 static bool inputs_hold(Guarded *data, const Job *job) {
     OwnedArrays fresh;
     Filling filling = filling_for(data->constants_seed, data->runs % INPUT_SETS);
-    bool ok = arrays_allocate(&fresh, job, CUT, allocate_malloc, &data->error);
+    bool ok = arrays_allocate(&fresh, job, CUT, allocate_pageable, &data->error);
     fill_arrays(job, &fresh.arrays, &filling);
     for (size_t i = 0; ok && i < data->shape.inputs; i++) {
         ok = !fresh.buffers[i].data ||

@@ -1,10 +1,10 @@
 // A caller's buffers for the public plan API, with guard bytes around them.
 #pragma once
 
+#include "base/tuning_line.h"
 #include "engine/choice.h"
 #include "measure/checking.h"
-#include "model/tuning_line.h"
-#include "runtime/catalogue.h"
+#include "plan/catalogue.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {

@@ -1,13 +1,13 @@
 #include "support/made_up.h"
 
-#include "analysis/summary.h"
 #include "report/json.h"
+#include "results/summary.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_CASES = 16, SAMPLES = 7 };
+enum { MAX_MADE_UP_CASES = 16, SAMPLES = 7 };
 
 Record made_up_record(void) {
     Record record = {
@@ -16,7 +16,7 @@ Record made_up_record(void) {
         .host = {.rank = NAN},
         .conditions = {.other_processes = NAN},
     };
-    record.cases = arena_allocate(&record.memory, MOST_CASES, sizeof(Case));
+    record.cases = arena_allocate(&record.memory, MAX_MADE_UP_CASES, sizeof(Case));
     return record;
 }
 
@@ -35,7 +35,7 @@ static Result made_up_result(Arena *memory, const MadeUp *made_up) {
 }
 
 Case *add_made_up_case(Record *record, size_t size, const MadeUp *results) {
-    cr_assert_lt(record->case_count, MOST_CASES);
+    cr_assert_lt(record->case_count, MAX_MADE_UP_CASES);
     Case *one = &record->cases[record->case_count++];
     *one = (Case){
         .workload = {size / 4, 0, false, 1, 1, 4, 8, 4, .steps = 1},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "record/record.h"
+#include "results/record.h"
 
 typedef struct {
     const char *strategy; // NULL ends a list.

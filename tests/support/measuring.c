@@ -1,7 +1,7 @@
 #include "support/measuring.h"
 
-#include "analysis/metrics.h"
 #include "report/describe.h"
+#include "results/metrics.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -28,5 +28,5 @@ const char *text_at(const char *file, const char *path);
 size_t longest_line(const char *text);
 size_t occurrences(const char *text, const char *part);
 
-// Makes a measurement on the stand-in take moments.
+// Makes a measurement on the simulator take moments.
 #define QUICK " --repeats 2 --rounds 1 --warmup 0 "

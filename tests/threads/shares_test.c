@@ -1,13 +1,13 @@
 // The counts here are plain variables, so that ThreadSanitizer checks the order that
-// workers_run promises.
-#include "host/shares.h"
-#include "host/workers.h"
+// pool_run promises.
+#include "platform/shares.h"
+#include "platform/tasks.h"
 
 #include <criterion/criterion.h>
 #include <pthread.h>
 #include <time.h>
 
-enum { ITEMS = 1000, GRANULE = 16, MOST_PARTS = 9, ROUNDS = 200, CALLERS = 3 };
+enum { ITEMS = 1000, GRANULE = 16, MAX_PARTS = 9, ROUNDS = 200, CALLERS = 3 };
 
 static void count_share(void *context, size_t part, size_t parts) {
     unsigned *visits = context;
@@ -22,7 +22,7 @@ static void count_share(void *context, size_t part, size_t parts) {
 static void *visit_in_rounds(void *wrong) {
     unsigned visits[ITEMS] = {0};
     for (unsigned round = 1; round <= ROUNDS; round++) {
-        workers_run(1 + round % MOST_PARTS, count_share, visits);
+        pool_run(1 + round % MAX_PARTS, count_share, visits);
         for (size_t i = 0; i < ITEMS; i++) {
             *(size_t *)wrong += visits[i] != round;
         }

@@ -1,6 +1,6 @@
-// Plans on more threads than there are cores, on the stand-in.
-#include "engine/conveyor.h"
+// Plans on more threads than there are cores, on the simulator.
 #include "sim/sim.h"
+#include "staging/ring.h"
 #include "support/measuring.h"
 #include "support/on_threads.h"
 
@@ -32,7 +32,7 @@ static void *run_own_plan(void *number) {
     memstrat_pipeline pipeline = pipeline_number(index);
     size_t count = pipeline.input_sizes[0] > KIB ? 60 : 20000;
     Guarded data;
-    guarded_open(&data, &pipeline, count, MALLOC_MEMORY, 1);
+    guarded_open(&data, &pipeline, count, PAGEABLE_MEMORY, 1);
     memstrat_plan *plan = plan_on_threads(
         &data,
         index == 0 ? "memstrat-1 strategy=cpu" : "memstrat-1 strategy=streams-staged slot=16384", 6,
@@ -59,7 +59,7 @@ enum { CHUNKS = 200, SLOTS = 4, BYTES = 4096 };
 
 // Passes bytes through the slots and back, with no work for the GPU.
 static struct {
-    Conveyor conveyor;
+    StagingRing ring;
     char in[CHUNKS][BYTES];
     char slots[SLOTS][BYTES];
     char out[CHUNKS][BYTES];
@@ -95,35 +95,35 @@ static bool send(void *context, size_t chunk, size_t slot, cudaStream_t *stream,
     return true;
 }
 
-static void pass_all(Haul haul) {
+static void pass_all(Transfer transfer) {
     Error error = {0};
     Gpu gpu = {0};
-    haul.loads = loads;
-    haul.unloads = unloads;
-    haul.send = send;
-    haul.chunks = CHUNKS;
-    haul.slots = SLOTS;
-    haul.piece_bytes = 512;
+    transfer.loads = loads;
+    transfer.unloads = unloads;
+    transfer.send = send;
+    transfer.chunks = CHUNKS;
+    transfer.slots = SLOTS;
+    transfer.piece_bytes = 512;
     belt.caller = pthread_self();
     for (size_t i = 0; i < sizeof belt.in; i++) {
         belt.in[i / BYTES][i % BYTES] = (char)mix64(i);
     }
-    cr_assert(conveyor_create(&belt.conveyor, &gpu, SLOTS, &error) &&
-                  conveyor_run(&belt.conveyor, &haul, &error),
+    cr_assert(staging_ring_create(&belt.ring, &gpu, SLOTS, &error) &&
+                  staging_ring_run(&belt.ring, &transfer, &error),
               "%s", error.text);
-    conveyor_destroy(&belt.conveyor, &error);
+    staging_ring_destroy(&belt.ring, &error);
     cr_assert(belt.sent == CHUNKS && memcmp(belt.in, belt.out, sizeof belt.in) == 0);
 }
 
 Test(staging, only_the_caller_sends_if_that_is_asked) {
-    pass_all((Haul){.threads = 7, .cuda_only_on_caller = true});
+    pass_all((Transfer){.threads = 7, .cuda_only_on_caller = true});
     cr_assert_not(belt.sent_from_elsewhere);
 }
 
 // The first worker that gets a chunk back stands still until half of them have come back.
 Test(staging, a_thread_that_stands_still_holds_up_only_its_own_slot) {
     belt.holds_up_a_slot = true;
-    pass_all((Haul){.threads = 7});
+    pass_all((Transfer){.threads = 7});
 }
 
 static struct {
@@ -150,7 +150,7 @@ Test(staging, threads_that_stall_get_small_slots_in_the_middle_of_a_run) {
     memstrat_pipeline pipeline = vector_add_pipeline;
     pipeline.launch = count_launches;
     Guarded data;
-    guarded_open(&data, &pipeline, count, MALLOC_MEMORY, 1);
+    guarded_open(&data, &pipeline, count, PAGEABLE_MEMORY, 1);
     memstrat_plan *plan = plan_on_threads(
         &data, "memstrat-1 strategy=streams-staged copies=engine slot=2097152", 5, 0);
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = stall_and_go_on, .sa_flags = SA_SIGINFO},

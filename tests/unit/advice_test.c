@@ -1,6 +1,6 @@
-#include "analysis/summary.h"
 #include "base/format.h"
 #include "report/advice_words.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/text_checks.h"
 

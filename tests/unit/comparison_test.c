@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "results/comparison.h"
 #include "support/made_up.h"
 
 #include <criterion/criterion.h>

@@ -1,6 +1,6 @@
-#include "gpu/activity.h"
-#include "gpu/cupti_abi.h"
 #include "measure/tracing.h"
+#include "platform/activity.h"
+#include "platform/cupti_abi.h"
 #include "support/text_checks.h"
 
 #include <stdlib.h>

@@ -134,7 +134,7 @@ Test(digest, frees_and_migrations_go_to_the_allocation_that_held_the_address_the
 }
 
 Test(digest, the_timeline_keeps_the_earliest_spans_and_the_totals_keep_all) {
-    enum { COUNT = 3 * MOST_PROFILE_SPANS };
+    enum { COUNT = 3 * MAX_PROFILE_SPANS };
     static Event events[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
         size_t start = i * 7919 % COUNT * 10;
@@ -143,9 +143,8 @@ Test(digest, the_timeline_keeps_the_earliest_spans_and_the_totals_keep_all) {
     write_trace("1.trace", events, COUNT);
     cr_assert(digested()->timeline_is_cut);
     ASSERT_NS(record.profile.busy_s[KERNEL], 4LL * COUNT);
-    cr_assert_eq(record.timeline.span_count, MOST_PROFILE_SPANS);
-    ASSERT_NS(record.timeline.spans[MOST_PROFILE_SPANS - 1].start_s,
-              10LL * (MOST_PROFILE_SPANS - 1));
+    cr_assert_eq(record.timeline.span_count, MAX_PROFILE_SPANS);
+    ASSERT_NS(record.timeline.spans[MAX_PROFILE_SPANS - 1].start_s, 10LL * (MAX_PROFILE_SPANS - 1));
 }
 
 Test(digest, a_trace_that_is_cut_anywhere_is_partial) {

@@ -1,5 +1,5 @@
 #include "base/common.h"
-#include "host/copy.h"
+#include "staging/non_temporal.h"
 #include "workloads/vector_add/formula.h"
 #include "workloads/vector_add/host_loops.h"
 
@@ -53,7 +53,7 @@ Test(host_loops, copying_past_the_cache_is_copying) {
     for (size_t trial = 0; trial < 300; trial++) {
         char got[LENGTH] = {0};
         char expected[LENGTH] = {0};
-        copy_past_cache(got + trial % 67, from + trial % 5, 2 * trial);
+        copy_non_temporal(got + trial % 67, from + trial % 5, 2 * trial);
         memcpy(expected + trial % 67, from + trial % 5, 2 * trial);
         cr_assert_arr_eq(got, expected, LENGTH);
     }

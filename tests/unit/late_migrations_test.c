@@ -1,23 +1,23 @@
-// memstrat's own traces, on the stand-in for CUPTI in cli/watched/.
+// memstrat's own traces, on the simulator for CUPTI in cli/watched/.
 #include "base/loader.h"
-#include "gpu/cupti_abi.h"
 #include "measure/tracing.h"
+#include "platform/cupti_abi.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 
-#define STAND_IN BUILD_FOLDER "/libcupti-stand-in.so"
+#define SIMULATOR BUILD_FOLDER "/libcupti-simulator.so"
 
 static Migration trace_migrations(size_t count, uint64_t from_ns, bool *incomplete) {
     static Activity items[MAX_SPANS];
     void (*deliver_late)(size_t records_a_flush) = NULL;
     void (*migrate)(uint32_t counter, uint64_t address, uint64_t bytes) = NULL;
-    void *driver = library_open(STAND_IN);
+    void *driver = library_open(SIMULATOR);
     const Import imports[] = {{"driver_deliver_late", (void *)&deliver_late},
                               {"driver_count", (void *)&migrate}};
     cr_assert(driver && library_import(driver, imports, COUNT_OF(imports)));
-    setenv("MEMSTRAT_CUPTI", STAND_IN, 1);
+    setenv("MEMSTRAT_CUPTI", SIMULATOR, 1);
     ActivityLog log = {items, .wants_migrations = true};
     cr_assert(activity_begin(&log, &(Error){0}) && log.has_migrations);
     deliver_late(1);

@@ -1,6 +1,6 @@
-#include "engine/matching.h"
+#include "verify/matching.h"
 
-#include "model/description.h"
+#include "base/description.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -17,11 +17,11 @@ static void finish(void) {
 TestSuite(places, .init = enter_scratch_folder, .fini = finish);
 
 static void build_probe(void) {
-    shell(0,
-          "cc -shared -fPIC -D_GNU_SOURCE -DMEMSTRAT_BIN_TO_LIB='\".\"' -I\"$SOURCE\"/src " FIXTURES
-          "probe.c "
-          "\"$SOURCE\"/src/watch/stacks.c \"$SOURCE\"/src/watch/python_frames.c "
-          "\"$SOURCE\"/src/base/*.c -lm -pthread -ldl -o libmemstrat-watch.so");
+    shell(0, "cc -shared -fPIC -D_GNU_SOURCE -DMEMSTRAT_BIN_TO_LIB='\".\"' -I\"$SOURCE\"/include "
+             "-I\"$SOURCE\"/src " FIXTURES "probe.c "
+             "\"$SOURCE\"/src/profile/injected/stacks.c "
+             "\"$SOURCE\"/src/profile/injected/python_frames.c "
+             "\"$SOURCE\"/src/base/*.c -lm -pthread -ldl -o libmemstrat-watch.so");
 }
 
 static void find_printed(Printed printed, size_t expected) {

@@ -1,6 +1,6 @@
-#include "analysis/summary.h"
-#include "record/json.h"
 #include "report/json.h"
+#include "results/json.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/random.h"
 #include "support/text_checks.h"

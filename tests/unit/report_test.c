@@ -1,6 +1,6 @@
-#include "analysis/overlap.h"
-#include "analysis/summary.h"
 #include "report/report.h"
+#include "results/overlap.h"
+#include "results/summary.h"
 #include "support/made_up.h"
 #include "support/text_checks.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/stats.h"
+#include "results/stats.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>

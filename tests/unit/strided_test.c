@@ -1,4 +1,4 @@
-#include "host/strided.h"
+#include "staging/strided.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>

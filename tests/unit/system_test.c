@@ -1,7 +1,7 @@
 // Limits and NUMA, read from a made-up /proc and /sys.
-#include "gpu/check.h"
-#include "host/numa.h"
-#include "host/system.h"
+#include "platform/cuda_check.h"
+#include "platform/numa.h"
+#include "platform/system.h"
 #include "support/shell.h"
 
 #include <errno.h>
@@ -109,7 +109,7 @@ Test(system, an_arm_cpu_has_a_name) {
     assert_contains(system_cpu_name(".").text, "implementer 0x61");
 }
 
-Test(system, every_error_at_start_up_has_a_cure) {
+Test(system, every_error_at_start_up_has_a_fix) {
     for (int code = 1; code <= 999; code++) {
         Error error = {0};
         cr_assert(!cuda_started(&error, (cudaError_t)code, "a call") &&

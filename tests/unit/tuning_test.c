@@ -1,5 +1,5 @@
 // Where chunks are cut, and which tunings are proposed.
-#include "runtime/catalogue.h"
+#include "plan/catalogue.h"
 #include "streams/cuts.h"
 #include "streams/proposals.h"
 #include "support/random.h"

@@ -1,5 +1,5 @@
+#include "base/workload.h"
 #include "measure/values.h"
-#include "model/workload.h"
 #include "support/text_checks.h"
 
 static ValueRule rule(Quantity quantity) {

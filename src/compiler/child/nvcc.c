@@ -12,7 +12,7 @@
 // The source lies this deep, so that an include of "../x.h" finds nobody else's temporary file.
 #define DEEP "_/_/_/_/_/_/_/_/_/_/_/_/"
 #define SOURCE DEEP MADE_UP ".cu"
-enum { MOST_ARCHITECTURES = 256 };
+enum { MAX_ARCHITECTURES = 256 };
 
 typedef struct {
     const Unit *unit;
@@ -71,7 +71,7 @@ static bool find_nvcc_and_target(Job *job, int *target, Error *error) {
         job->nvcc = chosen ? chosen : places[i];
         result = run(job, &failed, &list);
     }
-    int known[MOST_ARCHITECTURES];
+    int known[MAX_ARCHITECTURES];
     size_t count = 0;
     for (const char *at = strstr(text_string(&list), "compute_"); at && count < COUNT_OF(known);
          at = strstr(at + 1, "compute_")) {

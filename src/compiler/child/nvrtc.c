@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define STANDARD_FOLDER "standard"
-enum { NVRTC_MISTAKE = 6, MOST_ARCHITECTURES = 256 };
+enum { NVRTC_MISTAKE = 6, MAX_ARCHITECTURES = 256 };
 
 // Each function returns 0 on success.
 typedef struct {
@@ -170,9 +170,9 @@ static bool create(const Nvrtc *nvrtc, const Unit *unit, void **program, Error *
 }
 
 static bool choose_target(const Nvrtc *nvrtc, const Unit *unit, int *target, Error *error) {
-    int known[MOST_ARCHITECTURES];
+    int known[MAX_ARCHITECTURES];
     int count = 0;
-    return ((nvrtc->count_architectures(&count) == 0 && count <= MOST_ARCHITECTURES &&
+    return ((nvrtc->count_architectures(&count) == 0 && count <= MAX_ARCHITECTURES &&
              nvrtc->list_architectures(known) == 0) ||
             FAIL(error, ERROR_UNAVAILABLE, "NVRTC did not list its architectures")) &&
            unit_choose_target(unit, "NVRTC", known, (size_t)count, target, error);

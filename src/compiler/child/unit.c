@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { USUAL_ARCHITECTURE = 90, MOST_MESSAGES = 3 };
+enum { USUAL_ARCHITECTURE = 90, MAX_MESSAGES = 3 };
 
 void products_free(Products *products) {
     text_free(&products->log);
@@ -102,7 +102,7 @@ static size_t say_mistakes(const Text *log, Text *messages) {
                           (memmem(line, length, " error", strlen(" error")) ||
                            memmem(line, length, " fatal ", strlen(" fatal "))) &&
                           !memmem(line, length, " detected in ", strlen(" detected in "));
-        if (is_mistake && count++ < MOST_MESSAGES) {
+        if (is_mistake && count++ < MAX_MESSAGES) {
             text_add(messages, "%s%.*s", count > 1 ? "; " : "", (int)length, line);
         }
     }

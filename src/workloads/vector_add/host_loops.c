@@ -8,7 +8,7 @@
 #define INLINED static inline __attribute__((always_inline))
 
 // A tile is eight vector registers: enough independent chains to keep the FMA units full.
-enum { LARGEST_TILE = 128, CACHE_LINE = 64 };
+enum { MAX_TILE = 128, CACHE_LINE = 64 };
 
 INLINED void fill(float *values, size_t count, uint32_t position, uint32_t key) {
     for (size_t i = 0; i < count; i++, position++) {
@@ -40,7 +40,7 @@ INLINED void add(const float *a, const float *b, float *c, size_t count, unsigne
     done = done < count ? done : count;
     add_tile(a, b, c, done, work);
     for (; done + tile <= count; done += tile) {
-        _Alignas(CACHE_LINE) float x[LARGEST_TILE];
+        _Alignas(CACHE_LINE) float x[MAX_TILE];
         add_tile(a + done, b + done, x, tile, work);
         for (size_t i = 0; i < tile; i += CACHE_LINE / sizeof(float)) {
             if (stream_line) {
@@ -58,8 +58,8 @@ static void fill_portable(float *values, size_t count, uint32_t position, uint32
 }
 
 static void add_portable(const float *a, const float *b, float *c, size_t count, unsigned work,
-                         bool past_cache) {
-    (void)past_cache;
+                         bool non_temporal) {
+    (void)non_temporal;
     add(a, b, c, count, work, 32, NULL);
 }
 
@@ -71,9 +71,10 @@ static void add_portable(const float *a, const float *b, float *c, size_t count,
                                                               uint32_t position, uint32_t key) {   \
         fill(values, count, position, key);                                                        \
     }                                                                                              \
-    __attribute__((target(features))) static void add_##name(                                      \
-        const float *a, const float *b, float *c, size_t count, unsigned work, bool past_cache) {  \
-        if (past_cache) {                                                                          \
+    __attribute__((target(features))) static void add_##name(const float *a, const float *b,       \
+                                                             float *c, size_t count,               \
+                                                             unsigned work, bool non_temporal) {   \
+        if (non_temporal) {                                                                        \
             add(a, b, c, count, work, tile, stream_##name);                                        \
             _mm_sfence();                                                                          \
         } else {                                                                                   \

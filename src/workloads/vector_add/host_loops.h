@@ -9,9 +9,9 @@ typedef struct {
     const char *name;
     // Values in [-1, 1] that depend on `key` and on the position, counted from `position`.
     void (*fill)(float *values, size_t count, uint32_t position, uint32_t key);
-    // `past_cache` asks for streaming stores, for an output that would only flush the cache.
+    // `non_temporal` asks for streaming stores, for an output that would only flush the cache.
     void (*add)(const float *a, const float *b, float *c, size_t count, unsigned work,
-                bool past_cache);
+                bool non_temporal);
 } HostLoops;
 
 // The loops that this CPU can run, fastest first, up to a NULL name. The last are portable C.

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // From 2 MiB of output on, a core's share no longer fits its own cache.
-#define ELEMENTS_PAST_CACHE ((size_t)1 << 19)
+#define ELEMENTS_NON_TEMPORAL ((size_t)1 << 19)
 
 // How many of `left` elements lie before the next multiple of `period`.
 static size_t until_boundary(size_t position, size_t period, size_t left) {
@@ -23,8 +23,8 @@ static void vector_add_fill(const memstrat_range *range) {
 // A smaller range counts too, if it is one of many that a core will do.
 static bool outgrows_the_cache(const memstrat_range *range) {
     size_t total = range->before + range->count + range->after;
-    return range->count >= ELEMENTS_PAST_CACHE ||
-           (range->count >= ELEMENTS_PAST_CACHE / 16 && total >= 16 * ELEMENTS_PAST_CACHE);
+    return range->count >= ELEMENTS_NON_TEMPORAL ||
+           (range->count >= ELEMENTS_NON_TEMPORAL / 16 && total >= 16 * ELEMENTS_NON_TEMPORAL);
 }
 
 static void vector_add_expect(const memstrat_range *range) {

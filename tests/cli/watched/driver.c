@@ -13,7 +13,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters,readability-non-const-parameter)
 
-enum { REFUSED = 1, MOST_WAITING = 256, WORK_NS = 200000 };
+enum { REFUSED = 1, MAX_WAITING = 256, WORK_NS = 200000 };
 
 typedef enum {
     ALLOCATE = 1,
@@ -39,7 +39,7 @@ typedef union {
     AbiUnified unified;
 } AnyRecord;
 
-const char memstrat_stand_in = 0;
+const char memstrat_simulator = 0;
 
 static struct {
     pthread_mutex_t lock;
@@ -51,7 +51,7 @@ static struct {
     atomic_uint correlation;
     atomic_size_t allocated;
     atomic_size_t dropped;
-    AnyRecord waiting[MOST_WAITING];
+    AnyRecord waiting[MAX_WAITING];
     size_t waiting_count;
     size_t flushed_at_once; // 0 for all.
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -75,8 +75,8 @@ static void record(AnyRecord activity) {
     if (state.kinds[activity.copy.kind]) {
         state.waiting[state.waiting_count++] = activity;
     }
-    if (state.waiting_count == MOST_WAITING) {
-        hand_over(MOST_WAITING);
+    if (state.waiting_count == MAX_WAITING) {
+        hand_over(MAX_WAITING);
     }
     pthread_mutex_unlock(&state.lock);
 }
@@ -134,7 +134,7 @@ int cuptiActivityDisable(int kind) {
 
 int cuptiActivityFlushAll(uint32_t flags) {
     pthread_mutex_lock(&state.lock);
-    hand_over(state.flushed_at_once ? state.flushed_at_once : MOST_WAITING);
+    hand_over(state.flushed_at_once ? state.flushed_at_once : MAX_WAITING);
     pthread_mutex_unlock(&state.lock);
     return ABI_SUCCESS;
 }
@@ -155,7 +155,7 @@ int cuptiGetTimestamp(uint64_t *nanoseconds) {
 }
 
 int cuptiGetResultString(int result, const char **text) {
-    *text = "the stand-in refused";
+    *text = "the simulator refused";
     return ABI_SUCCESS;
 }
 

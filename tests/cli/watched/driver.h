@@ -2,7 +2,7 @@
 // and tells whoever has subscribed what the real ones would.
 #pragma once
 
-#include "gpu/cupti_abi.h"
+#include "platform/cupti_abi.h"
 
 // Loads the library that CUDA_INJECTION64_PATH names.
 void driver_start(void);

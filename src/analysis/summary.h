@@ -1,7 +1,0 @@
-// Fills in what a record derives from its measurements: estimates, the link's rates and floors.
-#pragma once
-
-#include "record/record.h"
-
-// Call it on every record that was measured or read. False if memory ran out.
-bool record_summarise(Record *record);

@@ -1,0 +1,73 @@
+// What the watcher writes for each process, and the profiler reads once the program has ended. Both
+// come from one build, so the form is private and has no versions.
+#pragma once
+
+#include <stdint.h>
+
+// Names the folder in which each process makes a file that ends in TRACE_SUFFIX.
+#define TRACE_FOLDER_VARIABLE "MEMSTRAT_PROFILE_FOLDER"
+#define TRACE_SUFFIX ".trace"
+#define TRACE_MAGIC 0x31657461636D656DU
+
+enum { MAX_FRAMES = 48, MAX_EVENT_TEXT = 8192 };
+
+// A file is a row of events, in no order but that texts precede the events that refer to them.
+// After a crash it may end anywhere. Times are nanoseconds of CLOCK_MONOTONIC.
+typedef enum {
+    EVENT_START = 1, // The first. `address` is TRACE_MAGIC, `id` the process, and `bytes` is 1 on
+                     // the simulator.
+    EVENT_END,       // Everything has been flushed. Without one the file is partial.
+    EVENT_DROPPED,   // `bytes` records were lost.
+
+    // `bytes` of text follow these, padded with zeros to a multiple of an event's size.
+    EVENT_REFUSAL, // A sentence on why this process was not watched.
+    EVENT_DEVICE,  // The UUID of the process's `device`, as 16 bytes.
+    // The stack `stack`, innermost first, in lines of one of two forms:
+    //     N<tab>ADDRESS<tab>PATH            a call's address in hex, as the file at PATH numbers it
+    //     P<tab>LINE<tab>FUNCTION<tab>PATH  a frame of Python
+    // A tab, a line end or a backslash in a name is written as \t, \n or \\.
+    EVENT_STACK,
+
+    // Calls on the host, with `stack` (0 if unknown), `id` (the correlation) and `lane` (the
+    // thread). `end` - `start` leaves out the watcher's own time, which is `overhead`.
+    CALL_COPY,     // `address` is the host's side of its first piece, or 0 where that is not known.
+    CALL_GRAPH,    // A launch of one, whose copies and kernels have its `id`.
+    CALL_WAIT,     // For a stream, an event or the device.
+    CALL_ALLOCATE, // Device memory, with `bytes` and `address`.
+    CALL_FREE,
+    CALL_PIN, // Allocating or registering pinned memory, with `bytes` and `address`.
+    CALL_UNPIN,
+    CALL_ALLOCATE_MANAGED,
+    CALL_PREFETCH,
+    CALL_SET_UP, // Making or ending a context, or loading code. It has no stack.
+
+    // Work on the GPU, with `device`, `lane` (the stream) and the `id` of its call. A batch has
+    // several.
+    GPU_UPLOAD, // With `bytes` and `memory`.
+    GPU_DOWNLOAD,
+    GPU_KERNEL,
+    GPU_OTHER, // A memset, or a copy within or between GPUs.
+
+    // Unified memory, with `device` and `address`.
+    MIGRATION_TO_GPU, // With `bytes`.
+    MIGRATION_TO_HOST,
+    FAULTS_ON_GPU, // `bytes` is their number.
+    FAULTS_ON_HOST,
+    EVENT_KIND_END
+} EventKind;
+
+typedef enum { HOST_UNKNOWN, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_KIND_COUNT } HostKind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t memory; // A HostKind.
+    uint16_t device;
+    uint32_t id;
+    uint32_t lane;
+    uint32_t stack;
+    uint64_t start;
+    uint64_t end;
+    uint64_t bytes;
+    uint64_t address;
+    uint64_t overhead;
+} Event;

@@ -1,9 +1,0 @@
-// What a profile keeps of a command line, whose arguments may be secrets.
-#pragma once
-
-#include "record/record.h"
-
-// Keeps the names of the program and its script, and a hash of the whole. The words end with NULL.
-void record_set_command(Record *record, const char *const *words);
-// The same for a profile that was saved with its whole line and no hash.
-void record_strip_command(Record *record);

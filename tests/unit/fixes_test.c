@@ -1,0 +1,128 @@
+#include "results/fixes.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+#define MB ((size_t)1000000)
+#define ASSERT_NEAR(found, wanted) cr_assert_float_eq(found, wanted, 1e-9, "%.9f", found)
+
+// One second of work after one of start-up.
+static Profile profile_of(Site *sites, size_t count) {
+    return (Profile){.wall_s = 2,
+                     .part_s[PART_START_UP] = 1,
+                     .gpus = 1,
+                     .sites = sites,
+                     .site_count = count,
+                     .routes = {.pinned_bytes_per_s = {50e9, NAN, 50e9},
+                                .pageable_bytes_per_s = {5e9, NAN, 10e9},
+                                .drop_in_bytes_per_s = {25e9, NAN, 25e9},
+                                .fresh_bytes_per_s = 10e9,
+                                .drop_in_setup_s = 0.02,
+                                .pin_bytes_per_s = 2e9,
+                                .small_copy_s = 10e-6}};
+}
+
+static Site site_of(SiteKind kind, HostKind memory, size_t count, size_t each, size_t buffers,
+                    double alone_s) {
+    return (Site){.kind = kind,
+                  .memory = memory,
+                  .count = count,
+                  .bytes = count * each,
+                  .largest_bytes = each,
+                  .distinct_bytes = buffers * each,
+                  .processes = 1,
+                  .alone_s = alone_s};
+}
+
+static Site fixed(Site site) {
+    Profile profile = profile_of(&site, 1);
+    fixes_choose(&profile);
+    return site;
+}
+
+Test(fixes, a_reused_buffer_is_pinned_unless_the_drop_in_copy_saves_more) {
+    Site often = fixed(site_of(SITE_UPLOAD, HOST_PAGEABLE, 100, 40 * MB, 1, 0.8));
+    cr_assert_eq(often.fix, FIX_PIN);
+    ASSERT_NEAR(often.setup_s, 0.02);
+    ASSERT_NEAR(often.saving_s, 0.8 - 0.001 - 0.08 - 0.02);
+    Site twice = fixed(site_of(SITE_UPLOAD, HOST_PAGEABLE, 2, 1000 * MB, 1, 0.8));
+    cr_assert_eq(twice.fix, FIX_DROP_IN);
+    ASSERT_NEAR(twice.saving_s, 0.8 - 20e-6 - 0.08 - 0.02);
+}
+
+Test(fixes, a_download_made_once_pays_for_its_pages) {
+    Site site = fixed(site_of(SITE_DOWNLOAD, HOST_PAGEABLE, 1, 1000 * MB, 1, 0.5));
+    cr_assert_eq(site.fix, FIX_DROP_IN);
+    ASSERT_NEAR(site.saving_s, 0.5 - 10e-6 - 0.1 - 0.02);
+}
+
+Test(fixes, small_copies_are_joined_in_the_memory_that_they_have) {
+    Site pinned = fixed(site_of(SITE_UPLOAD, HOST_PINNED, 10000, 1000, 10000, 0.1));
+    Site pageable = fixed(site_of(SITE_UPLOAD, HOST_PAGEABLE, 10000, 1000, 1, 0.1));
+    cr_assert(pinned.fix == FIX_JOIN && pageable.fix == FIX_JOIN);
+    ASSERT_NEAR(pinned.saving_s, 0.1 - 10e-6 - 0.0002);
+    ASSERT_NEAR(pageable.saving_s, 0.1 - 10e-6 - 0.002);
+}
+
+Test(fixes, only_allocations_that_were_not_alive_at_once_are_saved) {
+    Site loop = fixed(site_of(SITE_ALLOCATE, HOST_UNKNOWN, 100, MB, 2, 0.5));
+    cr_assert_eq(loop.fix, FIX_HOIST);
+    ASSERT_NEAR(loop.saving_s, 0.49);
+    cr_assert_eq(fixed(site_of(SITE_PIN, HOST_PINNED, 100, MB, 100, 0.5)).fix, FIX_NONE);
+}
+
+Test(fixes, a_saving_is_weighed_against_the_time_after_start_up) {
+    cr_assert_eq(fixed(site_of(SITE_PIN, HOST_PINNED, 2, MB, 1, 0.058)).fix, FIX_NONE);
+    cr_assert_eq(fixed(site_of(SITE_PIN, HOST_PINNED, 2, MB, 1, 0.062)).fix, FIX_HOIST);
+}
+
+Test(fixes, without_rates_nothing_is_predicted) {
+    Site sites[] = {site_of(SITE_UPLOAD, HOST_PAGEABLE, 100, 40 * MB, 1, 0.6),
+                    site_of(SITE_ALLOCATE, HOST_UNKNOWN, 100, MB, 1, 0.1),
+                    site_of(SITE_DOWNLOAD, HOST_PINNED, 1000, 4, 1, 0.2)};
+    Profile profile = profile_of(sites, 3);
+    profile.routes = routes_unmeasured();
+    profile.routes.error = "no GPU";
+    fixes_choose(&profile);
+    const Fix wanted[] = {FIX_JOIN, FIX_HOIST, FIX_NONE};
+    for (size_t i = 0; i < 3; i++) {
+        cr_assert(sites[i].fix == wanted[i] && isnan(sites[i].saving_s), "site %zu", i);
+    }
+}
+
+Test(fixes, managed_memory_gets_a_hint_and_no_figure) {
+    Site site = {.kind = SITE_MANAGED, .count = 1, .to_gpu_bytes = 8 * MB, .faults = 100};
+    cr_assert(fixed(site).fix == FIX_PREFETCH && isnan(fixed(site).saving_s));
+    site.prefetches = 1;
+    cr_assert_eq(fixed(site).fix, FIX_NONE);
+    site.to_host_bytes = 8 * MB;
+    site.bounced_bytes = 14 * MB;
+    cr_assert_eq(fixed(site).fix, FIX_PREFERRED_LOCATION);
+}
+
+Test(fixes, overlap_is_bounded_after_the_fixes_and_sites_go_by_saving) {
+    Site sites[] = {site_of(SITE_DOWNLOAD, HOST_PINNED, 10, 500 * MB, 1, 0.1),
+                    site_of(SITE_UPLOAD, HOST_PAGEABLE, 100, 40 * MB, 1, 0.6)};
+    sites[1].gpu_s = 0.6;
+    Profile profile = profile_of(sites, 2);
+    profile.part_s[PART_UPLOAD] = profile.busy_s[UPLOAD] = 0.6;
+    profile.part_s[PART_KERNEL] = profile.busy_s[KERNEL] = 0.3;
+    profile.part_s[PART_DOWNLOAD] = profile.busy_s[DOWNLOAD] = 0.1;
+    fixes_choose(&profile);
+    cr_assert(sites[0].fix == FIX_PIN && sites[1].fix == FIX_NONE);
+    ASSERT_NEAR(profile.overlap_bound_s, 0.081 + 0.1); // The copies, hidden behind the kernels.
+}
+
+Test(fixes, a_pipeline_that_keeps_an_engine_busy_gets_no_advice) {
+    Site sites[] = {site_of(SITE_UPLOAD, HOST_PINNED, 1000, 40 * MB, 10, 0.85),
+                    site_of(SITE_DOWNLOAD, HOST_PINNED, 500, 40 * MB, 10, 0.4)};
+    Profile profile = profile_of(sites, 2);
+    profile.part_s[PART_OVERLAP] = profile.busy_s[KERNEL] = 0.05;
+    profile.part_s[PART_UPLOAD] = 0.85;
+    profile.part_s[PART_DOWNLOAD] = 0.06;
+    profile.busy_s[UPLOAD] = 0.9;
+    profile.busy_s[DOWNLOAD] = 0.45;
+    fixes_choose(&profile);
+    cr_assert(sites[0].fix == FIX_NONE && sites[1].fix == FIX_NONE);
+    cr_assert(isnan(profile.overlap_bound_s));
+}
