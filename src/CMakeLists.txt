@@ -26,11 +26,10 @@ memstrat_layer(strategies FOLDERS explicit managed streams baselines USES memstr
 memstrat_layer(plans FOLDERS plan USES memstrat_strategies memstrat_verify)
 memstrat_layer(compiler FOLDERS compiler EXCEPT ${real_sources} USES memstrat_platform)
 memstrat_layer(results FOLDERS results USES memstrat_base ${JANSSON_LIBRARY})
-memstrat_layer(profile FOLDERS profile USES memstrat_results)
 memstrat_layer(measure FOLDERS measure USES memstrat_plans memstrat_results)
 memstrat_layer(report FOLDERS report USES memstrat_results)
-memstrat_layer(cli FOLDERS cli EXCEPT cli/api.c cli/main.c cli/manuals.c
-               USES memstrat_measure memstrat_report memstrat_compiler memstrat_profile)
+memstrat_layer(cli FOLDERS cli profile EXCEPT cli/api.c cli/main.c cli/manuals.c
+               USES memstrat_measure memstrat_report memstrat_compiler)
 target_include_directories(memstrat_results SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(memstrat_compiler PRIVATE MEMSTRAT_TOOLKIT_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_compile_definitions(memstrat_measure PRIVATE MEMSTRAT_BUILD_TYPE="$<IF:$<CONFIG:>,default,$<CONFIG>>")

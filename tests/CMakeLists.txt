@@ -99,10 +99,10 @@ endforeach()
 
 # Links all of a layer against only the layers that it declares.
 if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
-    foreach(layer base results profile report platform staging engine verify strategies plans measure)
+    foreach(layer base results report platform staging engine verify strategies plans measure)
         add_library(layer-${layer} MODULE $<TARGET_OBJECTS:memstrat_${layer}>)
         target_link_libraries(layer-${layer} PRIVATE memstrat_${layer})
-        if(NOT layer MATCHES "base|results|profile|report")
+        if(NOT layer MATCHES "base|results|report")
             target_link_libraries(layer-${layer} PRIVATE memstrat_real)
         endif()
         target_link_options(layer-${layer} PRIVATE LINKER:--no-undefined)

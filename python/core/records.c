@@ -3,12 +3,12 @@
 
 #include "base/c_locale.h"
 #include "cli/commands.h"
+#include "cli/document.h"
 #include "cli/files.h"
 #include "cli/kernel_data.h"
 #include "measure/measure.h"
 #include "platform/process.h"
 #include "report/json.h"
-#include "report/report.h"
 #include "results/json.h"
 #include "results/summary.h"
 #include "workloads/workloads.h"

@@ -1,8 +1,8 @@
 #include "cli/outputs.h"
 
+#include "cli/document.h"
 #include "cli/terminal.h"
 #include "report/json.h"
-#include "report/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -103,11 +103,7 @@ static void put_cases(Page *page, const Record *record, const Sweep *sweep) {
 }
 
 // On a terminal the eye lands at the end; in a document, at the start.
-static void report_record(Page *page, const Record *record) {
-    if (record->profile.command) {
-        section_profile(page, record);
-        return;
-    }
+void report_measurement(Page *page, const Record *record) {
     Sweep sweep;
     if (!sweep_open(record, &sweep)) {
         page->out.failed = true;
@@ -149,27 +145,20 @@ static void section_strategies(Page *page, const Record *records, size_t count) 
     table_end(&table);
 }
 
-void report_records(Page *page, const Record *records, size_t count) {
-    bool measured = false;
-    for (size_t i = 0; i < count; i++) {
-        measured |= !records[i].profile.command;
-    }
+void report_begin(Page *page, const Record *records, size_t count, const char *subject) {
     if (page->kind == HTML_PAGE) {
-        const char *what =
-            records->profile.command ? records->profile.command : pipeline_name(records);
-        html_begin(page, label_of("%.90s on %.90s", what, device_name(records)).text);
+        html_begin(page, label_of("%.90s on %.90s", subject, device_name(records)).text);
     }
     if (page->kind != TERMINAL_PAGE) {
         section_together(page, records, count);
     }
-    for (size_t i = 0; i < count; i++) {
-        page->record_number = count > 1 ? i + 1 : page->record_number;
-        report_record(page, &records[i]);
-    }
-    if (measured) {
+}
+
+void report_end(Page *page, const Record *records, size_t count, bool any_measurement) {
+    if (any_measurement) {
         (page->kind == TERMINAL_PAGE ? section_together : section_strategies)(page, records, count);
     }
-    if (page->kind == HTML_PAGE && measured) {
+    if (page->kind == HTML_PAGE && any_measurement) {
         html_method(page);
     }
     if (page->kind == HTML_PAGE) {

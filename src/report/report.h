@@ -5,14 +5,14 @@
 #include "results/comparison.h"
 #include "results/fleet.h"
 
-// The whole document: tables, timelines and advice, and in HTML the charts.
-void report_records(Page *page, const Record *records, size_t count);
+// A document is a beginning, a section for each record, and an end. A measurement's section has
+// its tables, timelines and advice, and in HTML the charts.
+void report_begin(Page *page, const Record *records, size_t count, const char *subject);
+void report_measurement(Page *page, const Record *record);
+void report_end(Page *page, const Record *records, size_t count, bool any_measurement);
 // Only the answer to Record.situation.
 void report_advice(Page *page, const Record *record);
 void report_comparison(Page *page, const Comparison *comparison, const char *const paths[2]);
-// Both must have seen some CUDA.
-void report_profile_comparison(Page *page, const Record profiles[2], const char *const paths[2]);
-void profile_comparison_json(Text *out, const Record profiles[2], const char *const paths[2]);
 void report_devices(Page *page, const Device *devices, size_t count, bool simulated);
 
 void report_fleet(Page *page, const Fleet *fleet);

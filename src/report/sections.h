@@ -1,4 +1,4 @@
-// The parts that report_records puts together.
+// The parts that report.c puts together.
 #pragma once
 
 #include "base/format.h"
@@ -29,9 +29,6 @@ void section_together(Page *page, const Record *records, size_t count);
 void section_sweep(Page *page, const Record *record, const Sweep *sweep);
 void section_timeline(Page *page, CaseView view);
 void section_machine(Page *page, const Record *record);
-// All of the report on another program, and the picture in it.
-void section_profile(Page *page, const Record *record);
-void section_profile_timeline(Page *page, const Record *record);
 
 // A case within its series: its size, or what else sets it apart.
 Label point_label(const Series *series, size_t index);

@@ -38,6 +38,11 @@ typedef enum {
     FIX_COUNT
 } Fix;
 
+// Their names in files and reports; NULL for an unset value.
+extern const char *const site_kind_names[SITE_KIND_COUNT];
+extern const char *const host_kind_names[HOST_KIND_COUNT];
+extern const char *const fix_names[FIX_COUNT];
+
 // The calls of one kind, on one kind of host memory, that one line of code made.
 typedef struct {
     CodePlace place;

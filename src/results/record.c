@@ -4,6 +4,11 @@
 #include <stdlib.h>
 
 const char *const trace_source_names[] = {NULL, "cupti", "events", "simulated"};
+const char *const site_kind_names[] = {"upload", "download", "allocate", "pin", "managed"};
+const char *const host_kind_names[] = {NULL, "pageable", "pinned", "managed"};
+const char *const fix_names[] = {NULL,       "pin",         "drop-in",
+                                 "join",     "hoist",       "overlap",
+                                 "prefetch", "read-mostly", "preferred-location"};
 const char *const status_names[] = {"ok", "skipped", "wrong", "failed"};
 
 Result result_unmeasured(const char *strategy, Status status, const char *reason) {

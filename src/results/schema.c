@@ -1,7 +1,5 @@
 #include "results/schema.h"
 
-#include "results/profile_names.h"
-
 #include <float.h>
 #include <math.h>
 

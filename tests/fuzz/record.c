@@ -1,6 +1,6 @@
 // Files, through the reader and into every report.
+#include "cli/document.h"
 #include "report/json.h"
-#include "report/report.h"
 #include "results/json.h"
 #include "results/summary.h"
 

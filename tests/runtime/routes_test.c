@@ -1,4 +1,4 @@
-#include "measure/routes.h"
+#include "profile/routes.h"
 #include "sim/sim.h"
 #include "support/measuring.h"
 

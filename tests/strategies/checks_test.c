@@ -1,6 +1,6 @@
 // Kernel files that break the contract, or only seem to, under a plan's checks and in measurements.
+#include "cli/document.h"
 #include "compiler/kernel.h"
-#include "report/report.h"
 #include "support/measuring.h"
 #include "support/text_checks.h"
 

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "cli/document.h"
 #include "results/overlap.h"
 #include "results/summary.h"
 #include "support/made_up.h"

@@ -1,4 +1,4 @@
-#include "results/fixes.h"
+#include "profile/fixes.h"
 
 #include "base/thresholds.h"
 

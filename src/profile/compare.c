@@ -1,11 +1,10 @@
-// The saving between two profiles, beside the one that the first predicted.
-#include "report/report.h"
-
+// compare, on profiles: the saving between the two, beside the one that the first predicted.
+#include "cli/invocation.h"
+#include "cli/terminal.h"
+#include "profile/words.h"
 #include "report/describe.h"
-#include "report/profile_words.h"
 #include "report/table.h"
 #include "results/json_build.h"
-#include "results/profile_names.h"
 
 #include <math.h>
 #include <string.h>
@@ -72,7 +71,7 @@ static void add_row(Table *table, Emphasis emphasis, const char *title, double b
                    .text);
 }
 
-void report_profile_comparison(Page *page, const Record profiles[2], const char *const paths[2]) {
+static void put_comparison(Page *page, const Record profiles[2], const char *const paths[2]) {
     const Profile *before = &profiles[0].profile;
     const Profile *after = &profiles[1].profile;
     put_verdict(page, profiles);
@@ -89,7 +88,7 @@ void report_profile_comparison(Page *page, const Record profiles[2], const char 
     table_end(&table);
 }
 
-void profile_comparison_json(Text *out, const Record profiles[2], const char *const paths[2]) {
+static void write_json(Text *out, const Record profiles[2], const char *const paths[2]) {
     Remedy first = profile_remedy(&profiles[0].profile, 0);
     json_t *json = json_object();
     json_put(out, json, "a", json_record_text(paths[0]));
@@ -105,4 +104,49 @@ void profile_comparison_json(Text *out, const Record profiles[2], const char *co
     json_put(out, json, "real_saving_s", json_number_or_null(real_saving_s(profiles)));
     json_put(out, json, "warning", json_text_or_null(doubt_about(profiles)));
     json_finish(out, json);
+}
+
+static bool check_profiles(const Options *options, const Record records[2], Error *error) {
+    for (size_t i = 0; i < 2; i++) {
+        if (!records[i].profile.command) {
+            return FAIL(error, ERROR_USAGE,
+                        "%.300s is a profile and %.300s is a measurement; compare two of a kind",
+                        options->inputs[1 - i], options->inputs[i]);
+        }
+        if (profile_is_empty(&records[i].profile)) {
+            return FAIL(error, ERROR_USAGE, "%.400s saw no CUDA, so there is nothing to compare",
+                        options->inputs[i]);
+        }
+    }
+    if (records[0].simulated != records[1].simulated) {
+        return FAIL(error, ERROR_USAGE, "%.400s is SIMULATED, so its times are not a GPU's",
+                    options->inputs[records[1].simulated]);
+    }
+    if (options->fail_above != SIZE_MAX || options->paths[JUNIT_FORM]) {
+        return FAIL(error, ERROR_USAGE,
+                    "--%s: a profile is one run, which cannot tell a regression from noise; "
+                    "--json gives real_saving_s",
+                    options->paths[JUNIT_FORM] ? "junit" : "fail-above");
+    }
+    return (!memchr(options->chosen, true, sizeof options->chosen) &&
+            !memchr(options->skipped, true, sizeof options->skipped)) ||
+           FAIL(error, ERROR_USAGE, "--strategy and --skip pick results, and a profile has none");
+}
+
+int compare_profiles(Invocation *call) {
+    const Record *records = call->records.items;
+    const char *const *paths = call->options.inputs;
+    if (!check_profiles(&call->options, records, &call->error)) {
+        return status_for(&call->error);
+    }
+    Page markdown = {.kind = MARKDOWN_PAGE};
+    Page terminal = terminal_page();
+    Text json = {0};
+    put_comparison(&markdown, records, paths);
+    outputs_save(&call->outputs, MARKDOWN_FORM, &markdown.out);
+    write_json(&json, records, paths);
+    outputs_save(&call->outputs, JSON_FORM, &json);
+    put_comparison(&terminal, records, paths);
+    outputs_print(&call->outputs, &terminal.out);
+    return MEMSTRAT_EXIT_OK;
 }

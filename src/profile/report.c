@@ -1,10 +1,10 @@
 // The report on another program: the answer, where the time went, the sites and their fixes.
-#include "report/sections.h"
+#include "profile/report.h"
 
+#include "profile/words.h"
 #include "report/migrations.h"
-#include "report/profile_words.h"
+#include "report/sections.h"
 #include "report/table.h"
-#include "results/profile_names.h"
 
 #include <math.h>
 #include <string.h>
@@ -203,7 +203,7 @@ static void put_body(Page *page, const Record *record, size_t most) {
     put_caveats(page, record);
     put_time(page, &record->profile);
     if (page->kind != TERMINAL_PAGE) {
-        section_profile_timeline(page, record);
+        report_profile_timeline(page, record);
     }
     put_sites(page, record, most);
     put_fixes(page, &record->profile, most);
@@ -220,7 +220,7 @@ static bool fits_a_screen(const Record *record, size_t most) {
     return lines <= SCREEN_LINES;
 }
 
-void section_profile(Page *page, const Record *record) {
+void report_profile(Page *page, const Record *record) {
     if (profile_is_empty(&record->profile)) {
         put_nothing_seen(page, &record->profile);
     } else if (page->kind == TERMINAL_PAGE) {

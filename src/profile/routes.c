@@ -1,4 +1,4 @@
-#include "measure/routes.h"
+#include "profile/routes.h"
 
 #include "base/clock.h"
 #include "base/median.h"
@@ -6,7 +6,7 @@
 #include "memstrat/memstrat.h"
 #include "platform/memory.h"
 #include "platform/system.h"
-#include "results/fixes.h"
+#include "profile/fixes.h"
 #include "staging/drop_in.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "report/profile_words.h"
+#include "profile/words.h"
 
 #include <fnmatch.h>
 #include <math.h>

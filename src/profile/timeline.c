@@ -1,7 +1,8 @@
 // What the GPU did for another program. Lanes are shaded by how busy they were, so the picture has
 // the same size however many spans there are.
-#include "report/charts.h"
+#include "profile/report.h"
 
+#include "report/charts.h"
 #include "report/describe.h"
 
 #include <math.h>
@@ -91,7 +92,7 @@ static void draw_picture(Svg *svg, const void *subject) {
                       : "Paler is busy for less of the time.");
 }
 
-void section_profile_timeline(Page *page, const Record *record) {
+void report_profile_timeline(Page *page, const Record *record) {
     const Trace *whole = &record->timeline;
     if (whole->span_count == 0) {
         return;

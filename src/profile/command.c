@@ -3,11 +3,11 @@
 #include "base/loader.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
-#include "measure/routes.h"
 #include "platform/device.h"
 #include "profile/digest.h"
+#include "profile/fixes.h"
+#include "profile/routes.h"
 #include "results/command_line.h"
-#include "results/fixes.h"
 
 #include <dirent.h>
 #include <errno.h>
