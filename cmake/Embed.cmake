@@ -11,4 +11,4 @@ foreach(program ${programs})
     string(APPEND table "{\"${strategy}\", ${name}_text},")
 endforeach()
 file(WRITE ${TO} "#include \"report/programs.h\"\n${arrays}"
-                 "const Program standalone_programs[] = {${table}{0}};\n")
+                 "const StandaloneProgram standalone_programs[] = {${table}{0}};\n")

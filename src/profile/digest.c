@@ -33,13 +33,13 @@ static bool find_traces(Digest *digest, const char *folder, Error *error) {
 }
 
 // The costliest first. Migrations under a kernel cost time too, which alone_ns leaves out.
-static uint64_t cost_of(const Tally *tally) {
+static uint64_t cost_of(const SiteTally *tally) {
     return max_size(tally->alone_ns, tally->site.kind == SITE_MANAGED ? tally->gpu_ns : 0);
 }
 
 static int compare_tallies(const void *left, const void *right) {
-    const Tally *a = left;
-    const Tally *b = right;
+    const SiteTally *a = left;
+    const SiteTally *b = right;
     int order = compare_sizes(b->site.processes > 0, a->site.processes > 0);
     order = order ? order : compare_sizes(cost_of(b), cost_of(a));
     return order ? order : compare_sizes(b->site.bytes, a->site.bytes);
@@ -53,12 +53,12 @@ static void write_sites(Digest *digest) {
             count += tally_of(digest, use)->site.processes++ == 0;
         }
     }
-    qsort(digest->sites.items, digest->sites.count, sizeof(Tally), compare_tallies);
+    qsort(digest->sites.items, digest->sites.count, sizeof(SiteTally), compare_tallies);
     profile->site_count = min_size(count, MAX_SITES);
     profile->sites_left_out = count - profile->site_count;
     profile->sites = arena_allocate(&digest->record->memory, profile->site_count, sizeof(Site));
     for (size_t i = 0; profile->sites && i < profile->site_count; i++) {
-        const Tally *tally = &digest->sites.items[i];
+        const SiteTally *tally = &digest->sites.items[i];
         Site *site = &profile->sites[i];
         *site = tally->site;
         site->host_s = seconds_of(tally->host_ns);

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t key; // From transfer_key.
     uint64_t bytes : EVENT_BYTES_BITS;
     uint64_t use : USE_BITS;
-} Transfer;
+} TracedCopy;
 
 enum { TRANSFERS_OF_A_CALL = 2 * HOST_KIND_COUNT };
 
@@ -15,9 +15,9 @@ typedef struct {
     Digest *digest;
     Process *process;
     uint32_t index; // Of the process.
-    Table threads;
-    Table uses;
-    LIST_OF(Transfer) transfers;
+    HashTable threads;
+    HashTable uses;
+    LIST_OF(TracedCopy) transfers;
     LIST_OF(Block) buffers; // The host's side of each copy.
 } Loader;
 
@@ -58,8 +58,8 @@ static uint32_t use_of(Loader *loader, uint32_t place, SiteKind kind, HostKind m
     uint32_t site = table_get(&digest->site_numbers, key);
     if (!site) {
         site = (uint32_t)digest->sites.count;
-        Tally tally = {.site = {.place = digest->places[place], .kind = kind, .memory = memory},
-                       .place = place};
+        SiteTally tally = {.site = {.place = digest->places[place], .kind = kind, .memory = memory},
+                           .place = place};
         if (!APPEND(digest->sites, &digest->failed, tally)) {
             return 0;
         }
@@ -85,7 +85,7 @@ static uint32_t count_call(Loader *loader, uint32_t place, SiteKind kind, HostKi
     return use;
 }
 
-static void claim(Loader *loader, Transfer *transfer, uint32_t place, uint64_t address) {
+static void claim(Loader *loader, TracedCopy *transfer, uint32_t place, uint64_t address) {
     Digest *digest = loader->digest;
     SiteKind kind =
         transfer->key % TRANSFERS_OF_A_CALL < HOST_KIND_COUNT ? SITE_UPLOAD : SITE_DOWNLOAD;
@@ -102,12 +102,12 @@ static void claim(Loader *loader, Transfer *transfer, uint32_t place, uint64_t a
 
 // Returns the use that gets the call's time, which is the one with the most bytes.
 static uint32_t claim_all(Loader *loader, const Event *call, uint32_t place) {
-    const Transfer *largest = NULL;
+    const TracedCopy *largest = NULL;
     for (size_t i = find_transfer(loader, (uint64_t)call->id * TRANSFERS_OF_A_CALL);
          i < loader->transfers.count &&
          loader->transfers.items[i].key / TRANSFERS_OF_A_CALL == call->id;
          i++) {
-        Transfer *transfer = &loader->transfers.items[i];
+        TracedCopy *transfer = &loader->transfers.items[i];
         if (!transfer->use) {
             claim(loader, transfer, place, call->kind == CALL_COPY ? call->address : 0);
             largest = largest && largest->bytes >= transfer->bytes ? largest : transfer;
@@ -143,13 +143,14 @@ static void take_transfer(Loader *loader, const Event *event) {
     if (!is_timed(event)) {
         loader->digest->record->profile.dropped++;
     } else if (event->kind == GPU_UPLOAD || event->kind == GPU_DOWNLOAD) {
-        (void)APPEND(loader->transfers, &loader->digest->failed,
-                     (Transfer){transfer_key(event), LOW_BITS(event->bytes, EVENT_BYTES_BITS), 0});
+        (void)APPEND(
+            loader->transfers, &loader->digest->failed,
+            (TracedCopy){transfer_key(event), LOW_BITS(event->bytes, EVENT_BYTES_BITS), 0});
     }
 }
 
 static void join_transfers(Loader *loader) {
-    Transfer *items = loader->transfers.items;
+    TracedCopy *items = loader->transfers.items;
     sort_by_key(items, loader->transfers.count, sizeof *items);
     size_t kept = 0;
     for (size_t i = 0; i < loader->transfers.count; i++) {
@@ -246,7 +247,7 @@ static uint32_t use_of_copy(Loader *loader, const Event *copy) {
     if (at == loader->transfers.count) {
         return 0;
     }
-    Transfer *transfer = &loader->transfers.items[at];
+    TracedCopy *transfer = &loader->transfers.items[at];
     if (!transfer->use) {
         claim(loader, transfer, 0, 0);
     }
@@ -294,7 +295,7 @@ static bool read_with(Loader *loader, void (*take)(Loader *, const Event *), Err
 }
 
 bool load_steps(Digest *digest, Error *error) {
-    bool ok = (APPEND(digest->sites, &digest->failed, (Tally){0}) &&
+    bool ok = (APPEND(digest->sites, &digest->failed, (SiteTally){0}) &&
                APPEND(digest->uses, &digest->failed, (Use){0})) ||
               FAIL_NO_MEMORY(error);
     for (uint32_t i = 0; ok && i < digest->processes.count; i++) {

@@ -17,7 +17,7 @@ typedef struct {
     const char *function;
     const char *library;
     bool is_library;
-} Frame;
+} SourceFrame;
 
 static char *unescape(char *name) {
     char *to = name;
@@ -33,7 +33,7 @@ static char *unescape(char *name) {
     return name;
 }
 
-static bool read_frame(char *line, Frame *frame) {
+static bool read_frame(char *line, SourceFrame *frame) {
     const char *kind = strsep(&line, "\t");
     bool is_python = strcmp(kind, "P") == 0;
     const char *number = strsep(&line, "\t");
@@ -42,23 +42,23 @@ static bool read_frame(char *line, Frame *frame) {
         return false;
     }
     const char *path = unescape(line);
-    *frame = is_python ? (Frame){.file = path,
-                                 .line = strtoul(number, NULL, 10),
-                                 .function = unescape(function)}
-                       : (Frame){.module = path, .address = strtoull(number, NULL, 16)};
+    *frame = is_python ? (SourceFrame){.file = path,
+                                       .line = strtoul(number, NULL, 10),
+                                       .function = unescape(function)}
+                       : (SourceFrame){.module = path, .address = strtoull(number, NULL, 16)};
     return true;
 }
 
 static int compare_frames(const void *left, const void *right) {
-    const Frame *a = *(Frame *const *)left;
-    const Frame *b = *(Frame *const *)right;
+    const SourceFrame *a = *(SourceFrame *const *)left;
+    const SourceFrame *b = *(SourceFrame *const *)right;
     int order = (a->module != NULL) - (b->module != NULL);
     order = order ? order : a->module ? strcmp(a->module, b->module) : strcmp(a->file, b->file);
     return order ? order : (a->address > b->address) - (a->address < b->address);
 }
 
 // Takes the innermost of the calls at one address that is not in a library's header.
-static void read_answer(char **rest, Frame *frame) {
+static void read_answer(char **rest, SourceFrame *frame) {
     (void)strsep(rest, "\n");
     bool found = false;
     while (*rest && **rest && strncmp(*rest, "0x", 2) != 0) {
@@ -78,7 +78,7 @@ static void read_answer(char **rest, Frame *frame) {
 }
 
 // The frames are of one module, in the order of their addresses.
-static void look_up(Frame **frames, size_t count, Arena *scratch) {
+static void look_up(SourceFrame **frames, size_t count, Arena *scratch) {
     Text addresses = {0};
     Text answer = {0};
     for (size_t i = 0; i < count; i++) {
@@ -100,12 +100,12 @@ static void look_up(Frame **frames, size_t count, Arena *scratch) {
     text_free(&answer);
 }
 
-static const char *path_of(const Frame *frame) {
+static const char *path_of(const SourceFrame *frame) {
     return frame->module ? frame->module : frame->file;
 }
 
-static void describe_frames(Frame **frames, size_t count, Arena *scratch) {
-    qsort((void *)frames, count, sizeof(Frame *), compare_frames);
+static void describe_frames(SourceFrame **frames, size_t count, Arena *scratch) {
+    qsort((void *)frames, count, sizeof(SourceFrame *), compare_frames);
     for (size_t first = 0, end = 0; first < count; first = end) {
         const char *path = path_of(frames[first]);
         bool is_native = frames[first]->module != NULL;
@@ -123,15 +123,15 @@ static void describe_frames(Frame **frames, size_t count, Arena *scratch) {
     }
 }
 
-static bool share_module(const Frame *a, const Frame *b) {
+static bool share_module(const SourceFrame *a, const SourceFrame *b) {
     return a->module && b->module && strcmp(a->module, b->module) == 0;
 }
 
 // A static CUDA runtime has no lines, and some of it has no names. So a frame gives way to one
 // further out in its module of which more is known.
-static const Frame *own_frame(const Frame *first, const Frame *end) {
-    const Frame *best = NULL;
-    for (const Frame *frame = first; frame < end && !(best && best->file); frame++) {
+static const SourceFrame *own_frame(const SourceFrame *first, const SourceFrame *end) {
+    const SourceFrame *best = NULL;
+    for (const SourceFrame *frame = first; frame < end && !(best && best->file); frame++) {
         if (frame->is_library) {
             continue;
         }
@@ -146,21 +146,21 @@ static const Frame *own_frame(const Frame *first, const Frame *end) {
 }
 
 // In a stripped program nothing shows where a static runtime ends, so the callers are listed too.
-static void say_address(const Frame *frame, const Frame *end, Text *text) {
+static void say_address(const SourceFrame *frame, const SourceFrame *end, Text *text) {
     const char *slash = strrchr(frame->module, '/');
     text_add(text, "%s+0x%" PRIx64, slash ? slash + 1 : frame->module, frame->address);
     size_t listed = 1;
-    for (const Frame *caller = frame + 1; !frame->function && caller < end; caller++) {
+    for (const SourceFrame *caller = frame + 1; !frame->function && caller < end; caller++) {
         if (share_module(frame, caller) && listed++ < MAX_NAMELESS_FRAMES) {
             text_add(text, " < 0x%" PRIx64, caller->address);
         }
     }
 }
 
-static CodePlace place_of(const Frame *first, const Frame *end, Arena *memory) {
-    const Frame *own = own_frame(first, end);
+static CodePlace place_of(const SourceFrame *first, const SourceFrame *end, Arena *memory) {
+    const SourceFrame *own = own_frame(first, end);
     CodePlace place = {0};
-    for (const Frame *frame = first; frame < (own ? own : end); frame++) {
+    for (const SourceFrame *frame = first; frame < (own ? own : end); frame++) {
         place.library = frame->library ? frame->library : place.library;
     }
     if (own) {
@@ -187,8 +187,9 @@ void places_find(const char *const *texts, size_t count, CodePlace *places, Aren
         }
     }
     Arena scratch = {0};
-    Frame *frames = arena_allocate(&scratch, lines + 1, sizeof *frames);
-    Frame **sorted = (Frame **)arena_allocate(&scratch, lines + 1, sizeof(Frame *));
+    SourceFrame *frames = arena_allocate(&scratch, lines + 1, sizeof *frames);
+    SourceFrame **sorted =
+        (SourceFrame **)arena_allocate(&scratch, lines + 1, sizeof(SourceFrame *));
     size_t *starts = arena_allocate(&scratch, count + 1, sizeof *starts);
     if (frames && sorted && starts) {
         size_t used = 0;

@@ -56,15 +56,15 @@ typedef struct {
     uint32_t alone_uses;
     uint64_t alone_since;
     size_t alive_bytes;
-} Tally;
+} SiteTally;
 
 typedef struct {
     const char *path;
-    size_t events; // A child that outlives the program may add more while we read.
-    Table stacks;  // To their number in Digest.texts.
-    Table gpus;    // To 1 + the index in Digest.gpus.
+    size_t events;    // A child that outlives the program may add more while we read.
+    HashTable stacks; // To their number in Digest.texts.
+    HashTable gpus;   // To 1 + the index in Digest.gpus.
     // While sweeping:
-    Table alive; // From an address to 1 + the index of its Block.
+    HashTable alive; // From an address to 1 + the index of its Block.
     void *managed;
     uint32_t kernels;
     uint32_t copying_uses;
@@ -100,16 +100,16 @@ typedef struct {
     LIST_OF(const char *) texts; // Each different stack, numbered from 1.
     CodePlace *places;           // By that number. The first is the unknown place.
     uint32_t *first_at_place;    // For each stack, the first that has the same place.
-    LIST_OF(Tally) sites;
+    LIST_OF(SiteTally) sites;
     LIST_OF(Use) uses;
     LIST_OF(Step) steps;
     LIST_OF(Block) blocks;
     LIST_OF(Span) spans;
     size_t gpu_faults;
     size_t host_faults;
-    Table text_numbers;
-    Table gpu_numbers;
-    Table site_numbers;
+    HashTable text_numbers;
+    HashTable gpu_numbers;
+    HashTable site_numbers;
 } Digest;
 
 static inline double seconds_of(uint64_t ns) {
@@ -124,7 +124,7 @@ static inline Lane lane_of(unsigned kind) {
     return kind == GPU_DOWNLOAD || kind == MIGRATION_TO_HOST ? DOWNLOAD : KERNEL;
 }
 
-static inline Tally *tally_of(const Digest *digest, uint32_t use) {
+static inline SiteTally *tally_of(const Digest *digest, uint32_t use) {
     return &digest->sites.items[digest->uses.items[use].site];
 }
 

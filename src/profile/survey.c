@@ -81,7 +81,7 @@ static void find_places(Digest *digest) {
         return;
     }
     places_find(digest->texts.items, count, digest->places + 1, &digest->record->memory);
-    Table firsts = {0};
+    HashTable firsts = {0};
     for (uint32_t i = 1; i <= count; i++) {
         const char *name = name_of(&digest->places[i]);
         if (name) {

@@ -17,13 +17,13 @@ typedef struct {
     uint32_t threads_in[TIME_PART_COUNT];
     uint64_t part_ns[TIME_PART_COUNT];
     uint64_t busy_ns[LANE_COUNT];
-} Sweep;
+} TimeSweep;
 
 static bool is_sooner(Due a, Due b) {
     return a.time < b.time;
 }
 
-static void schedule(Sweep *sweep, Due due) {
+static void schedule(TimeSweep *sweep, Due due) {
     if (APPEND(sweep->due, &sweep->digest->failed, due)) {
         Due *heap = sweep->due.items;
         size_t at = sweep->due.count - 1;
@@ -34,7 +34,7 @@ static void schedule(Sweep *sweep, Due due) {
     }
 }
 
-static Due take_soonest(Sweep *sweep) {
+static Due take_soonest(TimeSweep *sweep) {
     Due *heap = sweep->due.items;
     Due soonest = heap[0];
     Due last = heap[--sweep->due.count];
@@ -50,7 +50,7 @@ static Due take_soonest(Sweep *sweep) {
     return soonest;
 }
 
-static Part part_now(const Sweep *sweep) {
+static Part part_now(const TimeSweep *sweep) {
     if (sweep->running[KERNEL]) {
         return sweep->running[UPLOAD] || sweep->running[DOWNLOAD] ? PART_OVERLAP : PART_KERNEL;
     }
@@ -64,7 +64,7 @@ static Part part_now(const Sweep *sweep) {
     return part;
 }
 
-static void advance(Sweep *sweep, uint64_t time) {
+static void advance(TimeSweep *sweep, uint64_t time) {
     sweep->part_ns[part_now(sweep)] += time - sweep->now;
     for (size_t lane = 0; lane < LANE_COUNT; lane++) {
         sweep->busy_ns[lane] += sweep->running[lane] ? time - sweep->now : 0;
@@ -73,9 +73,9 @@ static void advance(Sweep *sweep, uint64_t time) {
 }
 
 // Books the use's time so far, and notes what the time from now on counts as.
-static void settle(Sweep *sweep, Use *use, int more_calls, int more_copies) {
+static void settle(TimeSweep *sweep, Use *use, int more_calls, int more_copies) {
     Process *process = &sweep->digest->processes.items[use->process];
-    Tally *tally = &sweep->digest->sites.items[use->site];
+    SiteTally *tally = &sweep->digest->sites.items[use->site];
     uint64_t passed = sweep->now - use->since;
     tally->host_ns += passed * use->calls;
     tally->waiting_ns += use->is_waiting ? passed * use->calls : 0;
@@ -96,7 +96,7 @@ static void settle(Sweep *sweep, Use *use, int more_calls, int more_copies) {
 }
 
 // Also takes the uses that have fallen idle off the list.
-static void settle_all(Sweep *sweep, Process *process) {
+static void settle_all(TimeSweep *sweep, Process *process) {
     for (uint32_t *link = &process->first_active; *link;) {
         Use *use = &sweep->digest->uses.items[*link];
         settle(sweep, use, 0, 0);
@@ -109,7 +109,7 @@ static void settle_all(Sweep *sweep, Process *process) {
     }
 }
 
-static void change_use(Sweep *sweep, uint32_t index, int more_calls, int more_copies) {
+static void change_use(TimeSweep *sweep, uint32_t index, int more_calls, int more_copies) {
     if (index == 0) {
         return;
     }
@@ -141,7 +141,7 @@ static Part part_of_call(const Digest *digest, const Step *call) {
 }
 
 // A thread's time goes to one thing: set-up, or else our overhead, or else its innermost call.
-static void review_thread(Sweep *sweep, Thread *thread) {
+static void review_thread(TimeSweep *sweep, Thread *thread) {
     const Step *chosen = NULL;
     for (size_t i = 0; i < thread->depth && !(chosen && chosen->kind == CALL_SET_UP); i++) {
         const Step *call = thread->open[i];
@@ -177,7 +177,7 @@ static uint32_t allocate(Digest *digest, Process *process, const Step *call) {
     Block block = digest->blocks.items[call->subject];
     release(digest, process, block.address); // A reset frees memory with no call for each block.
     table_set(&process->alive, block.address, call->subject + 1, &digest->failed);
-    Tally *tally = tally_of(digest, block.use);
+    SiteTally *tally = tally_of(digest, block.use);
     tally->alive_bytes += block.bytes;
     tally->site.distinct_bytes = max_size(tally->site.distinct_bytes, tally->alive_bytes);
     if (call->kind == CALL_ALLOCATE_MANAGED) {
@@ -235,7 +235,7 @@ static uint32_t use_of_pages(Digest *digest, const Step *step) {
     return use;
 }
 
-static void change_work(Sweep *sweep, const Step *step, int more) {
+static void change_work(TimeSweep *sweep, const Step *step, int more) {
     Lane lane = lane_of(step->kind);
     sweep->running[lane] += (uint32_t)more;
     if (lane != KERNEL) {
@@ -250,7 +250,7 @@ static void change_work(Sweep *sweep, const Step *step, int more) {
 }
 
 // Once a step has begun, its subject is the use that gets its time.
-static void begin_work(Sweep *sweep, Step *step) {
+static void begin_work(TimeSweep *sweep, Step *step) {
     if (step->kind >= MIGRATION_TO_GPU) {
         step->subject = use_of_pages(sweep->digest, step);
     }
@@ -260,7 +260,7 @@ static void begin_work(Sweep *sweep, Step *step) {
     }
 }
 
-static void begin_call(Sweep *sweep, Step *call) {
+static void begin_call(TimeSweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
     call->subject = use_of_call(sweep->digest, thread, call);
     if (call->kind == CALL_COPY || (thread->depth == 0 && call->kind != CALL_SET_UP)) {
@@ -273,7 +273,7 @@ static void begin_call(Sweep *sweep, Step *call) {
     review_thread(sweep, thread);
 }
 
-static void end_call(Sweep *sweep, Step *call) {
+static void end_call(TimeSweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
     thread->watching++;
     schedule(sweep, (Due){call->end + call->overhead, call, true});
@@ -285,7 +285,7 @@ static void end_call(Sweep *sweep, Step *call) {
     review_thread(sweep, thread);
 }
 
-static void run_until(Sweep *sweep, uint64_t time) {
+static void run_until(TimeSweep *sweep, uint64_t time) {
     while (sweep->due.count > 0 && sweep->due.items[0].time <= time) {
         Due due = take_soonest(sweep);
         advance(sweep, due.time);
@@ -303,7 +303,8 @@ static void run_until(Sweep *sweep, uint64_t time) {
 
 void sweep_steps(Digest *digest) {
     sort_by_key(digest->steps.items, digest->steps.count, sizeof(Step));
-    Sweep sweep = {.digest = digest, .now = digest->steps.count ? digest->steps.items[0].start : 0};
+    TimeSweep sweep = {.digest = digest,
+                       .now = digest->steps.count ? digest->steps.items[0].start : 0};
     sweep.part_ns[PART_START_UP] = sweep.now;
     sweep.threads_in[PART_UNSEEN] = (uint32_t)digest->threads.count;
     for (size_t i = 0; i < digest->steps.count && !digest->failed; i++) {

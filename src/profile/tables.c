@@ -78,7 +78,7 @@ void sort_by_key(void *items, size_t count, size_t size) {
     }
 }
 
-static struct TableSlot *slot_of(const Table *table, uint64_t key) {
+static struct TableSlot *slot_of(const HashTable *table, uint64_t key) {
     size_t mask = table->capacity - 1;
     size_t at = mix64(key) & mask;
     while (table->slots[at].is_taken && table->slots[at].key != key) {
@@ -87,13 +87,13 @@ static struct TableSlot *slot_of(const Table *table, uint64_t key) {
     return &table->slots[at];
 }
 
-uint32_t table_get(const Table *table, uint64_t key) {
+uint32_t table_get(const HashTable *table, uint64_t key) {
     return table->slots ? slot_of(table, key)->value : 0;
 }
 
-void table_set(Table *table, uint64_t key, uint32_t value, bool *failed) {
+void table_set(HashTable *table, uint64_t key, uint32_t value, bool *failed) {
     if (4 * table->count >= 3 * table->capacity) {
-        Table grown = {.count = table->count, .capacity = max_size(16, 2 * table->capacity)};
+        HashTable grown = {.count = table->count, .capacity = max_size(16, 2 * table->capacity)};
         grown.slots = calloc(grown.capacity, sizeof *grown.slots);
         if (!grown.slots) {
             *failed = true;

@@ -29,8 +29,8 @@ typedef struct {
     struct TableSlot *slots; // For free().
     size_t count;
     size_t capacity;
-} Table;
+} HashTable;
 
-uint32_t table_get(const Table *table, uint64_t key);
-void table_set(Table *table, uint64_t key, uint32_t value, bool *failed);
+uint32_t table_get(const HashTable *table, uint64_t key);
+void table_set(HashTable *table, uint64_t key, uint32_t value, bool *failed);
 uint64_t hash_bytes(const void *bytes, size_t length);

@@ -50,8 +50,6 @@ static int shade_of(double busy) {
 }
 
 static void draw_shaded_lane(Svg *svg, const Scale *scale, const Trace *trace, Lane lane) {
-    static const char *const colours[LANE_COUNT] = {
-        [UPLOAD] = "#4477AA", [KERNEL] = "#228833", [DOWNLOAD] = "#EE6677"};
     size_t cells = min_size(MAX_COVERED_CELLS, (size_t)(scale->right - scale->left));
     double busy[MAX_COVERED_CELLS + 1] = {0};
     lane_cover(trace, lane, scale->length / (double)cells, cells, busy);
@@ -63,7 +61,7 @@ static void draw_shaded_lane(Svg *svg, const Scale *scale, const Trace *trace, L
         if (shade > 0) {
             Box box = {scale->left + (double)start, svg->y + 2, (double)(end - start),
                        LANE_HEIGHT - 4};
-            svg_rect(svg, box, colours[lane], (double)shade / SHADES, NULL);
+            svg_rect(svg, box, lane_colours[lane], (double)shade / SHADES, NULL);
         }
     }
 }

@@ -118,8 +118,6 @@ static int by_phase_total(const void *a, const void *b) {
 }
 
 void draw_phases(Svg *svg, const void *subject) {
-    static const Swatch shades[LANE_COUNT] = {
-        {"upload", "#4477AA", 1}, {"kernel", "#EE6677", 1}, {"download", "#CCBB44", 1}};
     const CaseView *view = subject;
     const Result *sorted[MAX_RESULTS];
     size_t count = 0;
@@ -145,9 +143,9 @@ void draw_phases(Svg *svg, const void *subject) {
             svg_rect(
                 svg,
                 (Box){x + (lane == DOWNLOAD), top, fmax(1, scale_x(&scale, now_s) - x), BAR_HEIGHT},
-                shades[lane].colour, 1, tip.text);
+                lane_colours[lane], 1, tip.text);
         }
     }
     svg_time_axis(svg, &scale, "time");
-    svg_legend(svg, shades, LANE_COUNT);
+    svg_legend(svg, lane_names, lane_colours, LANE_COUNT);
 }

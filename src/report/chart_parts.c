@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+const char *const lane_colours[] = {"#8A74C9", "#E8863A", "#17A398"};
 const char *const closeness_words[] = {"", " (tie)", " (too noisy to tell)"};
 
 Label case_chart_name(const char *kind, CaseView view) {
@@ -29,11 +30,11 @@ Label short_size(size_t bytes) {
 }
 
 void roster_legend(Svg *svg, const Roster *roster) {
-    Swatch swatches[MAX_RESULTS];
+    const char *colours[MAX_RESULTS];
     for (size_t i = 0; i < roster->count; i++) {
-        swatches[i] = (Swatch){roster->names[i], strategy_info(roster->names[i])->colour, 1};
+        colours[i] = strategy_info(roster->names[i])->colour;
     }
-    svg_legend(svg, swatches, roster->count);
+    svg_legend(svg, roster->names, colours, roster->count);
 }
 
 static bool is_dark(const char *colour) {

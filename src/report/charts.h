@@ -9,6 +9,9 @@ void draw_bars(Svg *svg, const void *subject);
 void draw_phases(Svg *svg, const void *subject);
 void draw_timeline(Svg *svg, const void *subject);
 
+// For whatever is coloured by its phase. No chunk of a timeline has one of these.
+extern const char *const lane_colours[LANE_COUNT];
+
 // What follows a winner's name, for each Closeness.
 extern const char *const closeness_words[];
 

@@ -99,7 +99,7 @@ static void put_preface(Text *out, const ProgramTuning *tuning) {
 }
 
 bool report_code(Text *out, StrategyId strategy, size_t elements, const ProgramTuning *choice) {
-    const Program *program = standalone_programs;
+    const StandaloneProgram *program = standalone_programs;
     while (program->strategy && strcmp(program->strategy, strategy_list[strategy].name) != 0) {
         program++;
     }

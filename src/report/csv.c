@@ -4,7 +4,7 @@
 #include "report/describe.h"
 #include "results/metrics.h"
 
-static void put_case(Line *line, const Record *record, const Case *one) {
+static void put_case(CsvLine *line, const Record *record, const Case *one) {
     const Workload *workload = &one->workload;
     put_text(line, "pipeline", pipeline_name(record));
     put_text(line, "device", record->device.name);
@@ -23,7 +23,7 @@ static void put_case(Line *line, const Record *record, const Case *one) {
 }
 
 // Scripts count columns, so new ones go at the end.
-static void put_origin(Line *line, const Record *record, const Case *one) {
+static void put_origin(CsvLine *line, const Record *record, const Case *one) {
     put_text(line, "host", record->host.name);
     put_text(line, "uuid", record->device.uuid);
     put_text(line, "pci_bus_id", record->device.pci_bus_id);
@@ -36,7 +36,7 @@ static void put_origin(Line *line, const Record *record, const Case *one) {
     put_count(line, "in_flight", one->workload.in_flight, true);
 }
 
-static void put_details(Line *line, const Result *result) {
+static void put_details(CsvLine *line, const Result *result) {
     put_text(line, "copies", copies_names[result->tuning.copies]);
     put_text(line, "direct", direct_names[result->tuning.direct]);
     put_text(line, "graph", graph_names[result->tuning.graph]);
@@ -52,7 +52,7 @@ static void put_details(Line *line, const Result *result) {
     put_number(line, "together_s", result->together_s);
 }
 
-static void put_line(Line line, const Record *record, const Case *one, const Result *result) {
+static void put_line(CsvLine line, const Record *record, const Case *one, const Result *result) {
     bool interval = result_has_interval(result);
     double median = result->time.median;
     put_case(&line, record, one);
@@ -83,12 +83,12 @@ static void put_line(Line line, const Record *record, const Case *one, const Res
 
 void report_csv(Text *out, const Record *records, size_t count) {
     Result nothing = result_unmeasured("", STATUS_SKIPPED, NULL);
-    put_line((Line){out, true, 0}, &(Record){0}, &(Case){0}, &nothing);
+    put_line((CsvLine){out, true, 0}, &(Record){0}, &(Case){0}, &nothing);
     for (const Record *record = records; record < records + count; record++) {
         for (size_t c = 0; c < record->case_count; c++) {
             const Case *one = &record->cases[c];
             for (size_t r = 0; r < one->result_count; r++) {
-                put_line((Line){out, false, 0}, record, one, &one->results[r]);
+                put_line((CsvLine){out, false, 0}, record, one, &one->results[r]);
             }
         }
     }

@@ -94,7 +94,7 @@ void fleet_json(Text *out, const Fleet *fleet) {
     json_finish(out, json);
 }
 
-static void put_row(Line line, const char *group, size_t rank, const Standing *standing,
+static void put_row(CsvLine line, const char *group, size_t rank, const Standing *standing,
                     const char *cause, const char *far_off) {
     const Member *member = standing->member;
     put_text(&line, "group", group);
@@ -120,7 +120,7 @@ static void put_row(Line line, const char *group, size_t rank, const Standing *s
 void fleet_csv(Text *out, const Fleet *fleet) {
     Member unread = {.upload_bytes_per_s = NAN};
     Standing blank = {&unread, .best = STRATEGY_COUNT, .ratio = NAN, .outlier = true};
-    put_row((Line){out, true, 0}, NULL, 0, &blank, NULL, NULL);
+    put_row((CsvLine){out, true, 0}, NULL, 0, &blank, NULL, NULL);
     Text far_off = {0};
     for (size_t g = 0; g < fleet->group_count; g++) {
         const Group *group = &fleet->groups[g];
@@ -129,14 +129,14 @@ void fleet_csv(Text *out, const Fleet *fleet) {
             const Standing *standing = &group->standings[i];
             text_clear(&far_off);
             say_ratios(&far_off, standing, group, standing->far_off);
-            put_row((Line){out, false, 0}, name.text, i + 1, standing, causes_label(standing).text,
-                    text_string(&far_off));
+            put_row((CsvLine){out, false, 0}, name.text, i + 1, standing,
+                    causes_label(standing).text, text_string(&far_off));
         }
     }
     for (const Problem *problem = fleet->problems; problem; problem = problem->next) {
         unread.path = problem->path;
         blank.member = problem->member ? problem->member : &unread;
-        put_row((Line){out, false, 0}, NULL, 0, &blank, problem->reason, NULL);
+        put_row((CsvLine){out, false, 0}, NULL, 0, &blank, problem->reason, NULL);
     }
     out->failed |= far_off.failed;
     text_free(&far_off);

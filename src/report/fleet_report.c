@@ -106,8 +106,8 @@ static void draw_distribution(Svg *svg, const void *subject) {
     svg_heading(svg, "Time against the group's median", group_label(group).text, false);
     double width = (svg->width - 40) / BINS;
     bool drawn[2] = {0};
-    const Swatch swatches[] = {{"within the threshold", "#4477AA", 1},
-                               {"slower than it allows", "#EE6677", 1}};
+    static const char *const labels[] = {"within the threshold", "slower than it allows"};
+    static const char *const colours[] = {"#4477AA", "#EE6677"};
     svg->y += PLOT_HEIGHT + 12;
     for (size_t bin = 0; bin < BINS; bin++) {
         double from = least + (most - least) * (double)bin / BINS;
@@ -116,7 +116,7 @@ static void draw_distribution(Svg *svg, const void *subject) {
         bool slow = from + (most - least) / BINS / 2 > 1 + distribution->threshold;
         if (bins[bin] > 0) {
             drawn[slow] = true;
-            svg_rect(svg, (Box){x, svg->y - height, width - 1, height}, swatches[slow].colour, 1,
+            svg_rect(svg, (Box){x, svg->y - height, width - 1, height}, colours[slow], 1,
                      label_of("%s from %.2fx", format_count(bins[bin], unit).text, from).text);
         }
         if (bins[bin] > 0 && svg_text_width(label_of("%zu", bins[bin]).text) <= width + 1) {
@@ -131,7 +131,7 @@ static void draw_distribution(Svg *svg, const void *subject) {
     }
     svg->y += 15;
     svg_note(svg, label_of("Each bar counts %ss; the tallest has %zu.", unit, tallest).text);
-    svg_legend(svg, swatches + !drawn[0], (size_t)drawn[0] + drawn[1]);
+    svg_legend(svg, labels + !drawn[0], colours + !drawn[0], (size_t)drawn[0] + drawn[1]);
 }
 
 static void put_best(Page *page, const Group *group) {

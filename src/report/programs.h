@@ -4,7 +4,7 @@
 typedef struct {
     const char *strategy;
     const char *text; // It ends with a line break.
-} Program;
+} StandaloneProgram;
 
 // Up to one with no strategy.
-extern const Program standalone_programs[];
+extern const StandaloneProgram standalone_programs[];

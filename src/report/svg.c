@@ -118,17 +118,17 @@ void svg_heading(Svg *svg, const char *title, const char *subtitle, bool simulat
     svg->y += 12;
 }
 
-void svg_legend(Svg *svg, const Swatch *swatches, size_t count) {
+void svg_legend(Svg *svg, const char *const *labels, const char *const *colours, size_t count) {
     double x = 0;
     svg->y += LINE_HEIGHT + 4;
     for (size_t i = 0; i < count; i++) {
-        double width = 16 + svg_text_width(swatches[i].label);
+        double width = 16 + svg_text_width(labels[i]);
         if (x > 0 && x + width > svg->width) {
             x = 0;
             svg->y += LINE_HEIGHT;
         }
-        svg_rect(svg, (Box){x, svg->y - 10, 11, 11}, swatches[i].colour, swatches[i].opacity, NULL);
-        svg_text(svg, x + 16, svg->y, "", swatches[i].label);
+        svg_rect(svg, (Box){x, svg->y - 10, 11, 11}, colours[i], 1, NULL);
+        svg_text(svg, x + 16, svg->y, "", labels[i]);
         x += width + 12;
     }
 }

@@ -35,12 +35,7 @@ double svg_text_width(const char *text);
 
 // These add below `y`.
 void svg_heading(Svg *svg, const char *title, const char *subtitle, bool simulated);
-typedef struct {
-    const char *label;
-    const char *colour;
-    double opacity;
-} Swatch;
-void svg_legend(Svg *svg, const Swatch *swatches, size_t count);
+void svg_legend(Svg *svg, const char *const *labels, const char *const *colours, size_t count);
 
 // A horizontal axis from 0 to `length`.
 typedef struct {

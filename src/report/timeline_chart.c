@@ -1,3 +1,4 @@
+// The traces of a case, on one time axis so that their lengths can be compared.
 #include "report/charts.h"
 
 #include "results/overlap.h"
@@ -5,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 26, LANE_HEIGHT = 20, SPACE_BELOW = 8 };
+enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 19, LANE_HEIGHT = 15, SPACE_BELOW = 3 };
 
 // In a lane with more spans than this, those too close to tell apart are drawn as one.
 enum { MAX_SEPARATE_SPANS = 600 };
@@ -38,7 +39,7 @@ static void draw_span(Svg *svg, const Drawing *drawing, const Span *span, size_t
                  format_seconds(length_s).text, format_seconds(span->start_s).text, size.text);
     double x = scale_x(drawing->scale, span->start_s);
     // A minimum keeps short kernels in sight.
-    Box box = {x, svg->y + 2, fmax(scale_x(drawing->scale, span->end_s) - x, 1), LANE_HEIGHT - 4};
+    Box box = {x, svg->y + 1, fmax(scale_x(drawing->scale, span->end_s) - x, 1), LANE_HEIGHT - 2};
     svg_rect(svg, box,
              chunk == NO_CHUNK ? MIGRATION_COLOUR : chunk_colours[chunk % COUNT_OF(chunk_colours)],
              1, tip.text);
@@ -89,13 +90,13 @@ static size_t draw_trace(Svg *svg, const Scale *scale, const Case *one, const Re
         label_of("%.40s: %s%s", result->strategy, format_seconds(result->trace.run_s).text,
                  result->trace.source == TRACED_EVENTS ? " (from events)" : "");
     svg->y += TITLE_HEIGHT;
-    svg_text(svg, 0, svg->y - 7, "bold", title.text);
+    svg_text(svg, 0, svg->y - 4, "bold", title.text);
     double end = scale_x(scale, result->trace.run_s);
     for (Lane lane = 0; chunks && lane < LANE_COUNT; lane++) {
         Gap gap = lane_gap(result, lane);
-        svg_text(svg, LABEL_WIDTH - 8, svg->y + 14, "soft end", lane_names[lane]);
+        svg_text(svg, LABEL_WIDTH - 8, svg->y + 12, "soft end", lane_names[lane]);
         if (gap) {
-            svg_text(svg, scale->left + 4, svg->y + 14, "soft", gap_words[gap]);
+            svg_text(svg, scale->left + 4, svg->y + 12, "soft", gap_words[gap]);
         } else {
             svg_grid(svg, scale, svg->y, LANE_HEIGHT);
             svg_line(svg, end, svg->y, end, svg->y + LANE_HEIGHT, "dashed");

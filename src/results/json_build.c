@@ -38,9 +38,9 @@ void json_push(Text *out, json_t *array, json_t *value) {
     out->failed |= json_array_append_new(array, value) != 0;
 }
 
-static json_t *value_of(Text *out, const Field *field, const char *owner);
+static json_t *value_of(Text *out, const SchemaField *field, const char *owner);
 
-static json_t *list_of(Text *out, const Field *field, const char *owner) {
+static json_t *list_of(Text *out, const SchemaField *field, const char *owner) {
     const char *items = NULL;
     size_t length = 0;
     memcpy(&items, owner + field->offset, sizeof items);
@@ -53,9 +53,9 @@ static json_t *list_of(Text *out, const Field *field, const char *owner) {
 }
 
 // An object is null as a whole if it says nothing, or lacks a member that it requires.
-static bool is_blank(const Field *fields, const json_t *object) {
+static bool is_blank(const SchemaField *fields, const json_t *object) {
     bool blank = true;
-    for (const Field *field = fields; field->type != FIELD_END; field++) {
+    for (const SchemaField *field = fields; field->type != SCHEMA_END; field++) {
         bool null = json_is_null(json_object_get(object, field->key));
         if (null && field->required) {
             return true;
@@ -65,34 +65,34 @@ static bool is_blank(const Field *fields, const json_t *object) {
     return blank;
 }
 
-static json_t *value_of(Text *out, const Field *field, const char *owner) {
+static json_t *value_of(Text *out, const SchemaField *field, const char *owner) {
     const void *slot = owner + field->offset;
     switch (field->type) {
-    case FIELD_BOOL:
+    case SCHEMA_BOOL:
         return json_boolean(*(const bool *)slot);
-    case FIELD_COUNT: {
+    case SCHEMA_COUNT: {
         size_t count = *(const size_t *)slot;
         return (double)count < field->minimum ? json_null() : json_integer((json_int_t)count);
     }
-    case FIELD_NUMBER: {
+    case SCHEMA_NUMBER: {
         double number = *(const double *)slot;
         return field->whole && number <= field->maximum ? json_integer((json_int_t)number)
                                                         : json_number_or_null(number);
     }
-    case FIELD_TEXT:
+    case SCHEMA_TEXT:
         return json_record_text(*(const char *const *)slot);
-    case FIELD_NAME:
+    case SCHEMA_NAME:
         return json_text_or_null(field->names[*(const unsigned *)slot]);
-    case FIELD_LIST:
+    case SCHEMA_LIST:
         return list_of(out, field, owner);
     default:
         return json_from_fields(out, field->members, slot);
     }
 }
 
-json_t *json_from_fields(Text *out, const Field *fields, const void *owner) {
+json_t *json_from_fields(Text *out, const SchemaField *fields, const void *owner) {
     json_t *object = json_object();
-    for (const Field *field = fields; field->type != FIELD_END; field++) {
+    for (const SchemaField *field = fields; field->type != SCHEMA_END; field++) {
         json_put(out, object, field->key, value_of(out, field, owner));
     }
     if (is_blank(fields, object)) {

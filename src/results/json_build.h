@@ -16,7 +16,7 @@ json_t *json_record_text(const char *text);
 void json_put(Text *out, json_t *object, const char *key, json_t *value);
 void json_push(Text *out, json_t *array, json_t *value);
 
-json_t *json_from_fields(Text *out, const Field *fields, const void *owner);
+json_t *json_from_fields(Text *out, const SchemaField *fields, const void *owner);
 
 // Appends `json` and releases it.
 void json_finish(Text *out, json_t *json);

@@ -15,18 +15,18 @@
 #define MAX_CONTAINERS ((size_t)4000000)
 
 // Where a value stands, as a chain up to the root; spelled out only for an error.
-typedef struct Place {
-    const struct Place *parent;
+typedef struct JsonPath {
+    const struct JsonPath *parent;
     const char *key; // NULL for an item of a list.
     size_t index;
-} Place;
+} JsonPath;
 
 typedef struct {
     Arena *memory;
     Error *error;
-} Reader;
+} JsonReader;
 
-static Label spell(const Place *place) {
+static Label spell(const JsonPath *place) {
     if (!place) {
         return (Label){""};
     }
@@ -36,7 +36,7 @@ static Label spell(const Place *place) {
     return label_of("%s%s%s", spell(place->parent).text, place->parent ? "." : "", place->key);
 }
 
-static bool reject(const Reader *reader, const Place *place, const char *expected,
+static bool reject(const JsonReader *reader, const JsonPath *place, const char *expected,
                    const json_t *found) {
     static const char *const kinds[] = {
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list", [JSON_TRUE] = "true",
@@ -54,27 +54,27 @@ static bool reject(const Reader *reader, const Place *place, const char *expecte
                 expected, what.text);
 }
 
-static bool read_value(const Reader *reader, const Place *place, const Field *field,
+static bool read_value(const JsonReader *reader, const JsonPath *place, const SchemaField *field,
                        const json_t *json, char *owner);
 
 // An absent member takes its fallback, and so do all the members of an absent object.
-static void set_fallback(const Field *field, char *owner) {
+static void set_fallback(const SchemaField *field, char *owner) {
     void *slot = owner + field->offset;
-    if (field->type == FIELD_COUNT) {
+    if (field->type == SCHEMA_COUNT) {
         *(size_t *)slot = (size_t)field->fallback;
-    } else if (field->type == FIELD_NUMBER) {
+    } else if (field->type == SCHEMA_NUMBER) {
         *(double *)slot = field->fallback;
-    } else if (field->type == FIELD_OBJECT) {
-        for (const Field *member = field->members; member->type != FIELD_END; member++) {
+    } else if (field->type == SCHEMA_OBJECT) {
+        for (const SchemaField *member = field->members; member->type != SCHEMA_END; member++) {
             set_fallback(member, slot);
         }
     }
 }
 
-static bool read_members(const Reader *reader, const Place *place, const Field *members,
-                         const json_t *json, char *owner) {
-    for (const Field *member = members; member->type != FIELD_END; member++) {
-        Place inner = {place, member->key, 0};
+static bool read_members(const JsonReader *reader, const JsonPath *place,
+                         const SchemaField *members, const json_t *json, char *owner) {
+    for (const SchemaField *member = members; member->type != SCHEMA_END; member++) {
+        JsonPath inner = {place, member->key, 0};
         if (!read_value(reader, &inner, member, json_object_get(json, member->key), owner)) {
             return false;
         }
@@ -82,9 +82,9 @@ static bool read_members(const Reader *reader, const Place *place, const Field *
     return true;
 }
 
-static bool read_number(const Reader *reader, const Place *place, const Field *field,
+static bool read_number(const JsonReader *reader, const JsonPath *place, const SchemaField *field,
                         const json_t *json, void *slot) {
-    bool whole = field->type == FIELD_COUNT;
+    bool whole = field->type == SCHEMA_COUNT;
     double value = json_number_value(json);
     bool unset = whole && value == 0 && field->fallback == 0 && !field->required;
     if (!json_is_number(json) || (value < field->minimum && !unset) || value > field->maximum ||
@@ -101,7 +101,7 @@ static bool read_number(const Reader *reader, const Place *place, const Field *f
     return true;
 }
 
-static bool read_name(const Reader *reader, const Place *place, const Field *field,
+static bool read_name(const JsonReader *reader, const JsonPath *place, const SchemaField *field,
                       const json_t *json, void *slot) {
     size_t count = (size_t)field->maximum;
     const char *name = json_is_string(json) ? json_string_value(json) : "";
@@ -117,7 +117,7 @@ static bool read_name(const Reader *reader, const Place *place, const Field *fie
     return reject(reader, place, expected.text, json);
 }
 
-static bool read_list(const Reader *reader, const Place *place, const Field *field,
+static bool read_list(const JsonReader *reader, const JsonPath *place, const SchemaField *field,
                       const json_t *json, char *owner) {
     if (!json_is_array(json)) {
         return reject(reader, place, "a list", json);
@@ -134,7 +134,7 @@ static bool read_list(const Reader *reader, const Place *place, const Field *fie
     memcpy(owner + field->offset, &items, sizeof items);
     memcpy(owner + field->length_offset, &length, sizeof length);
     for (size_t i = 0; i < length; i++) {
-        Place inner = {place, NULL, i};
+        JsonPath inner = {place, NULL, i};
         if (!read_value(reader, &inner, field->members, json_array_get(json, i),
                         items + i * field->item_size)) {
             return false;
@@ -143,7 +143,7 @@ static bool read_list(const Reader *reader, const Place *place, const Field *fie
     return true;
 }
 
-static bool read_value(const Reader *reader, const Place *place, const Field *field,
+static bool read_value(const JsonReader *reader, const JsonPath *place, const SchemaField *field,
                        const json_t *json, char *owner) {
     void *slot = owner + field->offset;
     if ((!json || json_is_null(json)) && !field->required) {
@@ -151,22 +151,22 @@ static bool read_value(const Reader *reader, const Place *place, const Field *fi
         return true;
     }
     switch (field->type) {
-    case FIELD_BOOL:
+    case SCHEMA_BOOL:
         *(bool *)slot = json_is_true(json);
         return json_is_boolean(json) || reject(reader, place, "true or false", json);
-    case FIELD_TEXT:
+    case SCHEMA_TEXT:
         if (!json_is_string(json) || json_string_length(json) > MAX_TEXT_BYTES) {
             Label expected = label_of("text of at most %d bytes", MAX_TEXT_BYTES);
             return reject(reader, place, expected.text, json);
         }
         *(const char **)slot = arena_string(reader->memory, json_string_value(json));
         return true;
-    case FIELD_NAME:
+    case SCHEMA_NAME:
         return read_name(reader, place, field, json, slot);
-    case FIELD_OBJECT:
+    case SCHEMA_OBJECT:
         return json_is_object(json) ? read_members(reader, place, field->members, json, slot)
                                     : reject(reader, place, "an object", json);
-    case FIELD_LIST:
+    case SCHEMA_LIST:
         return read_list(reader, place, field, json, owner);
     default:
         return read_number(reader, place, field, json, slot);
@@ -212,7 +212,7 @@ static bool read_record(const json_t *json, Record *record, Error *error) {
                     "newer memstrat",
                     json_number_value(format), RECORD_FORMAT);
     }
-    Reader reader = {&record->memory, error};
+    JsonReader reader = {&record->memory, error};
     if (!read_members(&reader, NULL, record_fields, json, (char *)record)) {
         return false;
     }

@@ -13,26 +13,27 @@
 #define AS(name, owner, member, kind)                                                              \
     .key = (name), .type = (kind), .offset = offsetof(owner, member)
 #define COUNT_AS(name, owner, member)                                                              \
-    AS(name, owner, member, FIELD_COUNT), .minimum = 1, .maximum = MAX_COUNT
-#define BOOL(owner, member) MEMBER(owner, member, FIELD_BOOL)
-#define TEXT(owner, member) MEMBER(owner, member, FIELD_TEXT)
+    AS(name, owner, member, SCHEMA_COUNT), .minimum = 1, .maximum = MAX_COUNT
+#define BOOL(owner, member) MEMBER(owner, member, SCHEMA_BOOL)
+#define TEXT(owner, member) MEMBER(owner, member, SCHEMA_TEXT)
 #define COUNT(owner, member, least, most)                                                          \
-    MEMBER(owner, member, FIELD_COUNT), .minimum = (least), .maximum = (double)(most)
+    MEMBER(owner, member, SCHEMA_COUNT), .minimum = (least), .maximum = (double)(most)
 #define KNOWN_COUNT(owner, member) COUNT(owner, member, 1, MAX_COUNT)
 #define NUMBER(owner, member, most)                                                                \
-    MEMBER(owner, member, FIELD_NUMBER), .maximum = (most), .fallback = NAN
+    MEMBER(owner, member, SCHEMA_NUMBER), .maximum = (most), .fallback = NAN
 #define SECONDS(owner, member) NUMBER(owner, member, MAX_RECORDED_SECONDS)
 #define NAME(owner, member, list, count)                                                           \
-    MEMBER(owner, member, FIELD_NAME), .names = (list), .maximum = (count)
-#define OBJECT(owner, member, fields) MEMBER(owner, member, FIELD_OBJECT), .members = (fields)
+    MEMBER(owner, member, SCHEMA_NAME), .names = (list), .maximum = (count)
+#define OBJECT(owner, member, fields) MEMBER(owner, member, SCHEMA_OBJECT), .members = (fields)
 #define LIST(owner, member, length, item_type, item, most)                                         \
-    MEMBER(owner, member, FIELD_LIST), .members = &(item), .item_size = sizeof(item_type),         \
-                                       .length_offset = offsetof(owner, length), .maximum = (most)
+    MEMBER(owner, member, SCHEMA_LIST), .members = &(item), .item_size = sizeof(item_type),        \
+                                        .length_offset = offsetof(owner, length),                  \
+                                        .maximum = (most)
 #define PHASE(name, lane)                                                                          \
-    .key = (name), .type = FIELD_NUMBER, .offset = (lane) * sizeof(double),                        \
+    .key = (name), .type = SCHEMA_NUMBER, .offset = (lane) * sizeof(double),                       \
     .maximum = MAX_RECORDED_SECONDS, .fallback = NAN
 
-static const Field pcie_fields[] = {
+static const SchemaField pcie_fields[] = {
     {KNOWN_COUNT(Pcie, generation)},
     {KNOWN_COUNT(Pcie, width)},
     {KNOWN_COUNT(Pcie, max_generation)},
@@ -40,7 +41,7 @@ static const Field pcie_fields[] = {
     {0},
 };
 
-const Field device_fields[] = {
+const SchemaField device_fields[] = {
     {TEXT(Device, name)},
     {COUNT(Device, index, 0, MAX_COUNT)},
     {TEXT(Device, compute_capability)},
@@ -69,7 +70,7 @@ const Field device_fields[] = {
     {0},
 };
 
-static const Field host_fields[] = {
+static const SchemaField host_fields[] = {
     {TEXT(Host, cpu)},
     {KNOWN_COUNT(Host, cores)},
     {KNOWN_COUNT(Host, memory_bytes)},
@@ -85,26 +86,26 @@ static const Field host_fields[] = {
     {0},
 };
 
-static const Field conditions_fields[] = {
+static const SchemaField conditions_fields[] = {
     {TEXT(Conditions, throttling)},
     {NUMBER(Conditions, other_processes, MAX_COUNT), .whole = true},
     {0},
 };
 
 // A workload that does not give its element sizes is vector add.
-static const Field workload_fields[] = {
+static const SchemaField workload_fields[] = {
     {COUNT(Workload, elements, 1, MAX_ELEMENTS), .required = true},
     {COUNT(Workload, work, 0, MAX_COUNT)},
     {BOOL(Workload, balanced)},
     {COUNT(Workload, passes, 1, MAX_COUNT), .fallback = 1},
-    {MEMBER(Workload, touch, FIELD_NUMBER), .maximum = 1, .fallback = 1},
+    {MEMBER(Workload, touch, SCHEMA_NUMBER), .maximum = 1, .fallback = 1},
     {COUNT(Workload, element_bytes, 1, MAX_BYTES_AN_ELEMENT), .fallback = 4},
     {COUNT(Workload, input_bytes, 1, MAX_BYTES_AN_ELEMENT), .fallback = 8},
     {COUNT(Workload, output_bytes, 0, MAX_BYTES_AN_ELEMENT), .fallback = 4},
     {COUNT(Workload, in_place_bytes, 0, MAX_BYTES_AN_ELEMENT)},
     {COUNT(Workload, steps, 1, MAX_STEPS), .fallback = 1},
     {KNOWN_COUNT(Workload, host_every)},
-    {MEMBER(Workload, host_share, FIELD_NUMBER), .maximum = 1},
+    {MEMBER(Workload, host_share, SCHEMA_NUMBER), .maximum = 1},
     {KNOWN_COUNT(Workload, in_flight)},
     {COUNT(Workload, largest_array_bytes, 1, MAX_JOB_BYTES)},
     {COUNT(Workload, total_input_bytes, 1, MAX_JOB_BYTES)},
@@ -113,7 +114,7 @@ static const Field workload_fields[] = {
     {0},
 };
 
-const Field tuning_fields[] = {
+const SchemaField tuning_fields[] = {
     {NAME(Tuning, schedule, schedule_names, SCHEDULE_COUNT)},
     {NAME(Tuning, chunk_sizes, chunk_sizes_names, CHUNK_SIZES_COUNT)},
     {KNOWN_COUNT(Tuning, chunks)},
@@ -123,19 +124,19 @@ const Field tuning_fields[] = {
     {NAME(Tuning, direct, direct_names, DIRECT_COUNT)},
     {NAME(Tuning, graph, graph_names, GRAPH_COUNT)},
     {KNOWN_COUNT(Tuning, slot)},
-    {AS("gpu_millionths", Tuning, gpu_share, FIELD_COUNT), .minimum = 1, .maximum = WHOLE_SHARE},
+    {AS("gpu_millionths", Tuning, gpu_share, SCHEMA_COUNT), .minimum = 1, .maximum = WHOLE_SHARE},
     {0},
 };
 
-static const Field settings_fields[] = {
-    {AS("plan", Settings, tuning, FIELD_OBJECT), .members = tuning_fields},
+static const SchemaField settings_fields[] = {
+    {AS("plan", Settings, tuning, SCHEMA_OBJECT), .members = tuning_fields},
     {KNOWN_COUNT(Settings, block)},
     {COUNT_AS("threads", Settings, tuning.threads)},
     {KNOWN_COUNT(Settings, device_memory)},
     {0},
 };
 
-static const Field link_fields[] = {
+static const SchemaField link_fields[] = {
     {SECONDS(LinkTimes, upload_s)},
     {SECONDS(LinkTimes, download_s)},
     {SECONDS(LinkTimes, kernel_s)},
@@ -150,7 +151,7 @@ static const Field link_fields[] = {
     {0},
 };
 
-static const Field migration_fields[] = {
+static const SchemaField migration_fields[] = {
     {NUMBER(Migration, to_gpu_bytes, MAX_COUNT), .whole = true},
     {NUMBER(Migration, to_host_bytes, MAX_COUNT), .whole = true},
     {NUMBER(Migration, gpu_faults, MAX_COUNT), .whole = true},
@@ -158,7 +159,7 @@ static const Field migration_fields[] = {
     {0},
 };
 
-static const Field span_fields[] = {
+static const SchemaField span_fields[] = {
     {NAME(Span, lane, lane_names, LANE_COUNT), .required = true},
     {SECONDS(Span, start_s), .required = true},
     {SECONDS(Span, end_s), .required = true},
@@ -167,9 +168,10 @@ static const Field span_fields[] = {
     {NAME(Span, by, mover_names, MOVER_COUNT)},
     {0},
 };
-static const Field span_item = {.type = FIELD_OBJECT, .members = span_fields, .required = true};
+static const SchemaField span_item = {
+    .type = SCHEMA_OBJECT, .members = span_fields, .required = true};
 
-static const Field trace_fields[] = {
+static const SchemaField trace_fields[] = {
     {NAME(Trace, source, trace_source_names, SOURCE_COUNT), .required = true},
     {TEXT(Trace, note)},
     {SECONDS(Trace, run_s), .required = true},
@@ -178,17 +180,17 @@ static const Field trace_fields[] = {
     {0},
 };
 
-static const Field phase_fields[] = {
+static const SchemaField phase_fields[] = {
     {PHASE("upload", UPLOAD)},
     {PHASE("kernel", KERNEL)},
     {PHASE("download", DOWNLOAD)},
     {0},
 };
 
-static const Field sample_item = {
-    .type = FIELD_NUMBER, .maximum = MAX_RECORDED_SECONDS, .required = true};
+static const SchemaField sample_item = {
+    .type = SCHEMA_NUMBER, .maximum = MAX_RECORDED_SECONDS, .required = true};
 
-static const Field result_fields[] = {
+static const SchemaField result_fields[] = {
     {TEXT(Result, strategy), .required = true},
     {NAME(Result, status, status_names, STATUS_COUNT), .required = true},
     {TEXT(Result, reason)},
@@ -196,7 +198,7 @@ static const Field result_fields[] = {
     {SECONDS(Result, first_touch_s)},
     {SECONDS(Result, tuning_s)},
     {TEXT(Result, checksum)},
-    {AS("plan", Result, tuning, FIELD_OBJECT), .members = tuning_fields},
+    {AS("plan", Result, tuning, SCHEMA_OBJECT), .members = tuning_fields},
     {COUNT_AS("threads", Result, tuning.threads)},
     {TEXT(Result, hints)},
     {SECONDS(Result, host_write_s)},
@@ -212,32 +214,33 @@ static const Field result_fields[] = {
     {OBJECT(Result, trace, trace_fields)},
     {0},
 };
-static const Field result_item = {.type = FIELD_OBJECT, .members = result_fields, .required = true};
+static const SchemaField result_item = {
+    .type = SCHEMA_OBJECT, .members = result_fields, .required = true};
 
-static const Field round_fields[] = {
+static const SchemaField round_fields[] = {
     {NUMBER(Round, host_bytes_per_s, MAX_COUNT)},
     {SECONDS(Round, duplex_s)},
     {0},
 };
-static const Field round_item = {.type = FIELD_OBJECT, .members = round_fields};
+static const SchemaField round_item = {.type = SCHEMA_OBJECT, .members = round_fields};
 
-static const Field figure_fields[] = {
+static const SchemaField figure_fields[] = {
     {NUMBER(Figure, value, DBL_MAX), .minimum = -DBL_MAX},
     {NUMBER(Figure, tolerance, DBL_MAX)},
     {0},
 };
-static const Field figure_item = {.type = FIELD_OBJECT, .members = figure_fields};
+static const SchemaField figure_item = {.type = SCHEMA_OBJECT, .members = figure_fields};
 
-static const Field output_fields[] = {
+static const SchemaField output_fields[] = {
     {TEXT(OutputSummary, checksum), .required = true},
     {LIST(OutputSummary, figures, figure_count, Figure, figure_item, MAX_FIGURES)},
     {0},
 };
 
-const Field case_fields[] = {
+const SchemaField case_fields[] = {
     {OBJECT(Case, workload, workload_fields), .required = true},
     {OBJECT(Case, settings, settings_fields)},
-    {AS("limits", Case, link, FIELD_OBJECT), .members = link_fields},
+    {AS("limits", Case, link, SCHEMA_OBJECT), .members = link_fields},
     {LIST(Case, rounds, round_count, Round, round_item, MAX_RECORDED_ROUNDS)},
     {OBJECT(Case, output, output_fields)},
     {TEXT(Case, warning)},
@@ -245,9 +248,10 @@ const Field case_fields[] = {
     {LIST(Case, results, result_count, Result, result_item, MAX_RESULTS), .required = true},
     {0},
 };
-static const Field case_item = {.type = FIELD_OBJECT, .members = case_fields, .required = true};
+static const SchemaField case_item = {
+    .type = SCHEMA_OBJECT, .members = case_fields, .required = true};
 
-static const Field situation_fields[] = {
+static const SchemaField situation_fields[] = {
     {OBJECT(Situation, workload, workload_fields), .required = true},
     {KNOWN_COUNT(Situation, runs), .required = true},
     {BOOL(Situation, malloc_only)},
@@ -257,23 +261,23 @@ static const Field situation_fields[] = {
     {0},
 };
 
-static const Field neighbour_fields[] = {
+static const SchemaField neighbour_fields[] = {
     {COUNT(Neighbour, device, 0, MAX_COUNT), .required = true},
     {NUMBER(Neighbour, slowdown, MAX_COUNT)},
     {0},
 };
-static const Field neighbour_item = {
-    .type = FIELD_OBJECT, .members = neighbour_fields, .required = true};
+static const SchemaField neighbour_item = {
+    .type = SCHEMA_OBJECT, .members = neighbour_fields, .required = true};
 
 #define TALLY(owner, member) COUNT(owner, member, 0, MAX_COUNT)
 #define RATE(owner, member) NUMBER(owner, member, MAX_COUNT)
 
-static const Field place_fields[] = {
+static const SchemaField place_fields[] = {
     {TEXT(CodePlace, file)},    {KNOWN_COUNT(CodePlace, line)}, {TEXT(CodePlace, function)},
     {TEXT(CodePlace, address)}, {TEXT(CodePlace, library)},     {0},
 };
 
-static const Field site_fields[] = {
+static const SchemaField site_fields[] = {
     {OBJECT(Site, place, place_fields)},
     {NAME(Site, kind, site_kind_names, SITE_KIND_COUNT), .required = true},
     {NAME(Site, memory, host_kind_names, HOST_KIND_COUNT)},
@@ -292,34 +296,35 @@ static const Field site_fields[] = {
     {TALLY(Site, bounced_bytes)},
     {TALLY(Site, faults)},
     {TALLY(Site, prefetches)},
-    {AS("cure", Site, fix, FIELD_NAME), .names = fix_names, .maximum = FIX_COUNT},
+    {AS("cure", Site, fix, SCHEMA_NAME), .names = fix_names, .maximum = FIX_COUNT},
     {SECONDS(Site, saving_s)},
     {SECONDS(Site, setup_s)},
     {BOOL(Site, is_bound)},
     {0},
 };
-static const Field site_item = {.type = FIELD_OBJECT, .members = site_fields, .required = true};
+static const SchemaField site_item = {
+    .type = SCHEMA_OBJECT, .members = site_fields, .required = true};
 
 #define LANE_RATE(name, lane)                                                                      \
-    .key = (name), .type = FIELD_NUMBER, .offset = (lane) * sizeof(double), .maximum = MAX_COUNT,  \
+    .key = (name), .type = SCHEMA_NUMBER, .offset = (lane) * sizeof(double), .maximum = MAX_COUNT, \
     .fallback = NAN
 #define LANE_TALLY(name, lane)                                                                     \
-    .key = (name), .type = FIELD_COUNT, .offset = (lane) * sizeof(size_t), .maximum = MAX_COUNT
+    .key = (name), .type = SCHEMA_COUNT, .offset = (lane) * sizeof(size_t), .maximum = MAX_COUNT
 
-static const Field lane_rate_fields[] = {
+static const SchemaField lane_rate_fields[] = {
     {LANE_RATE("upload", UPLOAD)},
     {LANE_RATE("download", DOWNLOAD)},
     {0},
 };
 
-static const Field lane_tally_fields[] = {
+static const SchemaField lane_tally_fields[] = {
     {LANE_TALLY("upload", UPLOAD)},
     {LANE_TALLY("kernel", KERNEL)},
     {LANE_TALLY("download", DOWNLOAD)},
     {0},
 };
 
-static const Field routes_fields[] = {
+static const SchemaField routes_fields[] = {
     {OBJECT(Routes, pinned_bytes_per_s, lane_rate_fields)},
     {OBJECT(Routes, pageable_bytes_per_s, lane_rate_fields)},
     {OBJECT(Routes, drop_in_bytes_per_s, lane_rate_fields)},
@@ -331,7 +336,7 @@ static const Field routes_fields[] = {
     {0},
 };
 
-static const Field part_fields[] = {
+static const SchemaField part_fields[] = {
     {PHASE("overlap_s", PART_OVERLAP)},
     {PHASE("kernel_s", PART_KERNEL)},
     {PHASE("upload_s", PART_UPLOAD)},
@@ -343,7 +348,7 @@ static const Field part_fields[] = {
     {0},
 };
 
-static const Field profile_fields[] = {
+static const SchemaField profile_fields[] = {
     {TEXT(Profile, command), .required = true},
     {TEXT(Profile, command_hash)},
     {TALLY(Profile, exit_status)},
@@ -353,7 +358,7 @@ static const Field profile_fields[] = {
     {TALLY(Profile, dropped)},
     {TEXT(Profile, refusal)},
     {SECONDS(Profile, wall_s)},
-    {AS("parts", Profile, part_s, FIELD_OBJECT), .members = part_fields},
+    {AS("parts", Profile, part_s, SCHEMA_OBJECT), .members = part_fields},
     {OBJECT(Profile, busy_s, phase_fields)},
     {OBJECT(Profile, counts, lane_tally_fields)},
     {OBJECT(Profile, bytes, lane_tally_fields)},
@@ -367,7 +372,7 @@ static const Field profile_fields[] = {
 
 // The cases come last, so that a sweep can append them.
 
-const Field record_fields[] = {
+const SchemaField record_fields[] = {
     {KNOWN_COUNT(Record, format), .required = true},
     {BOOL(Record, simulated)},
     {BOOL(Record, partial)},

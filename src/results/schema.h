@@ -4,33 +4,33 @@
 #include "results/record.h"
 
 typedef enum {
-    FIELD_END,
-    FIELD_BOOL,
-    FIELD_COUNT,  // size_t. If its minimum is 1 and its fallback 0, then 0 is written as null.
-    FIELD_NUMBER, // double; NaN is null.
-    FIELD_TEXT,
-    FIELD_NAME, // An enum, by its name.
-    FIELD_OBJECT,
-    FIELD_LIST,
-} FieldType;
+    SCHEMA_END,
+    SCHEMA_BOOL,
+    SCHEMA_COUNT,  // size_t. If its minimum is 1 and its fallback 0, then 0 is written as null.
+    SCHEMA_NUMBER, // double; NaN is null.
+    SCHEMA_TEXT,
+    SCHEMA_NAME, // An enum, by its name.
+    SCHEMA_OBJECT,
+    SCHEMA_LIST,
+} SchemaType;
 
-typedef struct Field {
+typedef struct SchemaField {
     const char *key;
     size_t offset;
-    FieldType type;
+    SchemaType type;
     bool required;
     bool whole; // A number that is written without a fraction.
     double minimum;
     double maximum;  // For a list, of its length; for a name, the number of names.
     double fallback; // For a count or number that is absent or null.
     const char *const *names;
-    const struct Field *members; // Of an object; for a list, the one field that each item is.
+    const struct SchemaField *members; // Of an object; for a list, the one field that each item is.
     size_t item_size;
     size_t length_offset;
-} Field;
+} SchemaField;
 
-// Each ends with a FIELD_END.
-extern const Field record_fields[];
-extern const Field case_fields[];
-extern const Field tuning_fields[];
-extern const Field device_fields[];
+// Each ends with a SCHEMA_END.
+extern const SchemaField record_fields[];
+extern const SchemaField case_fields[];
+extern const SchemaField tuning_fields[];
+extern const SchemaField device_fields[];

@@ -124,9 +124,9 @@ typedef union {
     const uint64_t *numbers;
     const CUDA_MEMCPY2D *plane;
     const CUDA_MEMCPY3D *volume;
-} Word;
+} ParameterWord;
 
-static void read_parameters(Parameters parameters, const Word *words, Event *event) {
+static void read_parameters(Parameters parameters, const ParameterWord *words, Event *event) {
     switch (parameters) {
     case ADDRESS_FIRST:
         event->address = words[0].number;

@@ -43,7 +43,7 @@ static struct {
 typedef struct {
     const char *code;
     int offset;
-} Frame;
+} PythonFrame;
 
 typedef struct {
     const char *data;
@@ -83,7 +83,7 @@ __attribute__((constructor)) static void find_python(void) {
 }
 
 // Innermost first. A Python that is ending frees the frames of its other threads.
-static size_t find_frames(Frame frames[MAX_FRAMES]) {
+static size_t find_frames(PythonFrame frames[MAX_FRAMES]) {
     const Layout *layout = python.layout;
     const char *thread = layout && !python.is_finalizing() ? python.this_thread() : NULL;
     const char *frame = thread ? pointer_at(thread, layout->thread_frame) : NULL;
@@ -99,7 +99,8 @@ static size_t find_frames(Frame frames[MAX_FRAMES]) {
         code = code ? code - ((uintptr_t)code & 3) : NULL; // 3.14 tags its references.
         if (code && pointer_at(code, OBJECT_TYPE) == python.code_type) {
             const char *start = code + word_at(python.code_type, TYPE_SIZE, sizeof(size_t));
-            frames[count++] = (Frame){code, (int)(pointer_at(frame, FRAME_INSTRUCTION) - start)};
+            frames[count++] =
+                (PythonFrame){code, (int)(pointer_at(frame, FRAME_INSTRUCTION) - start)};
         }
     }
     return count;
@@ -133,7 +134,7 @@ static uint64_t hash_string(const char *object) {
 
 // Freed code leaves its address to other code, so the key is made of what the code holds.
 uint64_t python_frames_key(void) {
-    Frame frames[MAX_FRAMES];
+    PythonFrame frames[MAX_FRAMES];
     size_t count = find_frames(frames);
     uint64_t key = count;
     for (size_t i = 0; i < count; i++) {
@@ -165,7 +166,7 @@ static void say_string(const char *object, Text *text) {
 }
 
 void python_frames_say(Text *text) {
-    Frame frames[MAX_FRAMES];
+    PythonFrame frames[MAX_FRAMES];
     size_t count = find_frames(frames);
     for (size_t i = 0; i < count; i++) {
         int line = python.line_at(frames[i].code, frames[i].offset);
