@@ -9,8 +9,7 @@
 #include <locale.h>
 
 typedef struct {
-    memstrat_pipeline pipeline;
-    ArrayFunction function;
+    OwnData own;
     PyObject *call;      // Takes the count, inputs and outputs of a range.
     cudaStream_t stream; // The library's own, on which `call` queues its work.
     cudaEvent_t joint;
@@ -20,9 +19,9 @@ typedef struct {
     volatile sig_atomic_t stop;
 } Measured;
 
-static void fill(const memstrat_range *range) {
-    const Measured *measured = range->user;
-    given_fill(&measured->function.inputs, &measured->pipeline, range);
+// A measured pipeline must have one, but every input is the caller's own.
+static void generate_nothing(const memstrat_range *range) {
+    (void)range;
 }
 
 // An exception stops the measurement, and is raised again when that has cleaned up.
@@ -94,7 +93,7 @@ static memstrat_type type_named(const char *name) {
 
 // False after raising.
 static bool read_arrays(PyObject *inputs, PyObject *outputs, memstrat_pipeline *pipeline,
-                        ArrayFunction *function) {
+                        OwnData *own) {
     if (PyList_Size(inputs) > MEMSTRAT_MAX_ARRAYS || PyList_Size(outputs) > MEMSTRAT_MAX_ARRAYS) {
         Error error = {0};
         error_set(&error, ERROR_USAGE, "compare takes at most %d inputs, and as many results",
@@ -109,12 +108,12 @@ static bool read_arrays(PyObject *inputs, PyObject *outputs, memstrat_pipeline *
             return false;
         }
         pipeline->input_sizes[i] = (size_t)size;
-        function->inputs.arrays[i] = PyLong_AsVoidPtr(address);
+        own->inputs[i] = (OwnArray){PyLong_AsVoidPtr(address), own->elements * (size_t)size};
     }
     for (Py_ssize_t i = 0; i < PyList_Size(outputs); i++) {
         const char *type = NULL;
         if (!PyArg_ParseTuple(PyList_GetItem(outputs, i), "nsd", &size, &type,
-                              &function->tolerances[i])) {
+                              &own->tolerances[i])) {
             return false;
         }
         pipeline->output_sizes[i] = (size_t)size;
@@ -129,13 +128,13 @@ PyObject *core_measure_function(PyObject *module, PyObject *arguments) {
     (void)module;
     Measured measured = {.locale = uselocale((locale_t)0)};
     memstrat_pipeline described = {.struct_size = sizeof described,
-                                   .fill = fill,
+                                   .fill = generate_nothing,
                                    .launch = launch,
                                    .user = &measured,
                                    .open_device = open_device,
                                    .close_device = close_device,
                                    .launches_from_caller = 1};
-    Request request = request_for(&measured.pipeline);
+    Request request = request_for(&measured.own.pipeline);
     Py_ssize_t rows = 0;
     PyObject *inputs = NULL;
     PyObject *outputs = NULL;
@@ -148,18 +147,19 @@ PyObject *core_measure_function(PyObject *module, PyObject *arguments) {
         return NULL;
     }
     measured.stream = PyLong_AsVoidPtr(stream);
-    measured.function.inputs = (GivenInputs){.elements = (size_t)rows, .seed = request.seed};
-    if (!read_arrays(inputs, outputs, &described, &measured.function)) {
+    measured.own = (OwnData){.is_function = true, .elements = (size_t)rows, .seed = request.seed};
+    if (!read_arrays(inputs, outputs, &described, &measured.own)) {
         return NULL;
     }
-    request.function = &measured.function;
+    request.own = &measured.own;
     request.stop = &measured.stop;
     request.no_bind = true;
 
     Text json = {0};
     Error error = {0};
     measured.thread = PyEval_SaveThread();
-    if (pipeline_adopt(&measured.pipeline, &described, &error) && process_enter(&error)) {
+    if (pipeline_adopt(&measured.own.pipeline, &described, &error) && process_enter(&error)) {
+        measured.own.shape = shape_of(&measured.own.pipeline);
         measure_to_json(&request, &json, &error);
         process_leave();
     }

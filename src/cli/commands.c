@@ -8,7 +8,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "compiler/kernel.h"
-#include "measure/devices.h"
+#include "measure/measure.h"
 #include "report/json.h"
 #include "report/report.h"
 #include "results/metrics.h"

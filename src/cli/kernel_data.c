@@ -45,7 +45,20 @@ void request_take_kernel(Request *request, const Kernel *kernel) {
 bool request_take_own_data(Request *request, OwnData *own, Error *error) {
     request->pipeline = &own->pipeline;
     request->own = own;
-    return request_fit_sizes(request, error) &&
-           own_data_settle(own, &request->axes[AXIS_ELEMENTS], &request->axes[AXIS_PASSES],
-                           request->seed, request->prefix, error);
+    own->seed = request->seed;
+    own->prefix = request->prefix;
+    const List *passes = &request->axes[AXIS_PASSES];
+    bool several_passes = false;
+    for (size_t i = 0; i < passes->count; i++) {
+        several_passes |= passes->values[i] > 1;
+    }
+    List *counts = &request->axes[AXIS_ELEMENTS];
+    if (!request_fit_sizes(request, error) ||
+        !own_data_settle(own, counts->values, counts->count, several_passes, error)) {
+        return false;
+    }
+    if (counts->count == 0 && own->elements) {
+        *counts = list_of_one(own->elements);
+    }
+    return true;
 }

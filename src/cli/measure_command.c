@@ -5,7 +5,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "compiler/nvrtc.h"
-#include "measure/devices.h"
+#include "measure/measure.h"
 #include "results/metrics.h"
 
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static bool choose_devices(Invocation *call) {
     size_t count = 1;
     outputs->devices = options->devices;
     bool by_rank = !options->all_devices && options->devices.count == 0;
-    if (options->all_devices && !count_devices(&count, &call->error)) {
+    if (options->all_devices && !gpu_count(&count, &call->error)) {
         return false;
     }
     if (options->all_devices && count > MAX_LIST) {
@@ -43,7 +43,7 @@ static bool choose_devices(Invocation *call) {
     // Without a GPU, measuring says so, or does without.
     bool counted =
         (outputs->devices.count > 1 || (by_rank && outputs->launcher.most_on_a_host > 1)) &&
-        count_devices(&count, &(Error){0});
+        gpu_count(&count, &(Error){0});
     for (size_t i = 0; counted && i < options->devices.count; i++) {
         if (options->devices.values[i] >= count) {
             return FAIL(&call->error, ERROR_USAGE,

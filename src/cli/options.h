@@ -107,11 +107,11 @@ typedef struct {
     const char *name;
     const char *placeholder;
     const char *help;
-    unsigned commands;  // A bit for each Command.
-    Takes takes;        // A list is one value outside `sweep`.
-    const Field *field; // If it fills in one of the request's, which has the next two.
-    size_t offset;      // In Options.
-    ValueRule rule;     // For a name, `maximum` is the number of names.
+    unsigned commands;         // A bit for each Command.
+    Takes takes;               // A list is one value outside `sweep`.
+    const RequestField *field; // If it fills in one of the request's, which has the next two.
+    size_t offset;             // In Options.
+    ValueRule rule;            // For a name, `maximum` is the number of names.
     const char *const *names;
     uint64_t needs;      // MEMSTRAT_USES_*
     const char *brief;   // One line for -h, which shows no option without it.

@@ -2,14 +2,13 @@
 
 #include "base/description.h"
 #include "measure/barrier.h"
-#include "measure/blank_result.h"
-#include "measure/first_try.h"
 #include "measure/link_times.h"
-#include "measure/output_summary.h"
 #include "measure/sampler.h"
 #include "plan/catalogue.h"
 #include "platform/system.h"
 #include "results/metrics.h"
+#include "verify/first_try.h"
+#include "verify/reference.h"
 
 #include <math.h>
 
@@ -153,12 +152,12 @@ static bool take_audit(Measuring *measuring, const Case *alone, Error *error) {
         measure_whole(measuring, alone->uncut_reason);
     }
     if (times_the_link(measuring) &&
-        !try_kernel(&measuring->job, measuring->request, &tried, &why) &&
+        !try_kernel(&measuring->job, measuring->request->seed, &tried, &why) &&
         why.kind != ERROR_UNAVAILABLE) {
         error_pass_on(&measuring->link_error, &why);
     }
     bool found = tried.finding.kind != ERROR_NONE;
-    if (found && tried.only_when_cut && !measuring->request->function &&
+    if (found && tried.only_when_cut && !is_python_function(&measuring->job) &&
         asks_for_checks(measuring->job.pipeline)) {
         measure_whole(measuring, tried.finding.text);
         found = false;
@@ -261,11 +260,9 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
     }
     if (groundwork.kind == ERROR_NONE &&
         reference_build(&measuring.reference, job, request->seed, &groundwork) &&
-        (!request->own || own_data_matches(request->own, &measuring.reference, &groundwork))) {
-        if (request->function) {
-            measuring.reference.function = request->function;
-            fit_tolerances(request->function, &measuring.reference.outputs[0].arrays,
-                           &machine->shape);
+        reference_is_as_expected(&measuring.reference, &groundwork)) {
+        if (is_python_function(job)) {
+            fit_tolerances(request->own, &measuring.reference.outputs[0].arrays, &machine->shape);
         }
         one->output = summarise_output(&measuring.reference, memory);
         one->warning = warn_of_blank_result(&measuring.reference, memory);

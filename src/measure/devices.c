@@ -1,4 +1,4 @@
-#include "measure/devices.h"
+#include "measure/measure.h"
 
 #include "platform/device.h"
 #include "platform/monitor.h"
@@ -154,10 +154,6 @@ void measure_devices(const Request *request, const List *devices, bool together,
     if (together) {
         measure_together(&each, devices, records, errors);
     }
-}
-
-bool count_devices(size_t *count, Error *error) {
-    return gpu_count(count, error);
 }
 
 bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulated, Error *error) {

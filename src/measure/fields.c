@@ -4,7 +4,7 @@
 #define NUMBER(member) offsetof(Request, member), false
 #define LIST(member) offsetof(Request, member), true
 
-const Field request_fields[FIELD_COUNT] = {
+const RequestField request_fields[FIELD_COUNT] = {
     [FIELD_SIZE] = {"size", LIST(sizes), {AS_BYTES, 1, MAX_ELEMENTS}},
     [FIELD_ELEMENTS] = {"elements", LIST(axes[AXIS_ELEMENTS]), {AS_ELEMENTS, 1, MAX_ELEMENTS}},
     [FIELD_WORK] = {"work", LIST(axes[AXIS_WORK]), {AS_WORK, 0, MAX_WORK}},

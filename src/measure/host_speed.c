@@ -1,4 +1,4 @@
-#include "measure/host_speed.h"
+#include "measure/machine.h"
 
 #include "base/clock.h"
 #include "base/median.h"
@@ -25,7 +25,7 @@ static void copy_share(void *context, size_t part, size_t parts) {
     copy_non_temporal(halves->to + share.first, halves->from + share.first, share.count);
 }
 
-// Each copy reads what the one before wrote past the caches, so the first is not counted.
+// Each copy reads what the one before wrote with non-temporal stores, so the first is not counted.
 static double time_copies(const Job *job, Halves halves) {
     double seconds[1 + MAX_COPIES];
     size_t count = 0;
@@ -42,15 +42,15 @@ static double time_copies(const Job *job, Halves halves) {
 static double take_reading(const Job *job) {
     Buffer memory = {0};
     Error ignored = {0};
-    double rate = NAN;
+    double bandwidth = NAN;
     if (system_available_memory("") / 4 >= COPY_BYTES &&
         pageable_allocate(&memory, 2 * COPY_BYTES, &ignored)) {
         touch_pages(job->threads, memory.data, memory.bytes);
-        rate = (double)COPY_BYTES /
-               time_copies(job, (Halves){memory.data, memory.data + COPY_BYTES, COPY_BYTES});
+        bandwidth = (double)COPY_BYTES /
+                    time_copies(job, (Halves){memory.data, memory.data + COPY_BYTES, COPY_BYTES});
     }
     buffer_free(&memory, &ignored);
-    return isfinite(rate) ? rate : NAN;
+    return isfinite(bandwidth) ? bandwidth : NAN;
 }
 
 double host_speed_now(HostSpeed *speed, const Job *job) {

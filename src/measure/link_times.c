@@ -4,12 +4,12 @@
 #include "engine/execution.h"
 #include "engine/owned_arrays.h"
 #include "engine/queues.h"
-#include "measure/inputs.h"
 #include "platform/copies.h"
 #include "platform/graph.h"
 #include "platform/handles.h"
 #include "platform/system.h"
 #include "results/metrics.h"
+#include "verify/inputs.h"
 
 #include <math.h>
 
@@ -205,7 +205,7 @@ bool link_sample(const Job *job, const Request *request, LinkSamples *samples, E
     Rig rig;
     double seconds[LINK_TIME_COUNT] = {0};
     bool ok = rig_open(&rig, job, request->seed, error);
-    rig.fewest = request->function ? FEWEST_ROWS : rig.fewest;
+    rig.fewest = is_python_function(job) ? FEWEST_ROWS : rig.fewest;
     // The first launch also loads the kernel, so one set of samples is thrown away.
     ok = ok && sample_each(&rig, seconds, error) &&
          (samples->count > 0 || workload_launches(&job->workload) == 1 ||

@@ -1,6 +1,6 @@
 #include "measure/machine.h"
 
-#include "measure/threads.h"
+#include "measure/runner.h"
 #include "platform/process.h"
 #include "platform/system.h"
 

@@ -1,10 +1,18 @@
 // The machine that a measurement runs on.
 #pragma once
 
-#include "measure/host_speed.h"
 #include "measure/probe.h"
 #include "platform/monitor.h"
 #include "platform/numa.h"
+
+// How fast the host's threads copy its memory, which staging and the CPU strategies depend on.
+typedef struct {
+    double bytes_per_s; // Bytes copied; NaN if there was no memory to try it on.
+    int64_t fresh_until;
+} HostSpeed;
+
+// Takes a new reading, unless the last is only moments old. Start with a zeroed one.
+double host_speed_now(HostSpeed *speed, const Job *job);
 
 // It points into itself, so it cannot be copied.
 typedef struct {
@@ -22,7 +30,7 @@ typedef struct {
 // Makes the GPU current, binds to its node and describes both in the record. Close it whatever is
 // returned.
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error);
-// Runs the pipeline's hook for the device, and finds out which GPUs of a barrier slow each other.
+// Runs the pipeline's hook for the device, and finds out which GPUs slow each other.
 bool machine_start(Machine *machine, const Request *request, Record *record, Error *error);
 void machine_close(Machine *machine);
 

@@ -122,8 +122,10 @@ static void start_record(const Request *request, Record *record) {
     record->lacks_out =
         request->lacks_out ? arena_string(&record->memory, request->lacks_out) : NULL;
     const OwnData *own = request->own;
-    record->given = own ? own_data_describe(own, own->inputs, &record->memory) : NULL;
-    record->expected = own ? own_data_describe(own, own->expected, &record->memory) : NULL;
+    if (own && !own->is_function) {
+        record->given = own_data_describe(own, own->inputs, &record->memory);
+        record->expected = own_data_describe(own, own->expected, &record->memory);
+    }
     record->memory.failed |= signature.failed;
     text_free(&signature);
 }

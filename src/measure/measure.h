@@ -1,4 +1,4 @@
-// Measures a grid of cases into a record.
+// Measures a grid of cases into a record, on one GPU or several.
 #pragma once
 
 #include "measure/request.h"
@@ -10,3 +10,9 @@ bool measure(const Request *request, Record *record, Error *error);
 
 // The exit status that a measurement earns. For any but MEMSTRAT_EXIT_OK, `error` gets the cause.
 memstrat_exit measure_outcome(const Record *record, Error *error);
+
+// Each of the devices in turn, and then, if asked, all at once. One record and one error for each.
+void measure_devices(const Request *request, const List *devices, bool together, Record *records,
+                     Error *errors);
+// Every GPU of this machine, allocated from `memory`.
+bool list_devices(Arena *memory, Device **devices, size_t *count, bool *simulated, Error *error);

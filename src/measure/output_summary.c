@@ -1,4 +1,4 @@
-#include "measure/output_summary.h"
+#include "measure/case.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -23,12 +23,12 @@ Request request_for(const memstrat_pipeline *pipeline) {
     return request;
 }
 
-static void *slot_of(Request *request, const Field *field) {
+static void *slot_of(Request *request, const RequestField *field) {
     return (char *)request + field->offset;
 }
 
 bool request_set(Request *request, FieldId id, size_t value, Error *error) {
-    const Field *field = &request_fields[id];
+    const RequestField *field = &request_fields[id];
     if (value == 0) {
         return true;
     }
@@ -44,7 +44,7 @@ bool request_set(Request *request, FieldId id, size_t value, Error *error) {
 }
 
 bool request_parse(Request *request, FieldId id, const char *text, Error *error) {
-    const Field *field = &request_fields[id];
+    const RequestField *field = &request_fields[id];
     void *slot = slot_of(request, field);
     Error why = {0};
     bool ok = field->is_list ? parse_list(text, field->rule, slot, &why)
@@ -225,7 +225,7 @@ uint64_t request_fingerprint(const Request *request) {
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
         stir(&hash, request->strategies[i]);
     }
-    if (request->own) {
+    if (request->own && !request->own->is_function) {
         stir(&hash, request->own->expected_hash);
     }
     return hash;

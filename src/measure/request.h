@@ -3,9 +3,8 @@
 
 #include "base/strategies.h"
 #include "measure/barrier.h"
-#include "measure/function.h"
-#include "measure/own_data.h"
 #include "memstrat/runtime.h"
+#include "verify/own_data.h"
 
 enum {
     MAX_CASES = 1000,
@@ -42,7 +41,7 @@ typedef struct {
     size_t case_index;
     size_t case_count;
     const Case *one;
-    const char *strategy; // NULL while the link is measured.
+    const char *strategy; // NULL while PCIe is timed.
     size_t round;
     size_t rounds;
     double seconds_left; // A rough guess.
@@ -50,9 +49,8 @@ typedef struct {
 
 typedef struct {
     const memstrat_pipeline *pipeline;
-    const ArrayFunction *function; // NULL unless the pipeline stands for one.
-    const OwnData *own;            // NULL if all inputs are generated.
-    bool lacks_elementwise;        // These two go into the record as they are.
+    const OwnData *own;     // NULL if all inputs are generated.
+    bool lacks_elementwise; // These two go into the record as they are.
     const char *lacks_out;
     const char *prefix; // What the caller's users write before the name of a field, such as "--".
     List axes[AXIS_COUNT];
@@ -110,9 +108,9 @@ typedef struct {
     size_t offset; // In Request.
     bool is_list;
     ValueRule rule;
-} Field;
+} RequestField;
 
-extern const Field request_fields[FIELD_COUNT];
+extern const RequestField request_fields[FIELD_COUNT];
 
 // All strategies at the default size.
 Request request_for(const memstrat_pipeline *pipeline);

@@ -1,12 +1,10 @@
 #include "measure/runner.h"
 
 #include "base/clock.h"
-#include "measure/threads.h"
 #include "plan/catalogue.h"
 #include "plan/planner.h"
 #include "platform/nvtx.h"
 #include "platform/system.h"
-#include "verify/matching.h"
 
 #include <math.h>
 #include <stdlib.h>

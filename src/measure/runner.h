@@ -2,8 +2,8 @@
 // host's buffers, and runs them through the same frames as a plan of the public API.
 #pragma once
 
-#include "measure/checking.h"
 #include "plan/frames.h"
+#include "verify/reference.h"
 
 // With frames in flight a run is a burst of them, each in buffers of its own, so that all are
 // checked.
@@ -53,3 +53,9 @@ bool runner_run_in_detail(Runner *runner, const Reference *reference, Details *d
 
 // Opens a reference, from runs of `explicit` if the pipeline has no host function.
 bool reference_build(Reference *reference, const Job *job, uint64_t seed, Error *error);
+
+// A record gives the threads that ran, which can be fewer than were asked for. This starts the
+// thread pool, and tells how many of the `wanted` threads there are, the caller included.
+size_t threads_started(size_t wanted);
+// How many of the choice's threads exist and get a part of the job; 0 if it takes none.
+size_t threads_with_work(const Job *job, const Choice *choice);

@@ -12,7 +12,7 @@ typedef struct {
     Choice choice;
     bool tuned; // The choice has its tuning.
     Job job;
-    uint64_t moment;   // At which the barrier last met.
+    uint64_t moment;   // That of its last wait at the barrier.
     double *latency_s; // Of each frame so far.
     size_t latency_count;
     Result *result;

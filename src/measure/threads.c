@@ -1,4 +1,4 @@
-#include "measure/threads.h"
+#include "measure/runner.h"
 
 #include "baselines/hybrid.h"
 #include "platform/shares.h"

@@ -15,9 +15,9 @@ __extension__ typedef unsigned __int128 Wide;
 typedef struct {
     const char *name;
     uint64_t factor;
-} Unit;
+} UnitSuffix;
 
-static const Unit byte_units[] = {
+static const UnitSuffix byte_units[] = {
     {"", 1},
     {"b", 1},
     {"k", KIB},
@@ -38,14 +38,14 @@ static const Unit byte_units[] = {
     {"tb", 1000000000000},
     {0},
 };
-static const Unit element_units[] = {{"", 1},    {"k", KIB},       {"m", MIB},
-                                     {"g", GIB}, {"t", GIB << 10}, {0}};
-static const Unit count_units[] = {{"", 1}, {0}};
-static const Unit percent_units[] = {{"%", 10000}, {0}};
-static const Unit time_units[] = {{"", 1000000}, {"s", 1000000}, {"ms", 1000}, {0}};
+static const UnitSuffix element_units[] = {{"", 1},    {"k", KIB},       {"m", MIB},
+                                           {"g", GIB}, {"t", GIB << 10}, {0}};
+static const UnitSuffix count_units[] = {{"", 1}, {0}};
+static const UnitSuffix percent_units[] = {{"%", 10000}, {0}};
+static const UnitSuffix time_units[] = {{"", 1000000}, {"s", 1000000}, {"ms", 1000}, {0}};
 
 static const struct {
-    const Unit *units;
+    const UnitSuffix *units;
     const char *example;
 } quantities[] = {
     [AS_COUNT] = {count_units, "a whole number such as 16"},
@@ -124,7 +124,7 @@ static bool read_number(const char **at, Number *number) {
     return digits > 0;
 }
 
-static const Unit *find_unit(const Unit *units, const char *text) {
+static const UnitSuffix *find_unit(const UnitSuffix *units, const char *text) {
     for (; units->name; units++) {
         if (name_find(text, &units->name, 1) == 0) {
             return units;
@@ -187,9 +187,9 @@ static bool parse_part(const char *start, size_t length, ValueRule rule, size_t 
     }
     const char *at = text.text + (text.text[0] == '+');
     Number number = {0};
-    const Unit *unit = read_number(&at, &number)
-                           ? find_unit(quantities[rule.quantity].units, at + strspn(at, " "))
-                           : NULL;
+    const UnitSuffix *unit = read_number(&at, &number)
+                                 ? find_unit(quantities[rule.quantity].units, at + strspn(at, " "))
+                                 : NULL;
     if (!unit) {
         return FAIL(error, ERROR_USAGE, "'%s' is %s %s", text.text,
                     text.text[0] == '-' ? "negative; give" : "not",

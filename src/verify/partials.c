@@ -106,10 +106,10 @@ typedef struct {
     Total total;
     OwnedArrays single; // The partial result of one element, from the identities.
     Finding *finding;
-} Probe;
+} PartialsAudit;
 
-static void report(Probe *probe, Fault fault, const Mismatch *bad) {
-    *probe->finding = (Finding){fault, probe->bed->job.shape->inputs + bad->output, bad->element};
+static void report(PartialsAudit *audit, Fault fault, const Mismatch *bad) {
+    *audit->finding = (Finding){fault, audit->bed->job.shape->inputs + bad->output, bad->element};
 }
 
 static void copy_reductions(const Arrays *to, const Arrays *from) {
@@ -129,10 +129,10 @@ static bool is_identity(const Array *array, const char *data) {
 // From twice its own result, a sum goes on to three times that, but a maximum stays where it is.
 // An element that changed nothing must not change any other start either: there, `blank` is used.
 // Returns whether it was.
-static bool choose_start(Probe *probe, int blank) {
-    const Job *job = &probe->bed->job;
-    const Arrays *single = &probe->single.arrays;
-    const Arrays *start = &probe->bed->other.arrays;
+static bool choose_start(PartialsAudit *audit, int blank) {
+    const Job *job = &audit->bed->job;
+    const Arrays *single = &audit->single.arrays;
+    const Arrays *start = &audit->bed->other.arrays;
     bool used = false;
     copy_reductions(start, single);
     reductions_combine(job, start, single);
@@ -147,31 +147,31 @@ static bool choose_start(Probe *probe, int blank) {
     return used;
 }
 
-static bool try_joining(Probe *probe, Share element, Error *error) {
+static bool try_joining(PartialsAudit *audit, Share element, Error *error) {
     static const int blanks[] = {0x7B, 0xFB, 0}; // As numbers: huge, hugely negative, and zero.
-    Testbed *bed = probe->bed;
+    Testbed *bed = audit->bed;
     const Arrays *other = &bed->other.arrays;
     if (!testbed_run(bed, element, 0, other, error)) {
         return false;
     }
-    copy_reductions(&probe->single.arrays, other);
+    copy_reductions(&audit->single.arrays, other);
     bool again = true;
     for (size_t i = 0; again && i < COUNT_OF(blanks); i++) {
-        again = choose_start(probe, blanks[i]);
-        total_clear(&probe->total);
-        total_add(&probe->total, other);
-        total_add(&probe->total, &probe->single.arrays);
+        again = choose_start(audit, blanks[i]);
+        total_clear(&audit->total);
+        total_add(&audit->total, other);
+        total_add(&audit->total, &audit->single.arrays);
         if (!testbed_continue(bed, element, 0, other, error)) {
             return false;
         }
-        Mismatch bad = total_mismatch(&probe->total, other, &probe->total.joined.arrays,
+        Mismatch bad = total_mismatch(&audit->total, other, &audit->total.joined.arrays,
                                       element.count, INFINITY);
         if (bad.element != NO_MISMATCH) {
             size_t array = bed->job.shape->inputs + bad.output;
-            const char *alone = probe->single.arrays.data[array] + (bad.got - other->data[array]);
+            const char *alone = audit->single.arrays.data[array] + (bad.got - other->data[array]);
             bool overwrites =
                 memcmp(bad.got, alone, value_size(bed->job.shape->arrays[array].type)) == 0;
-            report(probe, overwrites ? OVERWRITES_PARTIAL : FALSE_REDUCTION, &bad);
+            report(audit, overwrites ? OVERWRITES_PARTIAL : FALSE_REDUCTION, &bad);
             break;
         }
     }
@@ -179,62 +179,62 @@ static bool try_joining(Probe *probe, Share element, Error *error) {
 }
 
 // If one element alone gives the value that all of them gave together, the others were lost.
-static bool blame_run(Probe *probe, Share run, const Mismatch *bad, Error *error) {
-    Testbed *bed = probe->bed;
+static bool blame_run(PartialsAudit *audit, Share run, const Mismatch *bad, Error *error) {
+    Testbed *bed = audit->bed;
     const Shape *shape = bed->job.shape;
     size_t array = shape->inputs + bad->output;
     const char *alone =
-        bed->other.arrays.data[array] + (bad->got - probe->single.arrays.data[array]);
-    report(probe, CUT_MATTERS, bad);
+        bed->other.arrays.data[array] + (bad->got - audit->single.arrays.data[array]);
+    report(audit, CUT_MATTERS, bad);
     for (size_t at = run.first; at < run.first + run.count; at += shape->multiple) {
         if (!testbed_run(bed, (Share){at, shape->multiple}, 0, &bed->other.arrays, error)) {
             return false;
         }
         if (memcmp(alone, bad->got, value_size(shape->arrays[array].type)) == 0 &&
             !is_identity(&shape->arrays[array], bed->other.arrays.data[array])) {
-            report(probe, LOSES_UPDATES, bad);
+            report(audit, LOSES_UPDATES, bad);
         }
     }
     return true;
 }
 
-static bool try_run(Probe *probe, Share run, Error *error) {
-    Testbed *bed = probe->bed;
+static bool try_run(PartialsAudit *audit, Share run, Error *error) {
+    Testbed *bed = audit->bed;
     size_t multiple = bed->job.shape->multiple;
     const Arrays *other = &bed->other.arrays;
-    total_clear(&probe->total);
+    total_clear(&audit->total);
     for (size_t at = run.first; at < run.first + run.count; at += multiple) {
         if (!testbed_run(bed, (Share){at, multiple}, 0, other, error)) {
             return false;
         }
-        total_add(&probe->total, other);
+        total_add(&audit->total, other);
     }
     if (!testbed_run(bed, run, 0, other, error)) {
         return false;
     }
-    copy_reductions(&probe->single.arrays, other);
-    Mismatch bad = total_mismatch(&probe->total, &probe->single.arrays, &probe->total.joined.arrays,
+    copy_reductions(&audit->single.arrays, other);
+    Mismatch bad = total_mismatch(&audit->total, &audit->single.arrays, &audit->total.joined.arrays,
                                   run.count, INFINITY);
-    return bad.element == NO_MISMATCH || blame_run(probe, run, &bad, error);
+    return bad.element == NO_MISMATCH || blame_run(audit, run, &bad, error);
 }
 
 bool audit_partials(Testbed *bed, const Spots *spots, size_t launches, Finding *finding,
                     Error *error) {
     size_t multiple = bed->job.shape->multiple;
     size_t count = bed->given.count;
-    Probe probe = {bed, .finding = finding};
-    bool ok = total_open(&probe.total, &bed->job, error) &&
-              arrays_allocate(&probe.single, &bed->job, ROLE_REDUCTION, allocate_pageable, error);
+    PartialsAudit audit = {bed, .finding = finding};
+    bool ok = total_open(&audit.total, &bed->job, error) &&
+              arrays_allocate(&audit.single, &bed->job, ROLE_REDUCTION, allocate_pageable, error);
     for (size_t i = 0; ok && !finding->fault && i < spots->count; i++) {
-        ok = try_joining(&probe, (Share){spots->at[i], multiple}, error);
+        ok = try_joining(&audit, (Share){spots->at[i], multiple}, error);
     }
     size_t length = min_size(count, min_size(WARP, max_size(2, launches)) * multiple);
     size_t runs = min_size(min_size(MAX_RUNS, spots->count), divide_up(launches, WARP));
     for (size_t i = 0; ok && !finding->fault && i < runs; i++) {
         size_t first = min_size(spots->at[i * spots->count / runs], count - length);
-        ok = try_run(&probe, (Share){first, length}, error);
+        ok = try_run(&audit, (Share){first, length}, error);
     }
-    arrays_free(&probe.single, error);
-    total_close(&probe.total, error);
+    arrays_free(&audit.single, error);
+    total_close(&audit.total, error);
     return ok;
 }

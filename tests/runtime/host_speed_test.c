@@ -1,4 +1,4 @@
-#include "measure/host_speed.h"
+#include "measure/machine.h"
 
 #include "base/clock.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/tuning_line.h"
 #include "engine/choice.h"
-#include "measure/checking.h"
 #include "plan/catalogue.h"
+#include "verify/reference.h"
 
 // It points into itself, so it cannot be copied.
 typedef struct {

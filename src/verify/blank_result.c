@@ -1,4 +1,4 @@
-#include "measure/blank_result.h"
+#include "verify/reference.h"
 
 #include "verify/findings.h"
 
@@ -42,13 +42,12 @@ static Sameness look_through(const Reference *reference, size_t index) {
 }
 
 static const char *fix_for(const Reference *reference) {
-    if (reference->function) {
+    if (is_python_function(&reference->job)) {
         return "give inputs on which it varies";
     }
     return speaks_in_pragmas(&reference->job)
                ? "give real data with --input or inputs=, say where values lie with #pragma "
-                 "memstrat range, "
-                 "or set __constant__ data with #pragma memstrat constant"
+                 "memstrat range, or set __constant__ data with #pragma memstrat constant"
                : "make `fill` give inputs on which it varies";
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "engine/job.h"
-#include "measure/request.h"
 
 typedef struct {
     Error finding;      // ERROR_WRONG with the hint, or none.
@@ -11,4 +10,4 @@ typedef struct {
 } FirstTry;
 
 // False if the kernel could not be tried.
-bool try_kernel(const Job *job, const Request *request, FirstTry *outcome, Error *error);
+bool try_kernel(const Job *job, uint64_t seed, FirstTry *outcome, Error *error);

@@ -1,6 +1,6 @@
-#include "measure/sums.h"
+#include "verify/sums.h"
 
-#include "measure/own_data.h"
+#include "verify/own_data.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,7 +67,7 @@ static void replace_stretches(char *data, size_t count, size_t size, size_t tria
 // inputs that must stay are drawn afresh instead.
 void sums_fill(const Job *job, const Arrays *host, uint64_t seed, size_t input_set, size_t trial) {
     const Shape *shape = job->shape;
-    const OwnData *own = job->fill == own_data_fill ? job->fill_context : NULL;
+    const OwnData *own = own_data_of(job);
     Filling filling = filling_for(!own && shape->uncut ? seed + trial + 1 : seed, input_set);
     fill_arrays(job, host, &filling);
     for (size_t i = 0; i < shape->count; i++) {

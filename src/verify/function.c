@@ -1,6 +1,7 @@
-#include "measure/function.h"
+// What differs when a pipeline stands for a Python function of arrays.
+#include "verify/own_data.h"
 
-void fit_tolerances(const ArrayFunction *function, const Arrays *right, Shape *shape) {
+void fit_tolerances(const OwnData *function, const Arrays *right, Shape *shape) {
     for (size_t i = shape->inputs; i < shape->count; i++) {
         Array *array = &shape->arrays[i];
         double share = function->tolerances[i - shape->inputs];
@@ -10,8 +11,8 @@ void fit_tolerances(const ArrayFunction *function, const Arrays *right, Shape *s
     }
 }
 
-bool blame_function(const ArrayFunction *function, const Job *job, size_t input_set,
-                    const Mismatch *bad, FunctionFault fault, Error *error) {
+bool blame_function(const Job *job, size_t input_set, const Mismatch *bad, FunctionFault fault,
+                    Error *error) {
     static const struct {
         const char *finding;
         const char *right;
@@ -26,12 +27,13 @@ bool blame_function(const ArrayFunction *function, const Job *job, size_t input_
              "take means, sums and sorts along the first axis outside it; a model needs "
              "model.eval(), and memstrat.map gives neighbouring rows with halo="},
     };
+    const OwnData *function = own_data_of(job);
+    size_t row = (bad->element + own_data_rotation(function, input_set)) % function->elements;
     const Array *output = &job->shape->arrays[job->shape->inputs + bad->output];
     Label rounding = label_of("; if that is only rounding, give a tolerance above %g",
                               function->tolerances[bad->output]);
     return FAIL(error, ERROR_WRONG, "%s: row %zu of result %zu has %s %s, and %s %s; hint: %s%s",
-                words[fault].finding, given_place(&function->inputs, input_set, bad->element),
-                bad->output, describe_value(output, bad->expected).text, words[fault].right,
-                describe_value(output, bad->got).text, words[fault].wrong, words[fault].hint,
-                is_floating(output->type) ? rounding.text : "");
+                words[fault].finding, row, bad->output, describe_value(output, bad->expected).text,
+                words[fault].right, describe_value(output, bad->got).text, words[fault].wrong,
+                words[fault].hint, is_floating(output->type) ? rounding.text : "");
 }

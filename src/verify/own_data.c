@@ -1,6 +1,6 @@
-#include "measure/own_data.h"
+#include "verify/own_data.h"
 
-#include "measure/inputs.h"
+#include "verify/inputs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,11 +23,7 @@ static size_t count_given(const OwnArray *arrays) {
     return count;
 }
 
-static bool check_roles(const OwnData *own, const List *passes, const char *prefix, Error *error) {
-    bool repeats = false;
-    for (size_t i = 0; i < passes->count; i++) {
-        repeats |= passes->values[i] > 1;
-    }
+static bool check_roles(const OwnData *own, bool several_passes, Error *error) {
     for (size_t i = 0; i < own->shape.count; i++) {
         Role role = own->shape.arrays[i].role;
         bool is_read = role & (UPLOADED | ROLE_CONSTANT);
@@ -40,11 +36,11 @@ static bool check_roles(const OwnData *own, const List *passes, const char *pref
         } else if (count_given(own->expected) > 0 && is_read && !own->inputs[i].data) {
             problem = "must be given as an input too, as generated values cannot lead to the "
                       "expected result";
-        } else if (own->expected[i].data && repeats &&
+        } else if (own->expected[i].data && several_passes &&
                    (role == ROLE_REDUCTION || (own->shape.roles & ROLE_IN_PLACE))) {
             return FAIL(error, ERROR_USAGE,
-                        "%spasses changes what %s comes to, so it cannot go with %sexpect", prefix,
-                        own->names[i], prefix);
+                        "%spasses changes what %s comes to, so it cannot go with %sexpect",
+                        own->prefix, own->names[i], own->prefix);
         }
         if (problem) {
             return FAIL(error, ERROR_USAGE, "%s %s", own->names[i], problem);
@@ -75,7 +71,7 @@ static bool find_elements(OwnData *own, const OwnArray *arrays, Label *leader, E
 
 // `count` is 0 if it is still open, and `why` says where it comes from.
 static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t count, const char *why,
-                          const char *prefix, Error *error) {
+                          Error *error) {
     for (size_t i = 0; i < own->shape.count; i++) {
         const Array *array = &own->shape.arrays[i];
         if (!arrays[i].data) {
@@ -85,7 +81,7 @@ static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t cou
             return FAIL(error, ERROR_USAGE,
                         "%s has a length of its own, from which the count does not follow; give "
                         "%selements",
-                        own_data_name(own, arrays, i).text, prefix);
+                        own_data_name(own, arrays, i).text, own->prefix);
         }
         size_t has = arrays[i].bytes / array->size;
         if (has != array_elements(array, count)) {
@@ -98,10 +94,9 @@ static bool check_lengths(const OwnData *own, const OwnArray *arrays, size_t cou
     return true;
 }
 
-static bool suits(const OwnData *own, size_t count, const char *why, const char *prefix,
-                  Error *error) {
-    return check_lengths(own, own->inputs, count, why, prefix, error) &&
-           check_lengths(own, own->expected, count, why, prefix, error);
+static bool suits(const OwnData *own, size_t count, const char *why, Error *error) {
+    return check_lengths(own, own->inputs, count, why, error) &&
+           check_lengths(own, own->expected, count, why, error);
 }
 
 static uint64_t hash_of(const OwnArray *arrays) {
@@ -117,30 +112,25 @@ static uint64_t hash_of(const OwnArray *arrays) {
     return hash;
 }
 
-bool own_data_settle(OwnData *own, List *counts, const List *passes, uint64_t seed,
-                     const char *prefix, Error *error) {
+bool own_data_settle(OwnData *own, const size_t *counts, size_t count_count, bool several_passes,
+                     Error *error) {
     own->shape = shape_of(&own->pipeline);
-    own->seed = seed;
     Label leader = {""};
-    if (!check_roles(own, passes, prefix, error) ||
+    if (!check_roles(own, several_passes, error) ||
         !find_elements(own, own->inputs, &leader, error) ||
         !find_elements(own, own->expected, &leader, error)) {
         return false;
     }
-    if ((own->elements || counts->count == 0) &&
-        !suits(own, own->elements, label_of("like %s", leader.text).text, prefix, error)) {
+    if ((own->elements || count_count == 0) &&
+        !suits(own, own->elements, label_of("like %s", leader.text).text, error)) {
         return false;
     }
     bool takes_a_part = own->is_unordered && count_given(own->expected) == 0;
-    for (size_t i = 0; i < counts->count; i++) {
-        if (!(takes_a_part && counts->values[i] <= own->elements) &&
-            !suits(own, counts->values[i], "which is the count that was asked for", prefix,
-                   error)) {
+    for (size_t i = 0; i < count_count; i++) {
+        if (!(takes_a_part && counts[i] <= own->elements) &&
+            !suits(own, counts[i], "which is the count that was asked for", error)) {
             return false;
         }
-    }
-    if (counts->count == 0 && own->elements) {
-        *counts = list_of_one(own->elements);
     }
     own->source_hash = label_of("%s+%016" PRIx64, own->pipeline.source_hash, hash_of(own->inputs));
     own->pipeline.source_hash = own->source_hash.text;
@@ -157,10 +147,21 @@ static void copy_from(const OwnArray *array, size_t offset, char *to, size_t byt
     }
 }
 
+size_t own_data_rotation(const OwnData *own, size_t input_set) {
+    size_t turn = own->elements * 3 / 8 + 1; // Not a half, after which data might repeat itself.
+    if (own->is_function) {
+        return (input_set + 1) * turn;
+    }
+    return own->is_unordered && input_set == 1 ? turn : 0;
+}
+
 void own_data_fill(const void *own_data, const memstrat_range *range) {
     const OwnData *own = own_data;
-    bool turns = own->is_unordered && range->seed == filling_for(own->seed, 1).seed;
-    size_t first = range->first + (turns ? own->elements * 3 / 8 + 1 : 0);
+    size_t set = 0;
+    while (set < SETUP_INPUTS && filling_for(own->seed, set).seed != range->seed) {
+        set++;
+    }
+    size_t first = range->first + own_data_rotation(own, set);
     memstrat_range rest = *range;
     for (size_t i = 0; i < own->shape.count; i++) {
         const Array *array = &own->shape.arrays[i];

@@ -1,7 +1,6 @@
-#include "measure/checking.h"
+#include "verify/reference.h"
 
 #include "platform/process.h"
-#include "verify/matching.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -23,8 +22,8 @@ typedef struct {
     atomic_size_t first_bad_block;
 } Check;
 
-static Mismatch check_block(const Check *check, size_t first, size_t worker) {
-    Arrays expected = reference_block(check->reference, check->input_set, first, worker);
+static Mismatch check_block(const Check *check, size_t first, size_t thread) {
+    Arrays expected = reference_block(check->reference, check->input_set, first, thread);
     Arrays got = arrays_part(check->got, first, expected.count);
     const Shape *shape = got.shape;
     Mismatch bad = find_mismatch(&check->reference->job, &got, &expected, DOWNLOADED);
@@ -42,13 +41,13 @@ static Mismatch check_block(const Check *check, size_t first, size_t worker) {
     return bad;
 }
 
-static void check_share(void *context, size_t worker, size_t workers) {
+static void check_share(void *context, size_t thread, size_t threads) {
     Check *check = context;
     const Reference *reference = check->reference;
-    for (size_t first = worker * reference->block;
+    for (size_t first = thread * reference->block;
          first < check->got->count && !job_is_stopped(&reference->job);
-         first += workers * reference->block) {
-        if (check_block(check, first, worker).element != NO_MISMATCH) {
+         first += threads * reference->block) {
+        if (check_block(check, first, thread).element != NO_MISMATCH) {
             size_t seen = check->first_bad_block;
             while (first < seen &&
                    !atomic_compare_exchange_weak(&check->first_bad_block, &seen, first)) {
@@ -77,7 +76,7 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
                      Error *error) {
     const Job *job = &reference->job;
     Check check = {reference, input_set, host, NO_MISMATCH};
-    pool_run(workers_for_blocks(reference, host->count), check_share, &check);
+    pool_run(threads_for_blocks(reference, host->count), check_share, &check);
     if (process_is_closed()) { // Every run comes by here, so an exit waits for one at most.
         return FAIL(error, ERROR_STOPPED, "the process is exiting");
     }
@@ -91,8 +90,8 @@ bool reference_check(const Reference *reference, size_t input_set, const Arrays 
                     "arriving, or fill or expect does not repeat itself",
                     (size_t)check.first_bad_block);
     }
-    if (reference->function) {
-        return blame_function(reference->function, job, input_set, &bad, CHANGES_WHEN_CUT, error);
+    if (is_python_function(job)) {
+        return blame_function(job, input_set, &bad, CHANGES_WHEN_CUT, error);
     }
     const Array *output = &job->shape->arrays[job->shape->inputs + bad.output];
     return FAIL(error, ERROR_WRONG, "first bad index %zu of %s: got %s, %s %s; hint: %s",
@@ -108,14 +107,14 @@ typedef struct {
     _Atomic uint64_t sum;
 } Summing;
 
-static void sum_share(void *context, size_t worker, size_t workers) {
+static void sum_share(void *context, size_t thread, size_t threads) {
     Summing *summing = context;
     const Shape *shape = summing->host->shape;
     for (size_t i = shape->inputs; i < shape->count; i++) {
         const Array *array = &shape->arrays[i];
         bool rounds = array->role == ROLE_REDUCTION && is_floating(array->type);
         Share share = share_of(rounds ? 0 : array_bytes(array, summing->host->count) / array->size,
-                               64, worker, workers);
+                               64, thread, threads);
         size_t offset = share.first * array->size;
         summing->sum += (2 * (i - shape->inputs) + 1) *
                         checksum_of(array->type, summing->host->data[i] + offset, offset,
@@ -142,9 +141,10 @@ static Label value_at(const OwnData *own, size_t index, const char *data, size_t
                                : label_of("%" PRIu64, bits);
 }
 
-bool own_data_matches(const OwnData *own, const Reference *reference, Error *error) {
+bool reference_is_as_expected(const Reference *reference, Error *error) {
+    const OwnData *own = own_data_of(&reference->job);
     const Arrays *outputs = &reference->outputs[0].arrays;
-    for (size_t i = 0; i < own->shape.count; i++) {
+    for (size_t i = 0; own && i < own->shape.count; i++) {
         const Array *array = &own->shape.arrays[i];
         const OwnArray *right = &own->expected[i];
         size_t at = right->data ? sums_mismatch(&reference->sums, 0, array, outputs->data[i],

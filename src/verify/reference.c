@@ -1,4 +1,4 @@
-#include "measure/reference.h"
+#include "verify/reference.h"
 
 #include "engine/reduction.h"
 #include "platform/system.h"
@@ -29,38 +29,38 @@ static void expect(const Job *job, const Arrays *part, size_t from, size_t to) {
 }
 
 static Arrays compute_block(const Reference *reference, size_t input_set, size_t first,
-                            size_t worker) {
+                            size_t thread) {
     const Job *job = &reference->job;
     Arrays place = arrays_part(&reference->constants.arrays, first,
                                min_size(reference->block, job->workload.elements - first));
     Arrays block = arrays_packed(&place, reference->scratch +
-                                             worker * packed_bytes(job->shape, reference->block));
+                                             thread * packed_bytes(job->shape, reference->block));
     Filling filling = filling_for(reference->seed, input_set);
     fill_range(job, &block, &filling);
     expect(job, &block, 0, workload_launches(&job->workload));
     return block;
 }
 
-Arrays reference_block(const Reference *reference, size_t input_set, size_t first, size_t worker) {
+Arrays reference_block(const Reference *reference, size_t input_set, size_t first, size_t thread) {
     if (first >= reference->kept) {
-        return compute_block(reference, input_set, first, worker);
+        return compute_block(reference, input_set, first, thread);
     }
     return arrays_part(&reference->outputs[input_set].arrays, first,
                        min_size(reference->block, reference->kept - first));
 }
 
-size_t workers_for_blocks(const Reference *reference, size_t elements) {
+size_t threads_for_blocks(const Reference *reference, size_t elements) {
     return min_size(reference->job.threads, divide_up(elements, reference->block));
 }
 
-static void compute_kept(void *context, size_t worker, size_t workers) {
+static void compute_kept(void *context, size_t thread, size_t threads) {
     const Reference *reference = context;
-    for (size_t first = worker * reference->block;
+    for (size_t first = thread * reference->block;
          first < reference->kept && !job_is_stopped(&reference->job);
-         first += workers * reference->block) {
+         first += threads * reference->block) {
         for (size_t set = 0; set < INPUT_SETS; set++) {
-            Arrays block = compute_block(reference, set, first, worker);
-            Arrays kept = reference_block(reference, set, first, worker);
+            Arrays block = compute_block(reference, set, first, thread);
+            Arrays kept = reference_block(reference, set, first, thread);
             Copies copies = arrays_copies(&kept, &block, DOWNLOADED);
             copies_by_memcpy(&copies);
         }
@@ -74,10 +74,10 @@ typedef struct {
     size_t to;
 } Sweeping;
 
-static void sweep_blocks(void *context, size_t worker, size_t workers) {
+static void sweep_blocks(void *context, size_t thread, size_t threads) {
     const Sweeping *sweeping = context;
     size_t block = sweeping->reference->block;
-    for (size_t first = worker * block; first < sweeping->whole.count; first += workers * block) {
+    for (size_t first = thread * block; first < sweeping->whole.count; first += threads * block) {
         Arrays part =
             arrays_part(&sweeping->whole, first, min_size(block, sweeping->whole.count - first));
         expect(&sweeping->reference->job, &part, sweeping->from, sweeping->to);
@@ -91,7 +91,7 @@ static bool sweep(void *context, size_t from, size_t to, Error *error) {
     bool reduces = reference->job.shape->roles & ROLE_REDUCTION;
     sweeping->from = from;
     sweeping->to = to;
-    pool_run(reduces ? 1 : workers_for_blocks(reference, reference->kept), sweep_blocks, sweeping);
+    pool_run(reduces ? 1 : threads_for_blocks(reference, reference->kept), sweep_blocks, sweeping);
     return job_may_go_on(&reference->job, error);
 }
 
@@ -152,7 +152,7 @@ static bool allocate(Reference *reference, bool by_blocks, Error *error) {
             return false;
         }
     }
-    size_t scratch_bytes = by_blocks ? workers_for_blocks(reference, job->workload.elements) *
+    size_t scratch_bytes = by_blocks ? threads_for_blocks(reference, job->workload.elements) *
                                            packed_bytes(job->shape, reference->block)
                                      : 256;
     reference->scratch = aligned_alloc(256, scratch_bytes);
@@ -184,7 +184,7 @@ bool reference_open(Reference *reference, const Job *job, uint64_t seed, Error *
     Filling filling = filling_for(seed, SETUP_INPUTS);
     fill_constants(job, &reference->constants.arrays, &filling);
     if (by_blocks) {
-        pool_run(workers_for_blocks(reference, reference->kept), compute_kept, reference);
+        pool_run(threads_for_blocks(reference, reference->kept), compute_kept, reference);
     }
     return (by_blocks || !job->pipeline->expect || compute_whole(reference, error)) &&
            job_may_go_on(job, error);

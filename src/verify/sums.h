@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "measure/inputs.h"
+#include "verify/inputs.h"
 #include "verify/matching.h"
 
 typedef struct {
