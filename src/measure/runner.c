@@ -29,7 +29,7 @@ bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error
                     "it pins one set of buffers, and frames come in several; pin them all, and use "
                     "streams");
     }
-    Job one = frame_job(job);
+    Job one = executor_job(job);
     if (!(tuned ? strategy_check(choice->strategy, &one, &choice->tuning, error)
                 : choose_without_trials(choice->strategy, &one, choice, error))) {
         return false;
@@ -48,7 +48,7 @@ bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error
 }
 
 Instance *runner_instance(const Runner *runner) {
-    return frames_instance(&runner->frames, 0);
+    return executor_instance(&runner->executor, 0);
 }
 
 // The frames of a burst share their constants.
@@ -81,9 +81,9 @@ static bool set_up(Runner *runner, Error *error) {
     fill_constants(job, &runner->hosts[0].arrays, &filling);
 
     start = clock_now();
-    Job one = frame_job(job);
-    bool ok = frames_open(&runner->frames, &one, &runner->choice, false, error) &&
-              frames_bind(&runner->frames, &runner->hosts[0].arrays, error);
+    Job one = executor_job(job);
+    bool ok = executor_open(&runner->executor, &one, &runner->choice, false, error) &&
+              executor_bind(&runner->executor, &runner->hosts[0].arrays, error);
     runner->setup_s += seconds_since(start);
     return ok;
 }
@@ -101,7 +101,7 @@ bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Choice *c
 }
 
 void runner_stop(Runner *runner, Error *error) {
-    frames_close(&runner->frames, error);
+    executor_close(&runner->executor, error);
     for (size_t i = 0; runner->hosts && i < runner->burst; i++) {
         arrays_free(&runner->hosts[i], error);
     }
@@ -122,7 +122,7 @@ static bool prepare_with(Runner *runner, int poison, Error *error) {
     for (size_t i = 0; ok && i < runner->burst; i++) {
         Filling filling = filling_for(runner->seed, input_set_of(runner, i));
         filling.poison = poison == NO_POISON ? filling.poison : poison;
-        Instance *instance = frames_instance(&runner->frames, i);
+        Instance *instance = executor_instance(&runner->executor, i);
         ok = job_may_go_on(&runner->job, error) &&
              (!strategy->reset ||
               strategy->reset(instance, &runner->hosts[i].arrays, filling.poison, error));
@@ -142,17 +142,18 @@ bool runner_prepare(Runner *runner, Error *error) {
 static bool run_burst(Runner *runner, Error *error) {
     uint64_t tickets[MAX_BURST] = {0};
     int64_t submitted[MAX_BURST] = {0};
-    size_t depth = runner->frames.count;
+    size_t depth = runner->executor.depth;
     bool ok = true;
     for (size_t i = 0; ok && i < runner->burst + depth; i++) {
         int64_t ended = 0;
         if (i >= depth) {
-            ok = frames_wait(&runner->frames, tickets[i - depth], &ended, error);
+            ok = executor_wait(&runner->executor, tickets[i - depth], &ended, error);
             runner->latency_s[i - depth] = (double)(ended - submitted[i - depth]) / 1e9;
         }
         if (ok && i < runner->burst) {
             submitted[i] = clock_now();
-            ok = frames_submit(&runner->frames, &runner->hosts[i].arrays, 0, &tickets[i], error);
+            ok =
+                executor_submit(&runner->executor, &runner->hosts[i].arrays, 0, &tickets[i], error);
         }
     }
     return ok;
@@ -163,7 +164,7 @@ bool runner_time(Runner *runner, double *seconds, Error *error) {
     int64_t start = clock_now();
     bool ok = runner->burst > 1
                   ? run_burst(runner, error)
-                  : frames_execute(&runner->frames, &runner->hosts[0].arrays, 0, error);
+                  : executor_run(&runner->executor, &runner->hosts[0].arrays, 0, error);
     *seconds = seconds_since(start) / (double)runner->burst;
     nvtx_pop();
     return ok;

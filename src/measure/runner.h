@@ -1,8 +1,8 @@
 // Takes one strategy through its life, under the fair-timing rule of docs/method.md. It owns the
-// host's buffers, and runs them through the same frames as a plan of the public API.
+// host's buffers, and runs them through the same executor as a plan of the public API.
 #pragma once
 
-#include "plan/frames.h"
+#include "plan/executor.h"
 #include "verify/reference.h"
 
 // With frames in flight a run is a burst of them, each in buffers of its own, so that all are
@@ -14,7 +14,7 @@ typedef struct {
     Job job;
     uint64_t seed;
     Choice choice;
-    Frames frames;
+    Executor executor;
     OwnedArrays *hosts;
     size_t burst;
     size_t runs;

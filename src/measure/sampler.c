@@ -125,15 +125,15 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
         return true;
     }
     double seconds = 0;
-    for (size_t i = 0; i < runner->frames.count; i++) {
-        frames_instance(&runner->frames, i)->keeps_outputs = true;
+    for (size_t i = 0; i < runner->executor.depth; i++) {
+        executor_instance(&runner->executor, i)->keeps_outputs = true;
     }
     bool ok = runner_run(runner, sampler->reference, &seconds, error);
     if (ok) {
         keep_checksum(sampler, runner);
     }
-    for (size_t i = 0; i < runner->frames.count; i++) {
-        frames_instance(&runner->frames, i)->keeps_outputs = false;
+    for (size_t i = 0; i < runner->executor.depth; i++) {
+        executor_instance(&runner->executor, i)->keeps_outputs = false;
     }
     return ok;
 }
@@ -145,7 +145,7 @@ static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error 
                       sampler->request->member.host_bytes, error)) {
         return false;
     }
-    Job one = frame_job(&sampler->job);
+    Job one = executor_job(&sampler->job);
     if (!sampler->tuned && sampler->info->options) {
         int64_t start = clock_now();
         if (!choose_tuning(sampler->choice.strategy, &one, &(IntendedUse){0}, &sampler->choice,

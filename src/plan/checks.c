@@ -71,12 +71,12 @@ static bool plan_again_whole(memstrat_plan *plan, Error *error) {
     Job whole = plan->job;
     whole.shape = &checks->whole;
     whole.settings.tuning = (Tuning){.threads = whole.settings.tuning.threads};
-    Job one = frame_job(&whole);
+    Job one = executor_job(&whole);
     Choice chosen;
     Text line = {0};
-    if (!choose_for_whole(frames_instance(&plan->frames, 0)->strategy, &one, &chosen, error) ||
+    if (!choose_for_whole(executor_instance(&plan->executor, 0)->strategy, &one, &chosen, error) ||
         !write_tuning(&whole, &chosen, &line, error) ||
-        !frames_replace(&plan->frames, &one, &chosen, error)) {
+        !executor_replace(&plan->executor, &one, &chosen, error)) {
         text_free(&line);
         return false;
     }
@@ -110,7 +110,7 @@ static bool act_on(memstrat_plan *plan, const Job *job, Finding finding, Error *
 
 // A plan that never cuts its arrays may have left no room for a second set.
 static bool has_no_room_to_check(const memstrat_plan *plan, const Job *job, size_t count) {
-    const Strategy *strategy = frames_instance(&plan->frames, 0)->strategy;
+    const Strategy *strategy = executor_instance(&plan->executor, 0)->strategy;
     bool cuts = job_can_be_cut(&plan->job, &(Error){0}) &&
                 !(info_of(strategy)->serial && strategy->takes_any_memory);
     return !cuts && !testbed_fits(job, count);
@@ -129,7 +129,7 @@ static bool upload_outputs_too(memstrat_plan *plan, Error *error) {
     error_set(&plan->checks.warning, ERROR_UNAVAILABLE,
               "the plan uploads the outputs too, as there is no room to check that the kernel only "
               "writes them");
-    return frames_refresh(&plan->frames, error);
+    return executor_refresh(&plan->executor, error);
 }
 
 // As in a call to warm up, whose data can show little.
@@ -155,7 +155,7 @@ static bool audit_is_due(memstrat_plan *plan, const Arrays *host) {
     if (!checks->saw_blanks || !arrays_check(host, &(Error){0})) {
         return false;
     }
-    frames_settle(&plan->frames, host);
+    executor_settle(&plan->executor, host);
     return !inputs_look_blank(host);
 }
 
@@ -183,8 +183,8 @@ static bool audit(memstrat_plan *plan, const Execution *given, Error *error) {
 static bool run(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t *ticket,
                 Error *error) {
     host->shape = plan->job.shape;
-    return ticket ? frames_submit(&plan->frames, host, constants, ticket, error)
-                  : frames_execute(&plan->frames, host, constants, error);
+    return ticket ? executor_submit(&plan->executor, host, constants, ticket, error)
+                  : executor_run(&plan->executor, host, constants, error);
 }
 
 static void compare(const memstrat_plan *plan, const PlainResult *plain, const Arrays *host,
@@ -197,7 +197,8 @@ static void compare(const memstrat_plan *plan, const PlainResult *plain, const A
                   "kernel that needs whole arrays must say so, with %s, and floats that round "
                   "differently need a tolerance",
                   bad.element, array_label(host->shape, output->index).text,
-                  describe_value(output, bad.got).text, info_of(plan->frames.last->strategy)->name,
+                  describe_value(output, bad.got).text,
+                  info_of(plan->executor.last->strategy)->name,
                   describe_value(output, bad.expected).text,
                   speaks_in_pragmas(&plan->job) ? "#pragma memstrat uncut" : "MEMSTRAT_UNCUT");
     }
@@ -211,7 +212,7 @@ static bool run_and_compare(memstrat_plan *plan, Execution *given, uint64_t cons
     given->host.shape = plan->job.shape;
     if (job_for_audit(plan, &job, error) && plain_result_open(&plain, &job, given, error) &&
         run(plan, &given->host, constants, ticket, error) &&
-        (!ticket || frames_wait(&plan->frames, *ticket, NULL, error))) {
+        (!ticket || executor_wait(&plan->executor, *ticket, NULL, error))) {
         compare(plan, &plain, &given->host, error);
     }
     plain_result_close(&plain, error);
@@ -229,7 +230,7 @@ bool run_checked(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t
     if (!due && !(checks && always)) {
         return run(plan, host, constants, ticket, error);
     }
-    frames_settle(&plan->frames, NULL);
+    executor_settle(&plan->executor, NULL);
     Execution given;
     int previous = -1;
     bool ok = gpu_enter(plan->job.gpu, &previous, error); // A plan on the CPU has not done so.

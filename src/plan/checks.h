@@ -8,6 +8,6 @@
 bool checks_allow_trials(const memstrat_plan *plan, const Arrays *sample, bool *allowed,
                          Error *error);
 
-// frames_execute, or with a `ticket` frames_submit, after the checks that are due.
+// executor_run, or with a `ticket` executor_submit, after the checks that are due.
 bool run_checked(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t *ticket,
                  Error *error);

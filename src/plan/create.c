@@ -145,7 +145,7 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
         return false;
     }
     use.quick = !may_try;
-    Job job = frame_job(&plan->job);
+    Job job = executor_job(&plan->job);
     bool ok = false;
     double gpu_element_s = 0;
     if (options->tuning) {
@@ -155,14 +155,14 @@ static bool choose_and_open(memstrat_plan *plan, const memstrat_plan_options *op
     } else {
         ok = choose_tuning(strategy_table[id], &job, &use, &chosen, error);
     }
-    if (!ok || !frames_open(&plan->frames, &job, &chosen, true, error) ||
-        !frames_allow_fallback(&plan->frames, gpu_element_s, error) ||
-        (bound && !frames_bind(&plan->frames, bound, error))) {
+    if (!ok || !executor_open(&plan->executor, &job, &chosen, true, error) ||
+        !executor_allow_fallback(&plan->executor, gpu_element_s, error) ||
+        (bound && !executor_bind(&plan->executor, bound, error))) {
         return false;
     }
     const StrategyInfo *info = info_of(chosen.strategy);
     plan->liked = info->pins_in_place ? PINNED_MEMORY : info->memory;
-    tuning_line_write(chosen.strategy->id, &frames_instance(&plan->frames, 0)->tuning, target,
+    tuning_line_write(chosen.strategy->id, &executor_instance(&plan->executor, 0)->tuning, target,
                       &plan->tuning);
     return !plan->tuning.failed || FAIL_NO_MEMORY(error);
 }
@@ -216,8 +216,7 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
 static void destroy(memstrat_plan *plan, Error *error) {
     int previous = 0;
     gpu_enter(plan->job.gpu, &previous, error);
-    frames_collect_all(&plan->frames, error);
-    frames_close(&plan->frames, error);
+    executor_close(&plan->executor, error);
     if (plan->device_is_open) {
         job_close_device(&plan->job);
     }

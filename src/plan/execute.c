@@ -32,7 +32,7 @@ bool arrays_from_lists(const memstrat_plan *plan, const void *const *inputs, voi
 }
 
 static bool runs_on_cpu(const memstrat_plan *plan) {
-    return info_of(frames_instance(&plan->frames, 0)->strategy)->processor == ON_CPU;
+    return info_of(executor_instance(&plan->executor, 0)->strategy)->processor == ON_CPU;
 }
 
 bool plan_suits_this_process(memstrat_plan *plan, Error *error) {
@@ -42,7 +42,7 @@ bool plan_suits_this_process(memstrat_plan *plan, Error *error) {
     if (!runs_on_cpu(plan)) {
         return gpu_check_fork(error);
     }
-    frames_outlive_parent(&plan->frames);
+    executor_outlive_parent(&plan->executor);
     plan->job.gpu = NULL;
     plan->generation = process_generation();
     return true;
@@ -85,7 +85,7 @@ static void run(memstrat_plan *plan, const memstrat_execution *execution, uint64
     uint64_t constants = 0;
     if (!adopt(plan, execution, &host, &constants, error) ||
         !run_checked(plan, &host, constants, ticket, error)) {
-        frames_forget_frozen(&plan->frames);
+        executor_forget_frozen(&plan->executor);
     }
 }
 
@@ -122,7 +122,7 @@ memstrat_code memstrat_plan_submit(memstrat_plan *plan, const void *const *input
 memstrat_code memstrat_plan_wait(memstrat_plan *plan, uint64_t ticket) {
     Call call;
     if (begin_on(&call, plan)) {
-        frames_wait(&plan->frames, ticket, NULL, &call.error);
+        executor_wait(&plan->executor, ticket, NULL, &call.error);
     }
     return call_end(&call);
 }
@@ -135,7 +135,7 @@ memstrat_code memstrat_plan_bind(memstrat_plan *plan, const void *const *inputs,
     if (begin_on(&call, plan) &&
         (unbinds || arrays_from_lists(plan, inputs, outputs, plan->job.workload.elements, &host,
                                       &call.error))) {
-        frames_bind(&plan->frames, unbinds ? NULL : &host, &call.error);
+        executor_bind(&plan->executor, unbinds ? NULL : &host, &call.error);
     }
     return call_end(&call);
 }
@@ -143,13 +143,13 @@ memstrat_code memstrat_plan_bind(memstrat_plan *plan, const void *const *inputs,
 memstrat_code memstrat_plan_refresh(memstrat_plan *plan) {
     Call call;
     if (begin_on(&call, plan)) {
-        frames_refresh(&plan->frames, &call.error);
+        executor_refresh(&plan->executor, &call.error);
     }
     return call_end(&call);
 }
 
 const char *memstrat_plan_strategy(const memstrat_plan *plan) {
-    return plan ? info_of(plan->frames.last->strategy)->name : NULL;
+    return plan ? info_of(plan->executor.last->strategy)->name : NULL;
 }
 
 const char *memstrat_plan_tuning(const memstrat_plan *plan) {

@@ -1,7 +1,7 @@
 // What the public handle holds, and what the files of the public API share.
 #pragma once
 
-#include "plan/frames.h"
+#include "plan/executor.h"
 #include "platform/call.h"
 
 typedef struct {
@@ -21,7 +21,7 @@ struct memstrat_plan {
     Gpu gpu;
     Job job;
     bool device_is_open;
-    Frames frames;
+    Executor executor;
     MemoryKind liked;
     Text tuning;
     Checks checks;
