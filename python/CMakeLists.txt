@@ -1,9 +1,13 @@
 # The extension module: on the real CUDA runtime for a wheel, and on the simulator for the tests.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(NOT DLPACK_INCLUDE_DIR)
+    message(FATAL_ERROR "memstrat's Python package needs DLPack's header: libdlpack-dev, or dlpack from conda-forge")
+endif()
 
 add_library(memstrat_python MODULE core/handle.c core/memory.c core/copies.c core/module.c core/plans.c
             core/records.c core/functions.c core/kernels.c core/types.c core/views.c)
-target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_include_directories(memstrat_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${DLPACK_INCLUDE_DIR})
 target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3
                       LIBRARY_OUTPUT_DIRECTORY memstrat)

@@ -81,7 +81,7 @@ use_system_tools() {
 
 install_conda_tools() {
     local conda packages=("cuda-version=$cuda_version" cuda-nvcc cuda-cudart-dev cuda-cudart-static
-        cuda-nvrtc 'cmake>=3.25' make jansson)
+        cuda-nvrtc 'cmake>=3.25' make jansson dlpack)
     [[ $cuda_version == 12.[0-3] ]] || packages+=(cuda-cupti cuda-nvtx-dev) # Optional, and newer.
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
         say "The build needs nvcc 12 or 13, CMake 3.25, GCC and Jansson. Do one of these, then retry:"

@@ -1,6 +1,5 @@
 // Copies between host buffers and DLPack tensors: at once, and in the background through a feed.
 #include "core.h"
-#include "dlpack.h"
 
 #include "platform/call.h"
 #include "staging/copy_queue.h"
@@ -34,11 +33,11 @@ static int to_pointer(PyObject *number, void *pointer) {
 static bool is_packed(const DLTensor *tensor, size_t bytes) {
     int64_t items = 1;
     bool packed = true;
-    for (int32_t axis = tensor->axes; axis-- > 0; items *= tensor->shape[axis]) {
+    for (int32_t axis = tensor->ndim; axis-- > 0; items *= tensor->shape[axis]) {
         packed &= !tensor->strides || tensor->shape[axis] == 1 || tensor->strides[axis] == items;
     }
     return (packed || items == 0) &&
-           (size_t)items * tensor->type_bits / 8 * tensor->type_lanes == bytes;
+           (size_t)items * tensor->dtype.bits / 8 * tensor->dtype.lanes == bytes;
 }
 
 // `view` is a memoryview, which keeps the host's side in place. False after raising.
@@ -53,11 +52,11 @@ static bool describe(PyObject *capsule, PyObject *view, int up, Copy *copy) {
         strided_add_outer_axis(&copy->host, (size_t)buffer.shape[axis], buffer.strides[axis]);
     }
     PyBuffer_Release(&buffer);
-    const DLTensor *tensor = &managed->tensor;
+    const DLTensor *tensor = &managed->dl_tensor;
     copy->device = (char *)tensor->data + tensor->byte_offset;
-    copy->gpu = tensor->device;
+    copy->gpu = tensor->device.device_id;
     copy->kind = up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-    if ((tensor->device_type != DLPACK_CUDA && tensor->device_type != DLPACK_CUDA_MANAGED) ||
+    if ((tensor->device.device_type != kDLCUDA && tensor->device.device_type != kDLCUDAManaged) ||
         !is_packed(tensor, copy->host.bytes)) {
         raise_error(&(Error){
             ERROR_USAGE, "the GPU's array is not contiguous CUDA memory of the host array's size"});

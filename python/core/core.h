@@ -7,8 +7,11 @@
 #include "base/shape.h"
 #include "compiler/kernel.h"
 
+#include <dlpack/dlpack.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define DLPACK_CAPSULE "dltensor"
 
 // Raises a class of memstrat.errors, and returns NULL. A thread that the exiting process has
 // turned away gets SystemExit, which ends it silently.

@@ -2,7 +2,6 @@
 #include "records.h"
 
 #include "base/description.h"
-#include "dlpack.h"
 #include "platform/handles.h"
 #include "platform/process.h"
 

@@ -76,29 +76,30 @@ bool handle_open(Turn *turn, const memstrat_plan_options *options) {
 }
 
 // Each failure is kept for the wait that asks for it.
-static void land(Turn *turn, size_t keep) {
+static void wait_for_all_but(Turn *turn, size_t keep) {
     Handle *handle = turn->handle;
-    while (handle->flight_count > keep) {
-        Flight oldest = handle->flights[0];
-        if (!code_ok(&oldest.outcome->error, memstrat_plan_wait(handle->plan, oldest.ticket)) &&
-            oldest.generation == handle->generation) {
+    while (handle->pending_count > keep) {
+        Submission *oldest = handle->pending[0];
+        if (!code_ok(&oldest->error, memstrat_plan_wait(handle->plan, oldest->ticket)) &&
+            oldest->generation == handle->generation) {
             handle->untold.count++;
-            handle->untold.latest = oldest.outcome->error;
-            oldest.outcome->round = handle->untold.round + 1;
+            handle->untold.latest = oldest->error;
+            oldest->round = handle->untold.round + 1;
         }
-        memmove(handle->flights, handle->flights + 1, --handle->flight_count * sizeof(Flight));
-        drop(turn, &oldest.views);
-        drop(turn, &oldest.outcome_owner);
+        memmove((void *)handle->pending, (void *)(handle->pending + 1),
+                --handle->pending_count * sizeof(Submission *));
+        drop(turn, &oldest->views);
+        drop(turn, &oldest->capsule);
     }
 }
 
 void handle_settle(Turn *turn) {
-    land(turn, 0);
+    wait_for_all_but(turn, 0);
 }
 
 void handle_finish(Turn *turn) {
     Handle *handle = turn->handle;
-    land(turn, 0);
+    wait_for_all_but(turn, 0);
     if (handle->untold.count > 0) {
         error_set(&turn->error, handle->untold.latest.kind, "a submitted execution failed: %s",
                   handle->untold.latest.text);
@@ -107,38 +108,38 @@ void handle_finish(Turn *turn) {
     }
 }
 
-bool handle_wait(Turn *turn, Outcome *outcome) {
+bool handle_wait(Turn *turn, Submission *submission) {
     Handle *handle = turn->handle;
-    for (size_t i = 0; i < handle->flight_count; i++) {
-        if (handle->flights[i].outcome == outcome) {
-            land(turn, handle->flight_count - i - 1);
+    for (size_t i = 0; i < handle->pending_count; i++) {
+        if (handle->pending[i] == submission) {
+            wait_for_all_but(turn, handle->pending_count - i - 1);
         }
     }
-    handle->untold.count -= outcome->round == handle->untold.round + 1;
-    outcome->round = 0;
-    return error_pass_on(&turn->error, &outcome->error);
+    handle->untold.count -= submission->round == handle->untold.round + 1;
+    submission->round = 0;
+    return error_pass_on(&turn->error, &submission->error);
 }
 
-static const void *const *inputs_of(const Held *arrays) {
-    return (const void *const *)arrays->addresses;
+static const void *const *inputs_of(const Operands *operands) {
+    return (const void *const *)operands->addresses;
 }
 
-static void *const *outputs_of(const Handle *handle, const Held *arrays) {
-    return arrays->addresses + handle->shape.inputs;
+static void *const *outputs_of(const Handle *handle, const Operands *operands) {
+    return operands->addresses + handle->shape.inputs;
 }
 
-static bool bind_as_planned(const Handle *handle, const Held *arrays, Error *error) {
-    return code_ok(error,
-                   memstrat_plan_bind(handle->plan, inputs_of(arrays), outputs_of(handle, arrays)));
+static bool bind_as_planned(const Handle *handle, const Operands *operands, Error *error) {
+    return code_ok(
+        error, memstrat_plan_bind(handle->plan, inputs_of(operands), outputs_of(handle, operands)));
 }
 
 // The old plan lets go first, so that the new one finds the arrays as their owner has them. It is
 // destroyed last, so that a failure leaves it working and the kernel stays compiled.
-static bool plan_anew(Handle *handle, const Held *arrays, Error *error) {
+static bool plan_anew(Handle *handle, const Operands *operands, Error *error) {
     memstrat_plan_options options = handle->options;
     options.memory = MEMSTRAT_ANY_MEMORY;
-    options.inputs = inputs_of(arrays);
-    options.outputs = outputs_of(handle, arrays);
+    options.inputs = inputs_of(operands);
+    options.outputs = outputs_of(handle, operands);
     options.may_pin = 1;
     memstrat_plan *old = handle->plan;
     memstrat_plan *made = NULL;
@@ -155,20 +156,20 @@ static bool plan_anew(Handle *handle, const Held *arrays, Error *error) {
     return true;
 }
 
-bool handle_bind(Turn *turn, Held *arrays, bool plans_anew) {
+bool handle_bind(Turn *turn, Operands *operands, bool plans_anew) {
     Handle *handle = turn->handle;
     if (!handle_is_open(turn)) {
         return false;
     }
-    if (arrays->count != handle->options.elements) {
+    if (operands->count != handle->options.elements) {
         return FAIL(
             &turn->error, ERROR_USAGE,
             "the arrays have %zu elements, but only the plan's full length of %zu can be bound",
-            arrays->count, handle->options.elements);
+            operands->count, handle->options.elements);
     }
-    land(turn, 0);
-    if (!(plans_anew ? plan_anew(handle, arrays, &turn->error)
-                     : bind_as_planned(handle, arrays, &turn->error))) {
+    wait_for_all_but(turn, 0);
+    if (!(plans_anew ? plan_anew(handle, operands, &turn->error)
+                     : bind_as_planned(handle, operands, &turn->error))) {
         // Nothing may stay bound to the refused arrays, as they are not kept.
         if (!handle->bound.views || !bind_as_planned(handle, &handle->bound, &(Error){0})) {
             (void)memstrat_plan_bind(handle->plan, NULL, NULL);
@@ -176,15 +177,16 @@ bool handle_bind(Turn *turn, Held *arrays, bool plans_anew) {
         return false;
     }
     drop(turn, &handle->bound.views);
-    handle->bound = *arrays;
-    arrays->views = NULL;
+    handle->bound = *operands;
+    handle->bound.frozen = NULL; // It stays the caller's.
+    operands->views = NULL;
     handle->binds_itself = false;
     return true;
 }
 
 void handle_unbind(Turn *turn) {
     Handle *handle = turn->handle;
-    land(turn, 0);
+    wait_for_all_but(turn, 0);
     if (handle_is_open(turn) &&
         code_ok(&turn->error, memstrat_plan_bind(handle->plan, NULL, NULL))) {
         drop(turn, &handle->bound.views);
@@ -192,48 +194,46 @@ void handle_unbind(Turn *turn) {
     }
 }
 
-static bool prepare(Turn *turn, Call *call, memstrat_execution *execution) {
+static bool prepare(Turn *turn, Operands *operands, memstrat_execution *execution) {
     Handle *handle = turn->handle;
-    Held *arrays = &call->arrays;
     if (!handle_is_open(turn) ||
-        (handle->binds_itself && arrays->may_be_bound &&
-         arrays->count == handle->options.elements && !handle_bind(turn, arrays, false))) {
+        (handle->binds_itself && operands->may_be_bound &&
+         operands->count == handle->options.elements && !handle_bind(turn, operands, false))) {
         return false;
     }
     drop(turn, &handle->frozen);
-    handle->frozen = take(&call->frozen);
+    handle->frozen = take(&operands->frozen);
     *execution = (memstrat_execution){
         .struct_size = sizeof *execution,
-        .inputs = inputs_of(arrays),
-        .outputs = outputs_of(handle, arrays),
-        .count = arrays->count,
-        .arguments = call->arguments,
+        .inputs = inputs_of(operands),
+        .outputs = outputs_of(handle, operands),
+        .count = operands->count,
+        .arguments = operands->scalars,
     };
     return true;
 }
 
-bool handle_execute(Turn *turn, Call *call) {
+bool handle_execute(Turn *turn, Operands *operands) {
     memstrat_execution execution;
-    return prepare(turn, call, &execution) &&
+    return prepare(turn, operands, &execution) &&
            code_ok(&turn->error, memstrat_plan_execute_with(turn->handle->plan, &execution));
 }
 
-bool handle_submit(Turn *turn, Call *call, Flight *flight) {
+bool handle_submit(Turn *turn, Operands *operands, Submission *submission) {
     Handle *handle = turn->handle;
     memstrat_execution execution;
-    land(turn, max_size(1, handle->options.in_flight) - 1);
-    if (!prepare(turn, call, &execution) ||
+    wait_for_all_but(turn, max_size(1, handle->options.in_flight) - 1);
+    if (!prepare(turn, operands, &execution) ||
         !code_ok(&turn->error,
-                 memstrat_plan_submit_with(handle->plan, &execution, &flight->ticket))) {
+                 memstrat_plan_submit_with(handle->plan, &execution, &submission->ticket))) {
         return false;
     }
-    // If the plan has just bound itself it has the views, and it lands every flight before it lets
-    // go.
-    flight->generation = handle->generation;
-    flight->views = take(&call->arrays.views);
-    handle->flights[handle->flight_count] = *flight;
-    handle->flight_count++;
-    flight->outcome_owner = NULL;
+    // If the plan has just bound itself it has the views, and it waits for every execution before
+    // it lets go.
+    submission->generation = handle->generation;
+    submission->views = take(&operands->views);
+    handle->pending[handle->pending_count] = submission;
+    handle->pending_count++;
     return true;
 }
 

@@ -11,34 +11,25 @@
 
 #include <pthread.h>
 
-// The arrays of one call. It owns its references.
+// The arrays and scalars of one call. It owns its references.
 typedef struct {
     PyObject *views; // They keep the addresses valid.
     void *addresses[MAX_ARRAYS];
     size_t count;
     bool may_be_bound; // The caller gave all of them, and so may come back with them.
-} Held;
+    PyObject *frozen;  // The views of the frozen constants; NULL if there are none.
+    const void *scalars;
+} Operands;
 
-typedef struct {
-    Held arrays;
-    PyObject *frozen; // The views of the frozen constants; NULL if there are none.
-    const void *arguments;
-} Call;
-
-// How a submitted execution ended.
-typedef struct {
-    Error error;
-    uint64_t round; // Of the handle's failures, while nobody has been told of this one; else 0.
-} Outcome;
-
-// A submitted execution.
+// A submitted execution, which a capsule owns.
 typedef struct {
     uint64_t ticket;
     unsigned generation; // Of the process that submitted it.
+    PyObject *capsule;   // These two references are held while it is in flight.
     PyObject *views;
-    Outcome *outcome;
-    PyObject *outcome_owner;
-} Flight;
+    Error error;
+    uint64_t round; // Of the handle's failures, while nobody has been told of this one; else 0.
+} Submission;
 
 typedef struct {
     Kernel *kernel;
@@ -51,11 +42,11 @@ typedef struct {
     memstrat_plan_options options;
     Label strategy;
     Text warning; // The plan's, once a turn has passed it on. It never changes after that.
-    Held bound;
+    Operands bound;
     bool binds_itself;
     PyObject *frozen; // Of the latest call, so that no other array comes to have their addresses.
-    Flight flights[MEMSTRAT_MAX_IN_FLIGHT]; // The oldest first.
-    size_t flight_count;
+    Submission *pending[MEMSTRAT_MAX_IN_FLIGHT]; // The oldest first.
+    size_t pending_count;
     struct {
         size_t count;
         Error latest;
@@ -80,11 +71,11 @@ bool turn_end(Turn *turn);
 
 // These take the references that they need out of their arguments, and leave NULL there.
 bool handle_open(Turn *turn, const memstrat_plan_options *options);
-bool handle_execute(Turn *turn, Call *call);
-bool handle_submit(Turn *turn, Call *call, Flight *flight);
-bool handle_wait(Turn *turn, Outcome *outcome);
+bool handle_execute(Turn *turn, Operands *operands);
+bool handle_submit(Turn *turn, Operands *operands, Submission *submission);
+bool handle_wait(Turn *turn, Submission *submission);
 // With `plans_anew`, the strategy and its tuning are chosen again, for these arrays.
-bool handle_bind(Turn *turn, Held *arrays, bool plans_anew);
+bool handle_bind(Turn *turn, Operands *operands, bool plans_anew);
 void handle_unbind(Turn *turn);
 // Both wait for all submitted work. The second also reports what nobody has waited for.
 void handle_settle(Turn *turn);

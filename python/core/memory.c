@@ -10,7 +10,7 @@ typedef struct {
     Py_buffer view;
     bool is_pinned;
     unsigned generation; // The child of a fork has no pins to undo.
-} Pin;
+} PinnedView;
 
 static void free_allocation(PyObject *capsule) {
     void *memory = PyCapsule_GetPointer(capsule, ALLOCATION);
@@ -41,7 +41,7 @@ PyObject *core_allocate(PyObject *module, PyObject *size) {
     return Py_BuildValue("NN", capsule, PyLong_FromVoidPtr(memory));
 }
 
-static bool unpin(Pin *pin, Error *error) {
+static bool unpin(PinnedView *pin, Error *error) {
     if (pin->is_pinned && pin->generation == process_generation()) {
         pin->is_pinned = false;
         PyThreadState *thread = PyEval_SaveThread();
@@ -53,14 +53,14 @@ static bool unpin(Pin *pin, Error *error) {
 }
 
 static void free_pin(PyObject *capsule) {
-    Pin *pin = PyCapsule_GetPointer(capsule, PIN);
+    PinnedView *pin = PyCapsule_GetPointer(capsule, PIN);
     unpin(pin, &(Error){0});
     free(pin);
 }
 
 PyObject *core_pin(PyObject *module, PyObject *view) {
     (void)module;
-    Pin *pin = calloc(1, sizeof *pin);
+    PinnedView *pin = calloc(1, sizeof *pin);
     PyObject *capsule = pin ? PyCapsule_New(pin, PIN, free_pin) : PyErr_NoMemory();
     if (!pin || !capsule) {
         free(pin);
@@ -81,7 +81,7 @@ PyObject *core_pin(PyObject *module, PyObject *view) {
 
 PyObject *core_unpin(PyObject *module, PyObject *capsule) {
     (void)module;
-    Pin *pin = PyCapsule_GetPointer(capsule, PIN);
+    PinnedView *pin = PyCapsule_GetPointer(capsule, PIN);
     if (!pin) {
         return NULL;
     }

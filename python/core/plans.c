@@ -4,7 +4,7 @@
 #include "platform/process.h"
 
 #define HANDLE "memstrat.plan"
-#define OUTCOME "memstrat.outcome"
+#define SUBMISSION "memstrat.submission"
 
 // A thread that the exiting process turns away frees nothing, as work may still be running.
 static void free_handle(PyObject *capsule) {
@@ -29,8 +29,8 @@ static void free_handle(PyObject *capsule) {
     free(handle);
 }
 
-static void free_outcome(PyObject *capsule) {
-    free(PyCapsule_GetPointer(capsule, OUTCOME));
+static void free_submission(PyObject *capsule) {
+    free(PyCapsule_GetPointer(capsule, SUBMISSION));
 }
 
 static PyObject *conclude(Turn *turn) {
@@ -126,7 +126,7 @@ PyObject *core_open(PyObject *module, PyObject *arguments) {
     return conclude(&turn);
 }
 
-static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
+static bool find_addresses(const Handle *handle, PyObject *views, Operands *operands) {
     for (size_t i = 0; i < handle->shape.count; i++) {
         const Array *array = &handle->shape.arrays[i];
         PyObject *item = PyList_GetItem(views, (Py_ssize_t)i);
@@ -135,11 +135,11 @@ static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
                          item, &view, array->role & WRITTEN ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
             return false;
         }
-        held->addresses[i] = view.buf;
-        bool fits = (size_t)view.len == array_bytes(array, held->count);
+        operands->addresses[i] = view.buf;
+        bool fits = (size_t)view.len == array_bytes(array, operands->count);
         PyBuffer_Release(&view);
-        if (!fits ||
-            (held->count > 0 && (uintptr_t)held->addresses[i] % handle->alignments[i] != 0)) {
+        if (!fits || (operands->count > 0 &&
+                      (uintptr_t)operands->addresses[i] % handle->alignments[i] != 0)) {
             Error error = {0};
             error_set(&error, ERROR_USAGE, "%s %s", kernel_array(handle->kernel, i)->name,
                       fits ? "is not aligned as its type requires" : "has the wrong length");
@@ -147,18 +147,19 @@ static bool find_addresses(const Handle *handle, PyObject *views, Held *held) {
             return false;
         }
     }
-    held->views = Py_NewRef(views);
+    operands->views = Py_NewRef(views);
     return true;
 }
 
 // The library refuses these too, but in the words of C.
-static bool check_apart(const Handle *handle, const Held *held) {
+static bool check_apart(const Handle *handle, const Operands *operands) {
     const Shape *shape = &handle->shape;
-    for (size_t i = shape->inputs; held->count > 0 && i < shape->count; i++) {
+    for (size_t i = shape->inputs; operands->count > 0 && i < shape->count; i++) {
         for (size_t other = 0; other < i; other++) {
-            uintptr_t distance = (uintptr_t)held->addresses[i] - (uintptr_t)held->addresses[other];
-            if (distance < array_bytes(&shape->arrays[other], held->count) ||
-                -distance < array_bytes(&shape->arrays[i], held->count)) {
+            uintptr_t distance =
+                (uintptr_t)operands->addresses[i] - (uintptr_t)operands->addresses[other];
+            if (distance < array_bytes(&shape->arrays[other], operands->count) ||
+                -distance < array_bytes(&shape->arrays[i], operands->count)) {
                 const char *name = kernel_array(handle->kernel, i)->name;
                 Error error = {0};
                 error_set(&error, ERROR_USAGE,
@@ -185,20 +186,20 @@ static bool find_frozen(const Shape *shape, PyObject *views, PyObject **frozen) 
     return ok;
 }
 
-// `arrays` is what Signature.check returns. Call release_call, also after a failure.
-static bool read_arrays(const Handle *handle, PyObject *arrays, Call *call) {
+// `arrays` is what Signature.check returns. Call release_operands, also after a failure.
+static bool read_arrays(const Handle *handle, PyObject *arrays, Operands *operands) {
     PyObject *objects = NULL;
     PyObject *views = NULL;
     int out_is_given = 0;
-    bool ok = PyArg_ParseTuple(arrays, "OOO&p", &objects, &views, to_size, &call->arrays.count,
+    bool ok = PyArg_ParseTuple(arrays, "OOO&p", &objects, &views, to_size, &operands->count,
                                &out_is_given) &&
-              find_addresses(handle, views, &call->arrays) && check_apart(handle, &call->arrays) &&
-              find_frozen(&handle->shape, views, &call->frozen);
-    call->arrays.may_be_bound = out_is_given;
+              find_addresses(handle, views, operands) && check_apart(handle, operands) &&
+              find_frozen(&handle->shape, views, &operands->frozen);
+    operands->may_be_bound = out_is_given;
     return ok;
 }
 
-static bool read_call(PyObject *arguments, Handle **handle, Call *call) {
+static bool read_call(PyObject *arguments, Handle **handle, Operands *operands) {
     PyObject *arrays = NULL;
     const char *scalars = NULL;
     Py_ssize_t size = 0;
@@ -209,45 +210,46 @@ static bool read_call(PyObject *arguments, Handle **handle, Call *call) {
         PyErr_BadArgument();
         return false;
     }
-    call->arguments = scalars;
-    return read_arrays(*handle, arrays, call);
+    operands->scalars = scalars;
+    return read_arrays(*handle, arrays, operands);
 }
 
-static void release_call(Call *call) {
-    Py_XDECREF(call->arrays.views);
-    Py_XDECREF(call->frozen);
+static void release_operands(Operands *operands) {
+    Py_XDECREF(operands->views);
+    Py_XDECREF(operands->frozen);
 }
 
 PyObject *core_run(PyObject *module, PyObject *arguments) {
     (void)module;
     Handle *handle = NULL;
-    Call call = {0};
+    Operands operands = {0};
     PyObject *result = NULL;
-    if (read_call(arguments, &handle, &call)) {
+    if (read_call(arguments, &handle, &operands)) {
         Turn turn;
         if (turn_begin(&turn, handle)) {
-            handle_execute(&turn, &call);
+            handle_execute(&turn, &operands);
         }
         result = conclude(&turn);
     }
-    release_call(&call);
+    release_operands(&operands);
     return result;
 }
 
-static PyObject *submit(Handle *handle, Call *call) {
-    Outcome *outcome = calloc(1, sizeof *outcome);
-    PyObject *capsule = outcome ? PyCapsule_New(outcome, OUTCOME, free_outcome) : PyErr_NoMemory();
-    if (!capsule) {
-        free(outcome);
+static PyObject *submit(Handle *handle, Operands *operands) {
+    Submission *submission = calloc(1, sizeof *submission);
+    PyObject *capsule =
+        submission ? PyCapsule_New(submission, SUBMISSION, free_submission) : PyErr_NoMemory();
+    if (!submission || !capsule) {
+        free(submission);
         return NULL;
     }
-    Flight flight = {.outcome = outcome, .outcome_owner = Py_NewRef(capsule)};
+    submission->capsule = Py_NewRef(capsule);
     Turn turn;
-    if (turn_begin(&turn, handle)) {
-        handle_submit(&turn, call, &flight);
-    }
+    bool is_pending = turn_begin(&turn, handle) && handle_submit(&turn, operands, submission);
     PyObject *none = conclude(&turn);
-    Py_XDECREF(flight.outcome_owner);
+    if (!is_pending) {
+        Py_DECREF(capsule);
+    }
     if (!none) {
         Py_CLEAR(capsule);
     }
@@ -258,25 +260,26 @@ static PyObject *submit(Handle *handle, Call *call) {
 PyObject *core_submit(PyObject *module, PyObject *arguments) {
     (void)module;
     Handle *handle = NULL;
-    Call call = {0};
-    PyObject *outcome = read_call(arguments, &handle, &call) ? submit(handle, &call) : NULL;
-    release_call(&call);
-    return outcome;
+    Operands operands = {0};
+    PyObject *submission =
+        read_call(arguments, &handle, &operands) ? submit(handle, &operands) : NULL;
+    release_operands(&operands);
+    return submission;
 }
 
 PyObject *core_wait(PyObject *module, PyObject *arguments) {
     (void)module;
     Handle *handle = NULL;
     PyObject *capsule = NULL;
-    Outcome *outcome = PyArg_ParseTuple(arguments, "O&O", to_handle, &handle, &capsule)
-                           ? PyCapsule_GetPointer(capsule, OUTCOME)
-                           : NULL;
-    if (!outcome) {
+    Submission *submission = PyArg_ParseTuple(arguments, "O&O", to_handle, &handle, &capsule)
+                                 ? PyCapsule_GetPointer(capsule, SUBMISSION)
+                                 : NULL;
+    if (!submission) {
         return NULL;
     }
     Turn turn;
     if (turn_begin(&turn, handle)) {
-        handle_wait(&turn, outcome);
+        handle_wait(&turn, submission);
     }
     return conclude(&turn);
 }
@@ -286,17 +289,17 @@ PyObject *core_bind(PyObject *module, PyObject *arguments) {
     Handle *handle = NULL;
     PyObject *arrays = NULL;
     int plans_anew = 0;
-    Call call = {0};
+    Operands operands = {0};
     PyObject *result = NULL;
     if (PyArg_ParseTuple(arguments, "O&Op", to_handle, &handle, &arrays, &plans_anew) &&
-        read_arrays(handle, arrays, &call)) {
+        read_arrays(handle, arrays, &operands)) {
         Turn turn;
         if (turn_begin(&turn, handle)) {
-            handle_bind(&turn, &call.arrays, plans_anew);
+            handle_bind(&turn, &operands, plans_anew);
         }
         result = conclude(&turn);
     }
-    release_call(&call);
+    release_operands(&operands);
     return result;
 }
 

@@ -1,8 +1,6 @@
 // Device memory as a DLPack capsule, from which a library makes an array of its own.
 #include "core.h"
 
-#include "dlpack.h"
-
 typedef struct {
     DLManagedTensor managed;
     int64_t lengths_and_strides[];
@@ -12,7 +10,7 @@ typedef struct {
 static void delete_view(DLManagedTensor *managed) {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
-        Py_DECREF(managed->manager);
+        Py_DECREF(managed->manager_ctx);
         PyGILState_Release(state);
     }
     free(managed);
@@ -39,21 +37,21 @@ PyObject *core_view(PyObject *module, PyObject *arguments) {
     if (!like || PyErr_Occurred()) {
         return NULL;
     }
-    size_t axes = (size_t)like->tensor.axes;
+    size_t axes = (size_t)like->dl_tensor.ndim;
     View *view = malloc(sizeof *view + 2 * axes * sizeof(int64_t));
     if (!view) {
         return PyErr_NoMemory();
     }
-    view->managed = (DLManagedTensor){like->tensor, Py_NewRef(owner), delete_view};
-    DLTensor *tensor = &view->managed.tensor;
+    view->managed = (DLManagedTensor){like->dl_tensor, Py_NewRef(owner), delete_view};
+    DLTensor *tensor = &view->managed.dl_tensor;
     tensor->data = data ? data : (char *)tensor->data + tensor->byte_offset;
     tensor->byte_offset = 0;
-    tensor->device_type = DLPACK_CUDA; // Even for managed memory, whose type PyTorch refuses.
+    tensor->device.device_type = kDLCUDA; // Even for managed memory, whose type PyTorch refuses.
     tensor->shape = view->lengths_and_strides;
     tensor->strides = view->lengths_and_strides + axes;
     int64_t stride = 1;
     for (size_t axis = axes; axis-- > 0;) {
-        tensor->shape[axis] = axis ? like->tensor.shape[axis] : rows;
+        tensor->shape[axis] = axis ? like->dl_tensor.shape[axis] : rows;
         tensor->strides[axis] = stride;
         stride *= tensor->shape[axis];
     }
