@@ -45,7 +45,7 @@ endforeach()
 set(tests ${PROJECT_SOURCE_DIR}/tests)
 set(pytest Python::Interpreter -B -m pytest -q -p no:cacheprovider)
 set(measuring ${tests}/python/test_compare_functions.py ${tests}/python/test_own_data.py
-    ${tests}/python/test_results.py ${tests}/release_1_1)
+    ${tests}/python/test_results.py ${tests}/release_1_2)
 list(TRANSFORM measuring PREPEND --ignore= OUTPUT_VARIABLE not_measuring)
 add_test(NAME python COMMAND ${pytest} ${tests}/python ${not_measuring})
 add_test(NAME python-compare COMMAND ${pytest} ${measuring})
@@ -54,4 +54,4 @@ set_tests_properties(python python-compare PROPERTIES
                      ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};OPENBLAS_THREAD_TIMEOUT=4"
                      ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
 set_tests_properties(python PROPERTIES COST 50)
-set_tests_properties(python-compare PROPERTIES COST 30)
+set_tests_properties(python-compare PROPERTIES COST 60)

@@ -21,6 +21,7 @@ function(memstrat_test_objects name)
     target_link_libraries(${name} PUBLIC memstrat_test_options ${objects_USES})
 endfunction()
 
+memstrat_test_objects(test_skips FILES support/skips.c USES memstrat_options)
 memstrat_test_objects(test_records FILES support/made_up.c support/shell.c USES memstrat_report)
 memstrat_test_objects(test_running FILES support/measuring.c support/guarded.c USES memstrat_cli)
 memstrat_test_objects(test_strategies FILES strategies/*.c USES memstrat_cli)
@@ -38,6 +39,9 @@ function(memstrat_suite name)
     endif()
     add_executable(test-${name} ${sources})
     target_link_libraries(test-${name} PRIVATE ${suite_USES})
+    if(NOT name STREQUAL strategies-gpu) # MEMSTRAT_REQUIRE_GPU decides whether that one may skip.
+        target_link_libraries(test-${name} PRIVATE test_skips)
+    endif()
     # A suite's tests take turns, as one reads free GPU memory. ctest runs the suites side by side.
     add_test(NAME ${name} COMMAND test-${name} --jobs 1)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
@@ -62,17 +66,17 @@ if(MEMSTRAT_THREAD_SANITIZE)
 endif()
 
 # The client includes the headers beside it, and not today's.
-add_executable(test-release-1.1 release_1_1/client.c release_1_1/stand_in.c)
-target_link_libraries(test-release-1.1 PRIVATE memstrat_api memstrat_sim)
-add_test(NAME release-1.1 COMMAND test-release-1.1)
+add_executable(test-release-1.2 release_1_2/client.c release_1_2/simulator.c)
+target_link_libraries(test-release-1.2 PRIVATE memstrat_api memstrat_sim)
+add_test(NAME release-1.2 COMMAND test-release-1.2)
 
 memstrat_suite(cli FILES cli/*.c USES test_records)
 # The simulator heeds this variable, but has other GPUs than the machine.
-set_tests_properties(strategies-sim runtime threads release-1.1 cli PROPERTIES
+set_tests_properties(strategies-sim runtime threads release-1.2 cli PROPERTIES
                      ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
 # Roughly in seconds. ctest starts the longest first, so that no core is idle at the end.
-set_tests_properties(strategies-sim runtime cli PROPERTIES COST 30)
-set_tests_properties(unit PROPERTIES COST 15)
+set_tests_properties(cli PROPERTIES COST 90)
+set_tests_properties(unit strategies-sim runtime PROPERTIES COST 30)
 add_dependencies(test-cli memstrat memstrat-sim memstrat_library memstrat_runtime
                  memstrat_runtime_static manuals)
 

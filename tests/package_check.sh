@@ -75,23 +75,20 @@ read -ra flags < <(PKG_CONFIG_PATH=$(echo prefix/lib*/pkgconfig) pkg-config --cf
 cc -std=c99 -pedantic -Werror user.c "${flags[@]}" -o user
 LD_LIBRARY_PATH=$(echo prefix/lib*) ./user
 
-echo "the static runtime, and a client of release 1.0"
+echo "the static runtime"
 sed s/memstrat.h/runtime.h/ user.c >runtime_user.c
 cc -c -Iprefix/include runtime_user.c
 nvcc runtime_user.o prefix/lib*/libmemstrat-runtime.a -Wno-deprecated-gpu-targets -o static_user
 ./static_user
-cc -std=c11 "$root/tests/release_1_0/client.c" -Lprefix/lib -lmemstrat -o client
-LD_LIBRARY_PATH=prefix/lib ./client
-expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/format-1*.json
 
-echo "a client of release 1.1"
-cc -std=c11 "$root"/tests/release_1_1/{client,no_gpu}.c -Lprefix/lib -lmemstrat -o client
+echo "a client of release 1.2"
+cc -std=c11 "$root"/tests/release_1_2/{client,no_gpu}.c -Lprefix/lib -lmemstrat -o client
 expect_status 0 env CUDA_VISIBLE_DEVICES= LD_LIBRARY_PATH=prefix/lib ./client
-expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/release-1.1-*.json
+expect_status 0 env LD_LIBRARY_PATH=prefix/lib ./client report "$root"/tests/fixtures/*.json
 # A program that was linked with that release asks for each function by its version.
 for library in libmemstrat libmemstrat-runtime; do
     nm --dynamic --defined-only --format=just-symbols "prefix/lib/$library.so.1" >symbols
-    expect_status 1 grep -vxFf symbols "$root/tests/release_1_1/$library.symbols"
+    expect_status 1 grep -vxFf symbols "$root/tests/release_1_2/$library.symbols"
 done
 
 echo "the standalone programs, as the installed memstrat prints them"

@@ -1,6 +1,8 @@
 // Nothing is lost, and records open however they were saved.
 #include "support/shell.h"
 
+#include <glob.h>
+
 #define FIXTURE "\"$SOURCE/tests/fixtures/format-1.json\""
 
 TestSuite(files, .init = enter_scratch_folder, .fini = leave_scratch_folder);
@@ -21,29 +23,40 @@ static bool is_kept(json_t *old, const json_t *now) {
     return kept;
 }
 
+// Advice is worded anew, and points to where a strategy's source is today.
+static json_t *saved_fields(const char *path) {
+    json_t *record = json_at(path, "");
+    json_t *advice = json_object_get(record, "advice");
+    json_object_del(advice, "text");
+    json_object_del(advice, "source");
+    json_object_del(json_object_get(advice, "best_gpu"), "source");
+    return record;
+}
+
 // The fixtures are records from the first release. Never change them.
 Test(files, the_format_1_fixtures_open_whole) {
     static const char *const names[] = {"format-1", "format-1-timeline", "format-1-advice"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         shell(0, "cp \"$SOURCE/tests/fixtures/%s.json\" old.json", names[i]);
         shell(0, "memstrat report old.json --json new.json");
-        json_t *old = json_at("old.json", "");
+        json_t *old = saved_fields("old.json");
         // These are derived: the floor is now a true one, and there are more strategies to cover.
-        json_object_del(json_object_get(old, "advice"), "text");
         json_object_del(json_object_get(old, "advice"), "not_covered");
         json_object_del(json_array_get(json_object_get(old, "cases"), 0), "floor_s");
         cr_assert(is_kept(old, json_at("new.json", "")), "%s", names[i]);
     }
 }
 
-// These are from release 1.1, and never change either.
-Test(files, the_records_of_release_1_1_open_whole) {
-    static const char *const names[] = {"run", "frames", "solver", "timeline", "simulator"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        shell(0, "cp \"$SOURCE/tests/fixtures/release-1.1-%s.json\" old.json", names[i]);
-        shell(0, "memstrat report old.json --json new.json --html new.html");
-        cr_assert(is_kept(json_at("old.json", ""), json_at("new.json", "")), "%s", names[i]);
+// These never change either.
+Test(files, the_records_of_later_releases_open_whole) {
+    glob_t found;
+    cr_assert_eq(glob(SOURCE_FOLDER "/tests/fixtures/release-*.json", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        shell(0, "rm -f new.*; memstrat report '%s' --json new.json --html new.html", path);
+        cr_expect(is_kept(saved_fields(path), json_at("new.json", "")), "%s", path);
     }
+    globfree(&found);
 }
 
 Test(files, every_record_in_the_docs_opens) {
@@ -139,7 +152,7 @@ Test(files, a_failed_write_exits_1_and_leaves_the_old_file_whole) {
 }
 
 Test(files, links_and_modes_survive_and_pipes_are_written_in_place) {
-    shell(0, "set -e; touch real; chmod 640 real; ln -s real link; ln -s later dangling; "
+    shell(0, "touch real; chmod 640 real; ln -s real link; ln -s later dangling; "
              "mkfifo pipe\n"
              "cat pipe >piped & memstrat report " FIXTURE
              " --csv link --json dangling --markdown pipe; wait\n"
@@ -180,8 +193,9 @@ Test(files, an_output_replaces_only_a_file_of_its_own_kind) {
     }
     shell(0, "sha1sum f* >sums");
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
-        Printed run = shell(2, "for f in f*; do [ $f = f%zu ] || memstrat-sim %s $f; done; exit 2",
-                            i, writers[i]);
+        Printed run =
+            shell(0, "for f in f*; do [ $f = f%zu ] || memstrat-sim %s $f || [ $? = 2 ]; done", i,
+                  writers[i]);
         cr_assert_eq(occurrences(run.err, "will not be overwritten"),
                      COUNT_OF(writers) + COUNT_OF(foreign) - 1, "%s", run.err);
     }

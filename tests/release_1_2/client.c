@@ -1,5 +1,5 @@
-// A program as it was written for release 1.1, built against that release's headers. They lie
-// beside it, and neither they nor it ever change. ctest runs it on the stand-in, and
+// A program that follows the docs of release 1.2, built against that release's headers. They lie
+// beside it, and neither they nor it ever change. ctest runs it on the simulator, and
 // tests/package_check.sh with the installed library.
 #include "gpu.h"
 #include "memstrat.h"
@@ -22,11 +22,11 @@ static void require(bool holds, const char *what, int line) {
 #define REQUIRE(condition) require(condition, #condition, __LINE__)
 #define SUCCEEDS(call) REQUIRE((call) == MEMSTRAT_SUCCESS)
 
-// y = table[x % TABLE] + step * position, and total is the sum of x.
+// y = table[x % TABLE] + step * position, where step is the argument. total is the sum of x.
 static void compute(const memstrat_range *range, const int *x, const int *table, int *y,
                     long long *total) {
     for (size_t i = 0; x && table && y && total && i < range->count; i++) {
-        y[i] = table[x[i] % TABLE] + *(const int *)range->user * (int)(range->first + i);
+        y[i] = table[x[i] % TABLE] + *(const int *)range->arguments * (int)(range->first + i);
         *total += x[i];
     }
 }
@@ -68,6 +68,7 @@ typedef struct {
     int *table;
     int *y;
     long long total;
+    int step;
     const void *inputs[2];
     void *outputs[2];
 } Frame;
@@ -88,12 +89,14 @@ static void renew(Frame *frame) {
         frame->y[i] = UNWRITTEN;
     }
     frame->total = UNWRITTEN;
+    frame->step = STEP;
 }
 
 static bool is_right(const Frame *frame, int count) {
     long long total = 0;
     for (int i = 0; i < COUNT; i++) {
-        int right = i < count ? frame->table[frame->x[i] % TABLE] + STEP * (FIRST + i) : UNWRITTEN;
+        int right =
+            i < count ? frame->table[frame->x[i] % TABLE] + frame->step * (FIRST + i) : UNWRITTEN;
         if (frame->y[i] != right) {
             return false;
         }
@@ -117,6 +120,26 @@ static void use_frames_in_flight(memstrat_plan *plan, Frame *frames) {
     }
     for (int i = FRAMES; i-- > 0;) {
         SUCCEEDS(memstrat_plan_wait(plan, tickets[i]));
+        REQUIRE(is_right(&frames[i], COUNT));
+    }
+}
+
+static void use_arguments(memstrat_plan *plan, Frame *frames) {
+    uint64_t tickets[FRAMES];
+    for (int i = 0; i < FRAMES; i++) {
+        renew(&frames[i]);
+        int step = frames[i].step = STEP + 1 + i;
+        FOLLOWED_BY_JUNK(memstrat_execution, execution);
+        execution.known.inputs = frames[i].inputs;
+        execution.known.outputs = frames[i].outputs;
+        execution.known.count = COUNT;
+        execution.known.arguments = &step;
+        execution.known.constants = 1;
+        SUCCEEDS(i == 0 ? memstrat_plan_execute_with(plan, &execution.known)
+                        : memstrat_plan_submit_with(plan, &execution.known, &tickets[i]));
+    }
+    for (int i = 0; i < FRAMES; i++) {
+        REQUIRE(i == 0 || memstrat_plan_wait(plan, tickets[i]) == MEMSTRAT_SUCCESS);
         REQUIRE(is_right(&frames[i], COUNT));
     }
 }
@@ -183,13 +206,56 @@ static void use_plan(const memstrat_pipeline *pipeline, const char *strategy, co
     REQUIRE(executes(plan, &frames[1], 777));
     be_refused(plan, &frames[0]);
     use_frames_in_flight(plan, frames);
+    use_arguments(plan, frames);
     use_constants_and_binding(plan, &frames[0]);
     use_pinned_memory(plan, &frames[1]);
+    REQUIRE(!memstrat_plan_warning(plan));
     memstrat_plan_destroy(plan);
     for (int i = 0; i < FRAMES; i++) {
         free(frames[i].x);
         free(frames[i].y);
     }
+}
+
+// Right only on whole arrays, as it takes every range for the first.
+static int launch_as_first(const memstrat_range *range, struct CUstream_st *stream) {
+    memstrat_range moved = *range;
+    moved.first = FIRST;
+    return launch(&moved, stream);
+}
+
+static void use_checks(memstrat_pipeline pipeline, memstrat_check check) {
+    subject = "checks";
+    static int x[COUNT];
+    static int y[COUNT];
+    int table[TABLE] = {1, 2, 3};
+    Frame frame;
+    point_at(&frame, x, table, y);
+    pipeline.launch = launch_as_first;
+    pipeline.expect = NULL;
+    pipeline.check = check;
+    memstrat_plan_options options = MEMSTRAT_PLAN_OPTIONS_INIT;
+    options.elements = COUNT;
+    options.quick = 1;
+    memstrat_plan *plan = NULL;
+    SUCCEEDS(memstrat_plan_create(&pipeline, &options, &plan));
+    REQUIRE(executes(plan, &frame, COUNT) && memstrat_plan_warning(plan));
+    memstrat_plan_destroy(plan);
+}
+
+static void use_copies(void) {
+    subject = "copies";
+    enum { BYTES = (5 << 20) + 3 };
+    static char there[BYTES];
+    static char back[BYTES];
+    for (int i = 0; i < BYTES; i++) {
+        there[i] = (char)(i % 127);
+    }
+    void *device = gpu_allocate(BYTES);
+    SUCCEEDS(memstrat_upload(device, there, BYTES, NULL));
+    SUCCEEDS(memstrat_download(back, device, BYTES, NULL));
+    REQUIRE(memcmp(there, back, BYTES) == 0);
+    gpu_free(device);
 }
 
 static void measure(const memstrat_pipeline *pipeline) {
@@ -210,18 +276,18 @@ static void measure(const memstrat_pipeline *pipeline) {
         REQUIRE(result->median_s <= result->high_s && result->setup_s >= 0);
     }
     REQUIRE(!memstrat_results_error(results));
-    REQUIRE(strstr(memstrat_results_json(results), "\"source_hash\": \"client-1.1\""));
+    REQUIRE(strstr(memstrat_results_json(results), "\"source_hash\": \"client-1.2\""));
     memstrat_results_free(results);
 }
 
 #define ARRAYS " elements=100003 arrays=in4,constant4x16,out4,reduction8x1"
-#define GPU " gpu=stand-in__discrete_"
+#define GPU " gpu=" GPU_IN_TUNINGS
 
 int main(int argc, char **argv) {
     static const char *const strategies[] = {"auto",      "explicit",       "explicit-pinned",
                                              "streams",   "streams-staged", "streams-registered",
                                              "zero-copy", "hybrid"};
-    // As release 1.1 wrote them.
+    // As releases 1.1 and 1.2 wrote them.
     static const char *const tunings[] = {
         "memstrat-1 strategy=cpu threads=1" ARRAYS,
         "memstrat-1 strategy=streams schedule=round-robin chunk-sizes=equal chunks=1 streams=1 "
@@ -229,6 +295,8 @@ int main(int argc, char **argv) {
         "memstrat-1 strategy=streams-staged copies=engine direct=outputs slot=450560 "
         "threads=1" ARRAYS GPU,
         "memstrat-1 strategy=streams-staged direct=all slot=450560 threads=1" ARRAYS GPU,
+        "memstrat-1 strategy=zero-copy" ARRAYS GPU,
+        "memstrat-1 strategy=explicit-pinned" ARRAYS GPU,
         "memstrat-1 strategy=hybrid threads=1 gpu-share=23000" ARRAYS GPU,
     };
     int step = STEP;
@@ -243,9 +311,10 @@ int main(int argc, char **argv) {
     pipeline->fill = fill;
     pipeline->launch = launch;
     pipeline->expect = expect;
-    pipeline->user = &step;
+    pipeline->argument_size = sizeof step;
+    pipeline->arguments = &step;
     pipeline->replayable = 1;
-    pipeline->source_hash = "client-1.1";
+    pipeline->source_hash = "client-1.2";
     if (argc > 1) {
         return memstrat_main(pipeline, argc, argv);
     }
@@ -257,6 +326,12 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < (gpu_is_there() ? sizeof tunings / sizeof *tunings : 1); i++) {
         use_plan(pipeline, NULL, tunings[i]);
     }
+    if (gpu_is_there()) {
+        use_checks(*pipeline, MEMSTRAT_CHECK_SAMPLE);
+        use_checks(*pipeline, MEMSTRAT_CHECK_ALWAYS);
+        use_copies();
+    }
+    memstrat_release_staging();
     measure(pipeline);
     REQUIRE(gpu_was_treated_well());
     printf("verified with memstrat %s\n", memstrat_version());

@@ -4,10 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define GPU_IN_TUNINGS "simulator__discrete_"
+
 struct CUstream_st;
 struct memstrat_range;
 
 bool gpu_is_there(void);
+void *gpu_allocate(size_t bytes);
+void gpu_free(void *memory);
 int gpu_launch(void (*kernel)(const struct memstrat_range *range),
                const struct memstrat_range *range, struct CUstream_st *stream);
 // For a kernel: where the bytes behind one of its pointers are. NULL if it may not touch them.

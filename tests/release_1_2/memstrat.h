@@ -11,10 +11,10 @@ extern "C" {
 
 typedef enum memstrat_exit {
     MEMSTRAT_EXIT_OK = 0,         /* All that ran was right. */
-    MEMSTRAT_EXIT_FAILED = 1,     /* A wrong result, a failed strategy or a failed write. */
+    MEMSTRAT_EXIT_FAILED = 1,     /* A wrong result, or a failed strategy, write or --require. */
     MEMSTRAT_EXIT_USAGE = 2,      /* Bad usage or an unreadable input. */
     MEMSTRAT_EXIT_NO_GPU = 3,     /* Nothing could run on a GPU. */
-    MEMSTRAT_EXIT_REGRESSION = 4, /* `compare --fail-above` found a regression. */
+    MEMSTRAT_EXIT_REGRESSION = 4, /* `compare` or `fleet` found what --fail-above forbids. */
 } memstrat_exit;
 
 /* The whole command line for your pipeline. Return its result from main: a memstrat_exit, or 128

@@ -7,6 +7,15 @@ bool gpu_is_there(void) {
     return false;
 }
 
+void *gpu_allocate(size_t bytes) {
+    (void)bytes;
+    return NULL;
+}
+
+void gpu_free(void *memory) {
+    (void)memory;
+}
+
 int gpu_launch(void (*kernel)(const struct memstrat_range *range),
                const struct memstrat_range *range, struct CUstream_st *stream) {
     (void)kernel, (void)range, (void)stream;

@@ -4,9 +4,9 @@
  *     memstrat_plan_execute(plan, inputs, outputs, count);  as often as you like
  *     memstrat_plan_destroy(plan);
  *
- * The library never prints, exits, handles signals or changes thread affinity, and every function
- * leaves the current CUDA device as it found it. Different plans may be used from different threads
- * at once; one plan takes one call at a time.
+ * The library never exits, handles signals or changes your threads' affinity, and prints only what
+ * MEMSTRAT_LOG=plan asks for. Every function leaves the current CUDA device as it found it.
+ * Different plans may be used from different threads at once; one plan takes one call at a time.
  *
  * THE CONTRACT. Strategies cut the arrays into ranges and launch them in any order. So element i of
  * the outputs depends only on element i of the inputs, and the kernel writes every output element
@@ -41,6 +41,7 @@ extern "C" {
 #define MEMSTRAT_MAX_ARRAYS 8
 #define MEMSTRAT_MAX_ELEMENT_SIZE 1073741824
 #define MEMSTRAT_MAX_IN_FLIGHT 16
+#define MEMSTRAT_MAX_ARGUMENT_SIZE 4096
 #define MEMSTRAT_UNCUT SIZE_MAX /* For memstrat_pipeline.range_multiple. */
 
 struct CUstream_st; /* What cudaStream_t points to. */
@@ -65,6 +66,8 @@ typedef struct memstrat_range {
     size_t step;   /* Counts the launches on this range within one execution, from 0. */
     void *context; /* In `launch`, what `open_range` gave for this count and stream. */
     int device;    /* In `launch`, the current device. */
+
+    const void *arguments; /* Those of this execution. They last until it ends. */
 } memstrat_range;
 
 /* How an output is compared, and how a reduction is summed. An element may hold several values. */
@@ -73,14 +76,17 @@ typedef enum memstrat_type {
     MEMSTRAT_FLOAT, /* Bit for bit or within the tolerance; a NaN matches only a NaN. */
     MEMSTRAT_DOUBLE,
     MEMSTRAT_INT32, /* Signed or not; always exact. */
-    MEMSTRAT_INT64
+    MEMSTRAT_INT64,
+    MEMSTRAT_HALF, /* These two are compared like floats. Their reductions need `combine`. */
+    MEMSTRAT_BFLOAT16
 } memstrat_type;
 
 typedef enum memstrat_role_kind {
     MEMSTRAT_PLAIN,
     /* An input of which a range may also read `length` elements on each side. */
     MEMSTRAT_HALO,
-    /* An input of `length` elements that every range sees whole. It is uploaded once. */
+    /* An input of `length` elements that every range sees whole. While it is bound, or has a name
+     * in memstrat_execution, it is uploaded only once. */
     MEMSTRAT_CONSTANT,
     /* An output that is also read: it is uploaded, changed and downloaded. */
     MEMSTRAT_IN_PLACE,
@@ -98,6 +104,16 @@ typedef struct memstrat_role {
 /* Options that mean something only if the pipeline reads them from the range. The command line
  * refuses those that a pipeline does not name. */
 enum { MEMSTRAT_USES_WORK = 1, MEMSTRAT_USES_TOUCH = 2, MEMSTRAT_USES_BLOCK = 4 };
+
+/* Whether a plan tests the contract on your own data, before it writes any output. */
+typedef enum memstrat_check {
+    MEMSTRAT_CHECK_NEVER,
+    /* At the first execution, and at one with a much larger count. A kernel whose result changes
+     * when it is cut is run whole from then on. One that breaks a role is refused. */
+    MEMSTRAT_CHECK_SAMPLE,
+    /* That, and every execution is compared in full with one launch on whole arrays. */
+    MEMSTRAT_CHECK_ALWAYS
+} memstrat_check;
 
 /* A plan needs only the sizes and `launch`. Measuring also needs `fill`. */
 typedef struct memstrat_pipeline {
@@ -157,6 +173,31 @@ typedef struct memstrat_pipeline {
     int replayable;
     /* Optional: identifies the kernel's source. Records keep it, and comparisons heed it. */
     const char *source_hash;
+
+    /* Values that may differ for each execution, such as a kernel's scalars. `arguments` points to
+     * the usual ones, and may be NULL for zeros. Callbacks find them in their range. */
+    size_t argument_size; /* Bytes, up to MEMSTRAT_MAX_ARGUMENT_SIZE. */
+    const void *arguments;
+    /* Set it to have `launch` and `open_range` called only from the thread that executes or
+     * submits, never on the default stream, and with pointers to device or managed memory. */
+    int launches_from_caller;
+
+    /* Optional, with MEMSTRAT_UNCUT: how many elements an array has when the count is `count`.
+     * `array` counts the inputs and then the outputs. Not asked about constants and reductions.
+     * 0 means that the pipeline cannot take that count. */
+    size_t (*length)(size_t count, size_t array, void *user);
+
+    memstrat_check check; /* The stricter of this and memstrat_plan_options.check counts. */
+    /* Optional: the arrays' names. Messages then use them, and give their cures as pragmas. */
+    const char *input_names[MEMSTRAT_MAX_ARRAYS];
+    const char *output_names[MEMSTRAT_MAX_ARRAYS];
+    /* Optional, for outputs of structs: their alignment, so that the checks allow for padding. */
+    size_t output_alignments[MEMSTRAT_MAX_ARRAYS];
+    /* Optional: set for outputs of signed integers, so that messages show them with their sign. */
+    int output_is_signed[MEMSTRAT_MAX_ARRAYS];
+    /* Optional: an output's own tolerance, both absolute and relative, in place of the two above.
+     */
+    double output_tolerances[MEMSTRAT_MAX_ARRAYS];
 } memstrat_pipeline;
 #define MEMSTRAT_PIPELINE_INIT MEMSTRAT_SIZED(memstrat_pipeline)
 
@@ -203,6 +244,7 @@ typedef struct memstrat_plan_options {
     unsigned work;        /* These three are handed on in each range. */
     unsigned block;
     double touch;
+    memstrat_check check; /* The stricter of this and memstrat_pipeline.check counts. */
 } memstrat_plan_options;
 #define MEMSTRAT_PLAN_OPTIONS_INIT MEMSTRAT_SIZED(memstrat_plan_options)
 
@@ -213,31 +255,56 @@ typedef struct memstrat_plan memstrat_plan;
 memstrat_code memstrat_plan_create(const memstrat_pipeline *pipeline,
                                    const memstrat_plan_options *options, memstrat_plan **plan);
 
-/* Returns when the outputs are in host memory. It allocates nothing. The buffers may be malloc,
- * pinned or managed memory, and may differ from call to call. An output may overlap no other
- * array; inputs may overlap each other. */
+/* Returns when the outputs are in host memory. The buffers may be malloc, pinned or managed memory,
+ * and may differ from call to call. It allocates nothing, unless it makes a check or one of them is
+ * pinned only in part. An output may overlap no other array; inputs may overlap each other. */
 memstrat_code memstrat_plan_execute(memstrat_plan *plan, const void *const *inputs,
                                     void *const *outputs, size_t count);
 
-/* Starts an execution and returns; it first waits if `in_flight` are under way. Leave the buffers
- * alone until the ticket has been waited for. A failure that nobody waited for is returned by the
- * submit that needs its place, which then starts nothing. */
+/* Starts an execution; without `in_flight`, most strategies also finish it. It first waits if
+ * `in_flight` are under way, and for any that writes what this one uses or uses what it writes.
+ * Leave the buffers alone until the ticket has been waited for. A failure that nobody waited for is
+ * returned by the submit that needs its place, which then starts nothing. */
 memstrat_code memstrat_plan_submit(memstrat_plan *plan, const void *const *inputs,
                                    void *const *outputs, size_t count, uint64_t *ticket);
 memstrat_code memstrat_plan_wait(memstrat_plan *plan, uint64_t ticket);
+
+/* One execution in full, for what the two functions above cannot say. */
+typedef struct memstrat_execution {
+    size_t struct_size;
+    const void *const *inputs;
+    void *const *outputs;
+    size_t count;
+    size_t first; /* Added to memstrat_plan_options.first. */
+    const void
+        *arguments; /* The pipeline's argument_size bytes, which are copied. Default: its own. */
+    /* Your own name for the contents of the constants. They are not uploaded again while it and
+     * their addresses stay the same. Default: bound constants are taken to be unchanged, and others
+     * are not. */
+    uint64_t constants;
+} memstrat_execution;
+#define MEMSTRAT_EXECUTION_INIT MEMSTRAT_SIZED(memstrat_execution)
+
+memstrat_code memstrat_plan_execute_with(memstrat_plan *plan, const memstrat_execution *execution);
+memstrat_code memstrat_plan_submit_with(memstrat_plan *plan, const memstrat_execution *execution,
+                                        uint64_t *ticket);
 
 /* Gets ready for buffers of the plan's full length that will be used often: uploads the constants,
  * and where the strategy does so, pins the buffers or records a graph. NULL for both unbinds. */
 memstrat_code memstrat_plan_bind(memstrat_plan *plan, const void *const *inputs,
                                  void *const *outputs);
-/* Call it after changing a constant's contents, or anything that a replayable `launch` reads. A
- * constant at a new address is noticed without it. */
+/* Call it after changing the contents of a bound constant, or anything but the arguments that a
+ * replayable `launch` reads. */
 memstrat_code memstrat_plan_refresh(memstrat_plan *plan);
 
-/* The strategy that ran last, which is the planned one unless the buffers did not suit it. */
+/* The strategy that ran last, which is the planned one unless the buffers did not suit it or the
+ * CPU fell behind. */
 const char *memstrat_plan_strategy(const memstrat_plan *plan);
 /* One line of text for memstrat_plan_options.tuning. It lasts as long as the plan. */
 const char *memstrat_plan_tuning(const memstrat_plan *plan);
+/* NULL, until a check has made the plan run its kernel whole, or had no room to run. Then it says
+ * why, and lasts as long as the plan. */
+const char *memstrat_plan_warning(const memstrat_plan *plan);
 /* Waits for submitted work. Accepts NULL. */
 void memstrat_plan_destroy(memstrat_plan *plan);
 
@@ -246,9 +313,22 @@ void memstrat_plan_destroy(memstrat_plan *plan);
 void *memstrat_alloc(const memstrat_plan *plan, size_t bytes);
 void memstrat_free(void *memory);
 
-/* Pins an existing buffer in place. Unpin it before it is freed. */
+/* Pins an existing buffer in place. Unpin it before it is freed, and not while a plan is
+ * working on it. Pins are counted, and memory that is pinned already is left as it is. */
 memstrat_code memstrat_pin(void *memory, size_t bytes);
 memstrat_code memstrat_unpin(void *memory);
+
+/* In place of cudaMemcpy, with no plan. Each is ordered after the stream's earlier work and before
+ * its later work, and returns when the host buffer may be used. That may have any size and
+ * alignment, and be malloc, pinned, partly pinned or file-backed memory. Any thread may call them.
+ * The stream is NULL or one of the GPU that has the memory, and may not be recording a graph. */
+memstrat_code memstrat_upload(void *device, const void *host, size_t bytes,
+                              struct CUstream_st *stream);
+memstrat_code memstrat_download(void *host, const void *device, size_t bytes,
+                                struct CUstream_st *stream);
+/* Those two keep 64 MiB of pinned memory for each stream that copies at the same time, and at most
+ * 256 MiB for a GPU. This frees what no call is using. */
+void memstrat_release_staging(void);
 
 const char *memstrat_version(void);
 

@@ -2,8 +2,22 @@
 
 #include "sim/sim.h"
 
+#include <cuda_runtime_api.h>
+#include <stdlib.h>
+
 bool gpu_is_there(void) {
     return true;
+}
+
+void *gpu_allocate(size_t bytes) {
+    void *memory = NULL;
+    return cudaMalloc(&memory, bytes) == cudaSuccess ? memory : NULL;
+}
+
+void gpu_free(void *memory) {
+    if (cudaFree(memory) != cudaSuccess) {
+        abort();
+    }
 }
 
 int gpu_launch(SimKernel kernel, const memstrat_range *range, struct CUstream_st *stream) {

@@ -1,8 +1,10 @@
-"""What a script written for release 1.1 relies on. It passes with 1.1, and never changes."""
+"""What a script that follows the docs of release 1.2 relies on. It never changes."""
 
+import copy
 import csv
 import json
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +15,7 @@ import pytest
 import memstrat
 
 N = 20_001
-RECORD = Path(__file__).parents[1] / "fixtures" / "release-1.1-run.json"
+RECORD = Path(__file__).parents[1] / "fixtures" / "release-1.2-run.json"
 ADD = "__device__ void element(const float &a, const float &b, float &c) { c = a + b; }"
 ROLES = """
 #pragma memstrat halo x 1
@@ -131,6 +133,63 @@ def test_a_global_kernel_in_a_file_and_rows(tmp_path):
         assert (plan(pairs, out=np.zeros_like(pairs)) == pairs[:, ::-1]).all()
 
 
+def test_declarations_headers_and_scalars_for_one_call(tmp_path):
+    (tmp_path / "offset.h").write_text("#define OFFSET (2 * HALF)\n")
+    source = """#include "offset.h"
+        __device__ void element(const float &x, float &y, float a) { y = a * x + OFFSET; }"""
+    options = dict(declare=["scalar a 2"], include=[tmp_path], define={"HALF": 4}, check=True)
+    x, _, y = vectors()
+    with memstrat.plan(source, N, quick=True, **options) as plan:
+        assert (plan(x, out=y, scalars={"a": 3}) == 3 * x + 8).all()
+        assert (plan.submit(x, out=y, scalars={"a": 4}).wait() == 4 * x + 8).all()
+        assert (plan(x, out=y) == 2 * x + 8).all()
+
+
+def test_binding_and_copies_of_a_plan():
+    a, b, c = vectors()
+    with memstrat.plan(ADD, N, quick=True) as plan:
+        plan.bind(a, b, out=c)
+        for value in (1, 2):
+            a[:] = value
+            assert (plan(a, b, out=c) == value + b).all()
+        plan.unbind()
+        for other in (pickle.loads(pickle.dumps(plan)), copy.copy(plan)):
+            with other:
+                assert (other(b, b) == 2 * b).all()
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    if json.loads(command("--size", "4K", "--strategy", "explicit", "--json", "-"))["simulated"]:
+        monkeypatch.syspath_prepend(Path(__file__).parents[1] / "python" / "simulated")
+    return __import__("cupy")
+
+
+def test_copies_map_batches_and_the_comparison_of_a_function(cupy):
+    x, twice, out = vectors()
+    on_gpu = memstrat.to_gpu(x, using="cupy")
+    assert isinstance(on_gpu, cupy.ndarray) and (memstrat.to_host(on_gpu) == x).all()
+    memstrat.to_gpu(twice, out=on_gpu)
+    memstrat.to_host(on_gpu, out=out)
+    assert (out == twice).all()
+    memstrat.release_staging()
+
+    assert (memstrat.map(lambda a: a * 2, x) == twice).all()
+    memstrat.map(lambda a, b: a + b, x, twice, out=out, batch=4096, halo=1, using="cupy")
+    assert (out == 3 * x).all()
+    parts = [(a + b).get() for a, b in memstrat.batches(x, twice, batch=4096, using="cupy")]
+    assert len(parts) == 5 and (np.concatenate(parts) == 3 * x).all()
+    assert memstrat.compare(lambda a: a * 2, inputs=(x,), strategies=["explicit"], repeats=2).ok
+
+
+def test_profiles(tmp_path):
+    command("profile", "--json", tmp_path / "p.json", "--", "sh", "-c", "exit 7", status=7)
+    saved = RECORD.with_name("release-1.2-profile.json")
+    assert "add.cu:" in command("report", saved)
+    found = json.loads(command("compare", saved, saved, "--json", "-"))
+    assert found["real_saving_s"] == 0 < found["predicted_saving_s"] and found["cure"]
+
+
 def test_exceptions():
     assert issubclass(memstrat.KernelError, memstrat.UsageError)
     for kind, base in (
@@ -168,20 +227,20 @@ def test_compare_save_and_load(tmp_path):
         results.save(tmp_path / f"r.{suffix}")
         assert "streams" in (tmp_path / f"r.{suffix}").read_text()
     assert memstrat.load(tmp_path / "r.json").rows == results.rows
-    assert memstrat.load(RECORD).records[0]["version"] == "1.1.0"
+    assert memstrat.load(RECORD).records[0]["version"] == "1.2.0"
 
 
 def test_every_option_is_still_offered():
     offered = {
         word.strip(",")
-        for name in ("run", "sweep", "advise", "timeline", "compare", "fleet", "code")
+        for name in ("run", "sweep", "advise", "timeline", "compare", "fleet", "code", "profile")
         for word in command(name, "--help").split()
     }
     options = """pipeline kernel set size elements work passes touch steps host-every host-share
         in-flight strategy skip require chunks streams schedule chunk-sizes download-piece copies
         direct graph slot gpu-share block threads device-memory device together no-bind repeats
         budget rounds warmup seed resume runs host-data from fail-above json csv markdown html svg
-        junit trace help version"""
+        junit trace help version declare"""
     assert {f"--{option}" for option in options.split()} <= offered
     assert memstrat.__version__ in command("--version")
 
@@ -196,8 +255,8 @@ def test_the_fields_of_a_run(tmp_path):
     assert [result["strategy"] for result in case["results"]] == ["explicit", "streams", "cpu"]
     streams = case["results"][1]
     assert (streams["status"], len(streams["samples_s"]), streams["plan"]["chunks"]) == ("ok", 6, 4)
-    saved = fields(json.loads(RECORD.with_name("release-1.1-stand-in.json").read_text()))
-    # The stand-in has a host like any other, of which less may be known elsewhere.
+    saved = fields(json.loads(RECORD.with_name("release-1.2-simulator.json").read_text()))
+    # The simulator has a host like any other, of which less may be known elsewhere.
     assert {field for field in saved if not field[0].startswith(".host.")} <= fields(record)
     columns = """pipeline device simulated partial elements size_bytes work balanced passes touch
         asked_chunks asked_streams block device_memory strategy status median_s low_s
