@@ -37,7 +37,7 @@ Test(commands, the_whole_command_line_works_on_odd_machines) {
     };
     for (size_t i = 0; i < COUNT_OF(machines); i++) {
         shell(0,
-              "set -e; export MEMSTRAT_SIM_%s; memstrat-sim devices\n"
+              "export MEMSTRAT_SIM_%s; memstrat-sim devices\n"
               "memstrat-sim --size 256K" QUICK "--json r.json --html r.html --csv r.csv\n"
               "memstrat-sim sweep --size 4K,256K --passes 1,2" QUICK "--markdown s.md --svg svg\n"
               "memstrat-sim advise --size 256K" QUICK "\n"
@@ -228,7 +228,7 @@ Test(commands, every_pipeline_works_with_every_command) {
                                             "solver --steps 4 --host-every 2 --host-share 50%"};
     for (size_t i = 0; i < COUNT_OF(pipelines); i++) {
         shell(0,
-              "set -e; m='memstrat-sim'; o='--pipeline %s" QUICK
+              "m='memstrat-sim'; o='--pipeline %s" QUICK
               "'; $m sweep $o --size 4K,64K --json s.json --html s.html\n"
               "$m advise $o --elements 9; $m timeline $o --elements 9 --html t.html --strategy "
               "explicit,streams,managed\n"
@@ -258,7 +258,7 @@ Test(commands, migrations_are_drawn_and_labelled_as_simulated, .disabled = !MEMS
 }
 
 Test(commands, code_prints_each_program_and_fills_in_a_measured_tuning) {
-    shell(0, "set -e; cd \"$SOURCE/examples/standalone\"; for f in *.cu; do s=${f%%.cu}; memstrat "
+    shell(0, "cd \"$SOURCE/examples/standalone\"; for f in *.cu; do s=${f%%.cu}; memstrat "
              "code --strategy \"${s//_/-}\" | cmp - \"$f\"; (($(wc -l <\"$f\") <= 150)); done");
     shell(0,
           "memstrat-sim --size 64K --strategy streams --chunks 5 --streams 2 --copies kernel" QUICK
@@ -274,7 +274,7 @@ Test(commands, code_prints_each_program_and_fills_in_a_measured_tuning) {
 }
 
 Test(commands, the_standalone_programs_verify_on_the_simulator) {
-    Printed run = shell(0, "set -e; for p in \"$BUILD\"/standalone-*; do for n in 1 1100003; do "
+    Printed run = shell(0, "for p in \"$BUILD\"/standalone-*; do for n in 1 1100003; do "
                            "MEMSTRAT_SIM_DEVICE=hmm $p $n; done; ! $p 12x 2>&-; done");
     cr_assert_eq(occurrences(run.out, "elements verified"), MEMSTRAT_MANAGED ? 20 : 12);
     cr_assert_str_empty(run.err);

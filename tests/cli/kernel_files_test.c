@@ -7,13 +7,7 @@
 
 static void start(void) {
     enter_scratch_folder();
-    if (strstr(shell(0, "echo '" PRODUCT
-                        "' >k.cu; MEMSTRAT_SIM_DEVICE=none memstrat-sim --kernel k.cu; true")
-                   .err,
-               "NVRTC")) {
-        leave_scratch_folder();
-        cr_skip_test("no NVRTC");
-    }
+    shell(0, "echo '" PRODUCT "' >k.cu");
 }
 
 TestSuite(kernel_files, .init = start, .fini = leave_scratch_folder);
@@ -65,7 +59,7 @@ Test(kernel_files, a_missing_or_too_new_compiler_gets_its_fix) {
 
 Test(kernel_files, the_hash_follows_the_source_and_its_includes_but_not_how_it_was_saved) {
     shell(0,
-          "set -e; mkdir a b c; for d in a b c; do echo '#define K 2' >$d/k.h\n"
+          "mkdir a b c; for d in a b c; do echo '#define K 2' >$d/k.h\n"
           "printf '#include \"k.h\"\\n#pragma memstrat scalar s 1\\n__device__ void element(const "
           "int &x, int &z, int s) { z = K * x + s; }\\n' >$d/scale.cu; done\n"
           "sed -i 's/$/\\r/; 1s/^/\\xEF\\xBB\\xBF/' b/*; echo '#define K 3' >c/k.h\n"
@@ -244,7 +238,7 @@ Test(kernel_files, one_message_names_all_that_a_kernel_of_rows_lacks) {
 // The simulator's times get no advice, so its records are passed off as a GPU's.
 static const char *advice_for(const char *options) {
     return shell(0,
-                 "set -e; memstrat-sim --kernel k.cu --size 16K %s" QUICK "--json r.json >log\n"
+                 "memstrat-sim --kernel k.cu --size 16K %s" QUICK "--json r.json >log\n"
                  "sed -i 's/\"simulated\": true/\"simulated\": false/' r.json\n"
                  "memstrat report r.json | grep '^ *#pragma' >run || true\n"
                  "memstrat advise --from r.json | grep '^ *#pragma' >advice || true\n"

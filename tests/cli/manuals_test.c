@@ -86,7 +86,7 @@ Test(manuals, the_runtime_library_has_no_json_and_never_prints_exits_or_binds) {
     // Only the log, which MEMSTRAT_LOG turns on, may know standard error.
     const char *imports =
         shell(0, "cd \"$BUILD/src\"; nm -u libmemstrat-runtime.a | grep -vE ' (exit|stderr)$'\n"
-                 "nm -uA libmemstrat_{plans,strategies,engine,gpu,host,model,base}.a | "
+                 "nm -uA libmemstrat_{plans,strategies,verify,engine,staging,platform,base}.a | "
                  "grep -vE 'affinity|:log.c.o:.* stderr$'")
             .out;
     assert_contains(imports, " cudaMemcpy\n");

@@ -188,8 +188,7 @@ Test(saved_profiles, what_needs_a_measurement_refuses_a_profile_with_the_cause) 
         assert_contains(shell(2, "memstrat-sim %s", commands[i]).err, "a profile");
     }
     cr_assert_str_eq(file_text("p.json"), file_text("kept.json"));
-    assert_contains(shell(0, "memstrat-sim fleet p.json m.json 2>&1; test $? -lt 128").out,
-                    "it is a profile");
+    assert_contains(shell(0, "memstrat-sim fleet p.json m.json").out, "it is a profile");
     const char *both = shell(0, "memstrat-sim report p.json m.json --html -").out;
     assert_contains(both, "app.cu:42");
     assert_contains(both, "<h2>Strategies");

@@ -1,7 +1,9 @@
-"""The `library` fixture: CuPy and PyTorch on a GPU, and a simulator for CuPy without one."""
+"""The `library` fixture: CuPy and PyTorch on a GPU, and a simulated CuPy without one."""
 
 import contextlib
 import ctypes
+import os
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +17,25 @@ DELAY_CYCLES = 10_000_000  # Some milliseconds.
 IS_SIMULATED = hasattr(ctypes.CDLL(_core.__file__), "sim_counters")
 if IS_SIMULATED:
     sys.path.insert(0, str(Path(__file__).parent / "simulated"))
+# PyTorch is too large for CI to install.
+EXPECTED_SKIP = re.compile("could not import 'torch'|no PyTorch")
+
+
+def pytest_collection_modifyitems(items):
+    """PyTorch has no simulator, and only the simulator counts."""
+    impossible = "torch" if IS_SIMULATED else "counters"
+    items[:] = [item for item in items if impossible not in item.fixturenames]
+
+
+def pytest_sessionfinish(session):
+    """With MEMSTRAT_NO_SKIPS=1, as in CI, any other skip fails the run."""
+    if os.environ.get("MEMSTRAT_NO_SKIPS") != "1":
+        return
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    for report in terminal.stats.get("skipped", []):
+        if not EXPECTED_SKIP.search(reason := report.longrepr[2]):
+            terminal.write_line(f"unexpected skip of {report.nodeid}: {reason}")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 class CuPy:
@@ -73,8 +94,6 @@ class PyTorch:
     is_simulated = False
 
     def __init__(self):
-        if IS_SIMULATED:
-            pytest.skip("PyTorch has no simulator")
         self.xp = pytest.importorskip("torch")
         self.out_of_memory = self.xp.cuda.OutOfMemoryError
 
@@ -117,7 +136,7 @@ class PyTorch:
             cuda.set_per_process_memory_fraction(1.0)
 
 
-@pytest.fixture(params=["cupy", "torch"])
+@pytest.fixture(params=["cupy"] if IS_SIMULATED else ["cupy", "torch"])
 def library(request):
     adapter = {"cupy": CuPy, "torch": PyTorch}[request.param]()
     if not IS_SIMULATED:
@@ -139,8 +158,6 @@ def stream(request, library):
 @pytest.fixture
 def counters():
     """Gives what the simulator for CUDA has counted so far."""
-    if not IS_SIMULATED:
-        pytest.skip("only the simulator counts")
     return CuPy().xp.cuda.runtime.sim_counters
 
 

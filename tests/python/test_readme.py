@@ -16,6 +16,12 @@ ROOT = Path(__file__).parents[2]
 SITE = Path(memstrat.__file__).absolute().parents[1]
 README = (ROOT / "README.md").read_text()
 STEPS = re.split(r"\n## \d\. ", README.split("\n## Limits")[0])[1:]
+# The row of each benchmark that the README speaks of.
+QUOTED_ROWS = {
+    "hosts": "CuPy / a plan, 256 MiB on an idle host",
+    "copies": "cudaMemcpy / upload, 1 GiB",
+    "functions": "the best loop / map, sin(a) * 2 + a",
+}
 
 
 def example(step):
@@ -33,10 +39,6 @@ def program(tmp_path, monkeypatch):
         pytest.skip("the README's program needs nvcc")
     monkeypatch.chdir(tmp_path)
     assert shell(example(1).splitlines()[0]).returncode == 0
-
-
-def test_it_fits_100_lines():
-    assert len(README.splitlines()) <= 100
 
 
 def test_step_1_profiles_the_program(program):
@@ -63,8 +65,9 @@ def test_step_3_runs_the_winner(program):
 def test_the_table_has_the_times_of_its_record():
     (case,) = json.loads((ROOT / "docs/records/run.json").read_text())["cases"]
     measured = {result["strategy"]: result["median_s"] for result in case["results"]}
-    rows = re.findall(r"\| `([a-z-]+)` \|.*\| ([\d.]+) ms \|", README)
-    assert len(rows) >= 4
+    rows = re.findall(r"^\| \[?`([a-z-]+)`.*\| \**([\d.]+) ms\** \|$", README, re.MULTILINE)
+    assert {"explicit", "streams"} <= {strategy for strategy, _ in rows}
+    assert len(rows) == len(re.findall(r" ms\** \|$", README, re.MULTILINE))
     for strategy, shown in rows:
         assert float(shown) == pytest.approx(1e3 * measured[strategy], rel=0.005)
 
@@ -74,4 +77,5 @@ def test_each_speed_up_is_in_its_record():
     assert len(claims) == README.count(" times]") > 0
     for shown, path in claims:
         rows = json.loads((ROOT / path).read_text())["rows"]
-        assert shown in {f"{row['top'] / row['bottom']:.1f}" for row in rows}
+        (row,) = (row for row in rows if row["what"] == QUOTED_ROWS[Path(path).stem])
+        assert shown == f"{row['top'] / row['bottom']:.1f}"

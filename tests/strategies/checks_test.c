@@ -42,9 +42,6 @@ static void compile(const char *source) {
     Error error = {0};
     tear_down();
     kernel = kernel_open(&(KernelSource){{"test.cu", source}}, &error);
-    if (error.kind == ERROR_UNAVAILABLE) {
-        cr_skip_test("%s", error.text);
-    }
     cr_assert_not_null(kernel, "%s", error.text);
 }
 

@@ -18,9 +18,6 @@ static void run(const char *source, Words declarations, const void *const *input
                 void *const *outputs) {
     Error error = {0};
     Kernel *kernel = kernel_open(&(KernelSource){{"test.cu", source}, declarations}, &error);
-    if (error.kind == ERROR_UNAVAILABLE) {
-        cr_skip_test("%s", error.text);
-    }
     cr_assert_not_null(kernel, "%s", error.text);
     memstrat_plan_options options = {.struct_size = sizeof options,
                                      .elements = COUNT,
@@ -129,9 +126,7 @@ Test(declarations, generated_inputs_keep_to_their_range_and_reach_its_ends) {
              "__device__ void element(const int &k, const float &x, float &y) { y = k * x; }"},
             DECLARE("range k -1 n / 32", "range x -3 -2.5")},
         &error);
-    if (error.kind == ERROR_UNAVAILABLE) {
-        cr_skip_test("%s", error.text);
-    }
+    cr_assert_not_null(kernel, "%s", error.text);
     int k[COUNT];
     float x[COUNT];
     unsigned seen = 0;

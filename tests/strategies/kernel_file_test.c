@@ -11,9 +11,6 @@ TestSuite(kernel_file, .init = require_gpu);
 static Kernel *compiled(const char *source, const char *scalars) {
     Error error = {0};
     Kernel *kernel = kernel_open(&(KernelSource){{"test.cu", source}, .settings = scalars}, &error);
-    if (error.kind == ERROR_UNAVAILABLE) {
-        cr_skip_test("%s", error.text);
-    }
     cr_assert_not_null(kernel, "%s", error.text);
     return kernel;
 }

@@ -17,6 +17,7 @@ static Record traced(const char *strategies, Tuning plan) {
     const Result *result = &record.cases[0].results[0];
     cr_assert_eq(result->status, STATUS_OK, "%s", result->reason);
     if (result->trace.source == TRACED_EVENTS) {
+        cr_assert(may_skip(), "CUPTI is required: %s", result->trace.note);
         cr_skip_test("%s", result->trace.note);
     }
     return record;

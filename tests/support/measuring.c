@@ -7,14 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool may_skip(void) {
+    const char *required = getenv("MEMSTRAT_REQUIRE_GPU");
+    return !gpu_is_simulated && (!required || strcmp(required, "1") != 0);
+}
+
 void require_gpu(void) {
     size_t count = 0;
     Error error = {0};
     if (gpu_count(&count, &error)) {
         return;
     }
-    const char *required = getenv("MEMSTRAT_REQUIRE_GPU");
-    cr_assert(!required || strcmp(required, "1") != 0, "a GPU is required: %s", error.text);
+    cr_assert(may_skip(), "a GPU is required: %s", error.text);
     fprintf(stderr, "SKIPPED, no GPU: %s\n", error.text);
     cr_skip_test("no GPU");
 }

@@ -11,6 +11,8 @@
 
 // For TestSuite's .init. Without a GPU it skips the test, or fails it if MEMSTRAT_REQUIRE_GPU=1.
 void require_gpu(void);
+// Whether a test may skip for what a GPU machine lacks: not with MEMSTRAT_REQUIRE_GPU=1.
+bool may_skip(void);
 
 // Two checked runs of each strategy, which covers both sets of inputs.
 Request quick_request(const memstrat_pipeline *pipeline, size_t elements);

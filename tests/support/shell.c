@@ -33,7 +33,7 @@ void enter_scratch_folder(void) {
 static int run_bash(const char *command) {
     pid_t child = fork();
     if (child == 0) {
-        execlp("bash", "bash", "-o", "pipefail", "-c", command, (char *)NULL);
+        execlp("bash", "bash", "-eo", "pipefail", "-c", command, (char *)NULL);
         _exit(127);
     }
     int status = 0;

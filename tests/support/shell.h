@@ -17,7 +17,7 @@ typedef struct {
     const char *err;
 } Printed;
 
-// Asserts the exit status.
+// Asserts the exit status. The first command that fails ends the script, as with `set -e`.
 PRINTF_LIKE(2) Printed shell(int status, const char *format, ...);
 const char *file_text(const char *path);
 
