@@ -89,7 +89,7 @@ void expand_placeholders(const char *name, const Launcher *launcher, size_t devi
 bool tells_ranks_apart(const char *name, const Launcher *launcher, bool own_gpus) {
     bool hosts_apart = launcher->one_host || has_placeholder(name, "host");
     bool apart_on_a_host =
-        launcher->most_on_a_host == 1 || (own_gpus && has_placeholder(name, "device"));
+        launcher->max_on_a_host == 1 || (own_gpus && has_placeholder(name, "device"));
     return launcher->ranks <= 1 || has_placeholder(name, "rank") ||
            (hosts_apart && apart_on_a_host);
 }

@@ -9,7 +9,7 @@ typedef struct {
     size_t ranks; // 0 without a launcher.
     size_t rank;
     size_t local_rank;
-    size_t most_on_a_host; // All the ranks, if the launcher does not say.
+    size_t max_on_a_host; // All the ranks, if the launcher does not say.
     bool one_host;
 } Launcher;
 

@@ -112,7 +112,7 @@ static void write_completion(Text *out) {
         text_add(out, "    %s) choices=\"", command == RUN ? "*" : command_table[command].name);
         put_options_of(out, (Command)command);
         text_add(out, "\"%s ;;\n",
-                 command_table[command].most_operands
+                 command_table[command].max_operands
                      ? "\n        [[ $word == -* ]] || { compopt -o default 2>/dev/null; "
                        "((COMP_CWORD == 1)) || return; }"
                      : "");

@@ -42,7 +42,7 @@ static bool choose_devices(Invocation *call) {
     }
     // Without a GPU, measuring says so, or does without.
     bool counted =
-        (outputs->devices.count > 1 || (by_rank && outputs->launcher.most_on_a_host > 1)) &&
+        (outputs->devices.count > 1 || (by_rank && outputs->launcher.max_on_a_host > 1)) &&
         gpu_count(&count, &(Error){0});
     for (size_t i = 0; counted && i < options->devices.count; i++) {
         if (options->devices.values[i] >= count) {
@@ -55,7 +55,7 @@ static bool choose_devices(Invocation *call) {
         outputs->devices = list_of_one(counted ? outputs->launcher.local_rank % count : 0);
     }
     return outputs_check_ranks(
-        outputs, by_rank && counted && count >= outputs->launcher.most_on_a_host, &call->error);
+        outputs, by_rank && counted && count >= outputs->launcher.max_on_a_host, &call->error);
 }
 
 // A file that is not there yet is a sweep that has not begun.

@@ -111,8 +111,9 @@ const Option option_table[] = {
     {"runs", "N", "How often your program reuses its buffers. Default: 1000.", ADVISING,
      VALUE(runs, AS_COUNT, 1, 1000000000000), .brief = "How often your program reuses its buffers.",
      .heading = "Advice and gates"},
-    {"host-data", "NAME", "malloc if your buffers cannot be reallocated. Default: any.", ADVISING,
-     NAME(host_data, host_data_names), .brief = "malloc if your buffers cannot be reallocated."},
+    {"host-data", "NAME", "malloc if your buffers must stay in pageable memory. Default: any.",
+     ADVISING, NAME(host_data, host_data_names),
+     .brief = "malloc if your buffers must stay pageable."},
     {"from", "FILE",
      "Take the figures from this saved record, and measure nothing. advise then refuses the "
      "options of a measurement. In code, the options of the workload only pick the record's case.",

@@ -134,14 +134,14 @@ static bool take_command(Parser *parser, Error *error) {
 
 static bool take_operand(Options *options, const char *argument, Error *error) {
     const CommandInfo *command = &command_table[options->command];
-    if (options->input_count < command->most_operands) {
+    if (options->input_count < command->max_operands) {
         options->inputs[options->input_count++] = argument;
         options->json_comes_first = options->paths[JSON_FORM] != NULL;
         return true;
     }
-    if (command->most_operands > 0) {
+    if (command->max_operands > 0) {
         return FAIL(error, ERROR_USAGE, "%s takes at most %zu files", command->name,
-                    command->most_operands);
+                    command->max_operands);
     }
     return FAIL(error, ERROR_USAGE, "unexpected argument '%.80s'%s", argument,
                 options->command_named ? "" : "; a command goes first");

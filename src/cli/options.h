@@ -22,7 +22,7 @@ typedef struct {
     const char *name;
     const char *operands;
     size_t fewest_operands;
-    size_t most_operands;
+    size_t max_operands;
     const char *summary;
 } CommandInfo;
 

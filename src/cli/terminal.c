@@ -84,7 +84,7 @@ void progress_show(void *line, const Progress *progress) {
     if (state->on_terminal) {
         Label text =
             label_of("%s: round %zu of %zu, %s", where.text, progress->round + 1, progress->rounds,
-                     progress->strategy ? progress->strategy : "the link");
+                     progress->strategy ? progress->strategy : "bandwidth");
         size_t length = min_size(strlen(text.text), columns_of(STDERR_FILENO) - 1);
         state->shown = max_size(state->shown, length);
         fprintf(stderr, "\r%-*.*s", (int)state->shown, (int)length, text.text);

@@ -32,7 +32,7 @@ static const char *doubt_about(const Record profiles[2]) {
 
 static void put_verdict(Page *page, const Record profiles[2]) {
     double saving_s = real_saving_s(profiles);
-    Remedy first = profile_remedy(&profiles[0].profile, 0);
+    RankedFix first = profile_fix(&profiles[0].profile, 0);
     Label predicted = isnan(first.saving_s)
                           ? label_of("no saving was predicted")
                           : label_of("the prediction was %s", describe_saving(&first).text);
@@ -49,8 +49,8 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     } else if (!same_text(profiles[0].profile.command_hash, profiles[1].profile.command_hash)) {
         page_item(page, "The commands differ in their arguments.");
     }
-    if (first.fix != FIX_NONE) {
-        page_item(page, "The first fix was: %s.", describe_remedy(&first).text);
+    if (first.kind != FIX_NONE) {
+        page_item(page, "The first fix was: %s.", describe_fix(&first).text);
     }
     double total_s = profile_total_saving_s(&profiles[0].profile);
     if (total_s > first.saving_s) {
@@ -89,14 +89,14 @@ static void put_comparison(Page *page, const Record profiles[2], const char *con
 }
 
 static void write_json(Text *out, const Record profiles[2], const char *const paths[2]) {
-    Remedy first = profile_remedy(&profiles[0].profile, 0);
+    RankedFix first = profile_fix(&profiles[0].profile, 0);
     json_t *json = json_object();
     json_put(out, json, "a", json_record_text(paths[0]));
     json_put(out, json, "b", json_record_text(paths[1]));
     json_put(out, json, "simulated", json_boolean(profiles->simulated));
     json_put(out, json, "a_s", json_number_or_null(profile_working_s(&profiles[0].profile)));
     json_put(out, json, "b_s", json_number_or_null(profile_working_s(&profiles[1].profile)));
-    json_put(out, json, "cure", json_text_or_null(fix_names[first.fix]));
+    json_put(out, json, "cure", json_text_or_null(fix_names[first.kind]));
     json_put(out, json, "predicted_saving_s", json_number_or_null(first.saving_s));
     json_put(out, json, "is_bound", json_boolean(first.is_bound));
     json_put(out, json, "predicted_total_s",

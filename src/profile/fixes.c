@@ -10,7 +10,7 @@
 #define LEAST_SAVING_S 1e-3
 // Filling and draining a pipeline leave its busiest engine idle for up to this share of the time.
 #define IDLE_IN_A_GOOD_PIPELINE 0.15
-// The link carries this much in about the time that one call takes.
+// PCIe carries this much in about the time that one call takes.
 #define SMALL_COPY (256 * KIB)
 enum { MANY_COPIES = 16, USES_OF_A_REUSED_BUFFER = 2 };
 

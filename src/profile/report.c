@@ -35,18 +35,18 @@ static void put_nothing_seen(Page *page, const Profile *profile) {
 
 static void put_answer(Page *page, const Record *record) {
     const Profile *profile = &record->profile;
-    Remedy first = profile_remedy(profile, 0);
+    RankedFix first = profile_fix(profile, 0);
     Label working = format_seconds(profile_working_s(profile));
-    if (first.fix != FIX_NONE && isnan(first.saving_s)) {
+    if (first.kind != FIX_NONE && isnan(first.saving_s)) {
         page_paragraph(page, STRONG, "%s; the saving cannot be predicted.",
-                       describe_remedy(&first).text);
-    } else if (first.fix != FIX_NONE) {
+                       describe_fix(&first).text);
+    } else if (first.kind != FIX_NONE) {
         double total_s = profile_total_saving_s(profile);
         Label all = total_s > first.saving_s
                         ? label_of(" The fixes of all sites together save about %s.",
                                    format_seconds(total_s).text)
                         : (Label){""};
-        page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_remedy(&first).text,
+        page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_fix(&first).text,
                        describe_saving(&first).text, working.text, all.text);
     } else if (profile->routes.error) {
         page_paragraph(page, STRONG, "No saving could be predicted.");
@@ -64,7 +64,7 @@ static void put_caveats(Page *page, const Record *record) {
     const Profile *profile = &record->profile;
     if (record->simulated) {
         page_item(page,
-                  "SIMULATED: a simulator for CUDA ran this, so none of these times is a GPU's.");
+                  "SIMULATED: the CUDA simulator ran this, so none of these times is a GPU's.");
     }
     if (record->partial) {
         page_item(page, "PARTIAL: a process ended abruptly, or its trace did not fit in TMPDIR.");
@@ -77,7 +77,7 @@ static void put_caveats(Page *page, const Record *record) {
         put_cause(page, "Part of the program was not watched", profile->refusal);
     }
     if (profile->routes.error) {
-        put_cause(page, "This machine's rates were not measured", profile->routes.error);
+        put_cause(page, "This machine's bandwidth was not measured", profile->routes.error);
     }
     if (profile->timeline_is_cut) {
         page_item(page, "The timeline is cut at %s, but the totals cover the whole run.",
@@ -181,16 +181,16 @@ static void put_sites(Page *page, const Record *record, size_t most) {
 }
 
 static void put_fixes(Page *page, const Profile *profile, size_t most) {
-    Remedy remedy;
-    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).fix != FIX_NONE; rank++) {
+    RankedFix fix;
+    for (size_t rank = 0; (fix = profile_fix(profile, rank)).kind != FIX_NONE; rank++) {
         if (rank == 0) {
             put_heading(page, "Fixes");
         }
-        if (rank < most || !remedy.site) {
+        if (rank < most || !fix.site) {
             Text recipe = {0};
-            say_recipe(&recipe, profile, &remedy);
-            page_item(page, "%s: saves %s%s. %s", describe_remedy(&remedy).text,
-                      describe_saving(&remedy).text, remedy.site || rank == 0 ? "" : " more",
+            say_recipe(&recipe, profile, &fix);
+            page_item(page, "%s: saves %s%s. %s", describe_fix(&fix).text,
+                      describe_saving(&fix).text, fix.site || rank == 0 ? "" : " more",
                       text_string(&recipe));
             page->out.failed |= recipe.failed;
             text_free(&recipe);

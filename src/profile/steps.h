@@ -116,7 +116,7 @@ static inline double seconds_of(uint64_t ns) {
     return (double)ns / 1e9;
 }
 
-// Memsets and copies within a GPU keep it busy and leave the link free, as kernels do.
+// Memsets and copies within a GPU keep it busy and leave PCIe free, as kernels do.
 static inline Lane lane_of(unsigned kind) {
     if (kind == GPU_UPLOAD || kind == MIGRATION_TO_GPU) {
         return UPLOAD;

@@ -27,7 +27,7 @@ typedef struct {
 static void add_window(Page *page, Picture *picture, const char *title, double from_s,
                        double to_s) {
     const Trace *whole = &picture->record->timeline;
-    Trace part = {.source = whole->source, .run_s = fmax(to_s - from_s, SHORTEST_AXIS_S)};
+    Trace part = {.source = whole->source, .run_s = fmax(to_s - from_s, MIN_AXIS_S)};
     part.spans = calloc(whole->span_count, sizeof *part.spans);
     page->out.failed |= !part.spans;
     for (size_t i = 0; part.spans && i < whole->span_count; i++) {

@@ -24,24 +24,24 @@ bool profile_is_empty(const Profile *profile) {
     return profile->processes == 0 || (profile->refusal && work + profile->site_count == 0);
 }
 
-Remedy profile_remedy(const Profile *profile, size_t rank) {
+RankedFix profile_fix(const Profile *profile, size_t rank) {
     for (size_t i = 0; i < profile->site_count; i++) {
         const Site *site = &profile->sites[i];
         if (site->fix != FIX_NONE && rank-- == 0) {
-            return (Remedy){site->fix, site, site->saving_s, site->is_bound};
+            return (RankedFix){site->fix, site, site->saving_s, site->is_bound};
         }
     }
     return rank == 0 && profile->overlap_bound_s > 0
-               ? (Remedy){FIX_OVERLAP, NULL, profile->overlap_bound_s, true}
-               : (Remedy){FIX_NONE, NULL, NAN, false};
+               ? (RankedFix){FIX_OVERLAP, NULL, profile->overlap_bound_s, true}
+               : (RankedFix){FIX_NONE, NULL, NAN, false};
 }
 
 double profile_total_saving_s(const Profile *profile) {
     double total_s = NAN;
-    Remedy remedy;
-    for (size_t rank = 0; (remedy = profile_remedy(profile, rank)).fix != FIX_NONE; rank++) {
-        if (!remedy.is_bound && !isnan(remedy.saving_s)) {
-            total_s = fmax(total_s, 0) + remedy.saving_s;
+    RankedFix fix;
+    for (size_t rank = 0; (fix = profile_fix(profile, rank)).kind != FIX_NONE; rank++) {
+        if (!fix.is_bound && !isnan(fix.saving_s)) {
+            total_s = fmax(total_s, 0) + fix.saving_s;
         }
     }
     return total_s;
@@ -75,7 +75,7 @@ Label describe_place(const CodePlace *place, size_t most) {
     return shortened(place->address ? place->address : "an unknown place", most);
 }
 
-Label describe_remedy(const Remedy *remedy) {
+Label describe_fix(const RankedFix *fix) {
     static const char *const calls[SITE_KIND_COUNT] = {"upload", "download", "allocation",
                                                        "pinning", "unified memory"};
     // What stands before and after the name of the site's calls.
@@ -89,19 +89,19 @@ Label describe_remedy(const Remedy *remedy) {
         [FIX_READ_MOSTLY] = {"Mark as read-mostly the ", " allocated"},
         [FIX_PREFERRED_LOCATION] = {"Give a preferred location to the ", " allocated"},
     };
-    const Site *site = remedy->site;
+    const Site *site = fix->site;
     if (!site) {
         return label_of("Overlap the copies with the kernels");
     }
-    return label_of("%s%s%s at %s%s", words[remedy->fix][0], calls[site->kind],
-                    words[remedy->fix][1], describe_place(&site->place, PLACE_IN_A_SENTENCE).text,
-                    remedy->fix == FIX_HOIST ? " out of its loop" : "");
+    return label_of("%s%s%s at %s%s", words[fix->kind][0], calls[site->kind], words[fix->kind][1],
+                    describe_place(&site->place, PLACE_IN_A_SENTENCE).text,
+                    fix->kind == FIX_HOIST ? " out of its loop" : "");
 }
 
-Label describe_saving(const Remedy *remedy) {
-    return isnan(remedy->saving_s) ? label_of("an unknown time")
-                                   : label_of("%s %s", remedy->is_bound ? "at most" : "about",
-                                              format_seconds(remedy->saving_s).text);
+Label describe_saving(const RankedFix *fix) {
+    return isnan(fix->saving_s) ? label_of("an unknown time")
+                                : label_of("%s %s", fix->is_bound ? "at most" : "about",
+                                           format_seconds(fix->saving_s).text);
 }
 
 typedef enum { IN_C, IN_TORCH, IN_CUPY, IN_JAX, DIALECT_COUNT } Dialect;
@@ -200,14 +200,14 @@ static Dialect python_dialect(const Profile *profile) {
     return dialect;
 }
 
-void say_recipe(Text *out, const Profile *profile, const Remedy *remedy) {
-    const Site *site = remedy->site ? remedy->site : profile->site_count ? profile->sites : NULL;
+void say_recipe(Text *out, const Profile *profile, const RankedFix *fix) {
+    const Site *site = fix->site ? fix->site : profile->site_count ? profile->sites : NULL;
     bool in_python = site && site->place.file && fnmatch("*.py", site->place.file, 0) == 0;
     Dialect dialect = site ? dialect_of(site) : IN_C;
     dialect = in_python && dialect == IN_C ? python_dialect(profile) : dialect;
     for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
         const char *const *words = recipe->words;
-        if (recipe->fix != remedy->fix ||
+        if (recipe->fix != fix->kind ||
             (recipe->kind != ANY_KIND && (!site || recipe->kind != site->kind))) {
             continue;
         }

@@ -131,13 +131,15 @@ static void put_payoff(Page *page, const Pick *pick, size_t runs) {
     }
 }
 
-static void put_cause(Page *page, const Pick *pick) {
-    static const char *const causes[CAUSE_COUNT] = {
-        [CAUSE_LINK] = "the limit is the link between host and GPU",
+static void put_cause(Page *page, const Pick *pick, const char *link) {
+    Label bandwidth = label_of("the limit is %s bandwidth", link);
+    Label rereads = label_of("every pass reads the data over %s again", link);
+    const char *const causes[CAUSE_COUNT] = {
+        [CAUSE_LINK] = bandwidth.text,
         [CAUSE_KERNEL] = "the limit is the kernel",
         [CAUSE_LAUNCHES] =
             "the limit is the fixed cost of starting work on the GPU and waiting for it",
-        [CAUSE_REPEATED_READS] = "every pass reads the data across the link again",
+        [CAUSE_REPEATED_READS] = rereads.text,
         [CAUSE_NO_OVERLAP] = "its upload, kernel and download wait for each other",
         [CAUSE_HOST_COPIES] = "the host has to copy the data into pinned memory and out again",
         [CAUSE_PAGE_FAULTS] = "its pages move only when they fault",
@@ -153,7 +155,8 @@ static void put_cause(Page *page, const Pick *pick) {
                   describe_size(&winner->source->workload).text, name(winner),
                   format_ratio(winner->result->time.median / floor_s).text,
                   floor->rough ? "rough " : "", format_seconds(floor_s).text,
-                  floor->no_link ? "the kernel allows" : "the link and the kernel allow",
+                  floor->no_link ? "the kernel allows"
+                                 : label_of("%s and the kernel allow", link).text,
                   floor->no_link && pick->cause == CAUSE_LINK ? causes[CAUSE_MEMORY]
                                                               : causes[pick->cause]);
     }
@@ -334,9 +337,14 @@ static void put_choice(Page *page, const Record *record, const Advice *advice) {
                   name(on_gpu), format_seconds(on_gpu->cost.median).text,
                   format_seconds(on_gpu->run.median).text);
     }
+    Label form = on_gpu ? describe_streams_form(on_gpu->source, on_gpu->result) : (Label){""};
+    if (form.text[0]) {
+        page_item(page, "Here %s %s.", name(on_gpu), form.text);
+    }
     put_payoff(page, &advice->overall, record->situation.runs);
     if (on_gpu) {
-        put_cause(page, memory_wins ? &advice->overall : &advice->on_gpu);
+        put_cause(page, memory_wins ? &advice->overall : &advice->on_gpu,
+                  link_name(&record->device));
     }
     if (record->situation.malloc_only && advice->pinning.costlier) {
         put_pinning(page, &advice->pinning);

@@ -13,7 +13,7 @@ enum { NAME_WIDTH = 140, VALUE_WIDTH = 62, BAR_HEIGHT = 16 };
 
 static Scale scale_for(const Svg *svg, double length_s) {
     return (Scale){svg->narrow ? 4 : NAME_WIDTH, svg->width - VALUE_WIDTH,
-                   fmax(length_s, SHORTEST_AXIS_S)};
+                   fmax(length_s, MIN_AXIS_S)};
 }
 
 // Names the next row, above its bar on a narrow screen, and returns the top of the bar. The values

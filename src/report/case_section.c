@@ -87,8 +87,8 @@ static void put_floor(Page *page, CaseView view) {
               format_seconds(floor->lane_s[UPLOAD]).text,
               format_seconds(floor->lane_s[DOWNLOAD]).text,
               format_seconds(floor->lane_s[KERNEL]).text, launch.text,
-              floor->rough ? " This older record did not time the link at its best, so its own "
-                             "fastest transfers stand in."
+              floor->rough ? " This older record did not measure the best bandwidth, so its own "
+                             "fastest transfers are used."
                            : "");
     if (one->workload.touch < 1) {
         page_item(
@@ -98,22 +98,22 @@ static void put_floor(Page *page, CaseView view) {
     }
 }
 
-static void put_link(Page *page, CaseView view) {
+static void put_bandwidth(Page *page, CaseView view) {
     const Pcie *pcie = &view.record->device.pcie;
     const double *best = view.record->best_bytes_per_s;
     const LinkTimes *link = &view.one->link;
     double carries = pcie_bytes_per_s(pcie->generation, pcie->width);
     Label limit = isnan(carries) ? (Label){""}
                                  : label_of(" (%s carries at most %s)",
-                                            describe_link(pcie->generation, pcie->width).text,
+                                            describe_pcie(pcie->generation, pcie->width).text,
                                             format_rate(carries, 1).text);
     Label duplex = isnan(link->duplex_s) || view.one->workload.output_bytes == 0
                        ? (Label){""}
                        : label_of(" Copying this case's bytes both ways at once takes %s.",
                                   format_seconds(link->duplex_s).text);
-    page_item(page, "The link's best is %s GB/s up and %s down%s.%s",
-              format_rate(best[UPLOAD], 1).text, format_rate(best[DOWNLOAD], 1).text, limit.text,
-              duplex.text);
+    page_item(page, "The best %s bandwidth is %s GB/s up and %s down%s.%s",
+              link_name(&view.record->device), format_rate(best[UPLOAD], 1).text,
+              format_rate(best[DOWNLOAD], 1).text, limit.text, duplex.text);
 }
 
 static void put_kernel(Page *page, CaseView view) {
@@ -213,7 +213,7 @@ void section_case(Page *page, CaseView view) {
     if (!isnan(case_floor(view.one))) {
         put_floor(page, view);
         if (!view.one->floor.no_link) {
-            put_link(page, view);
+            put_bandwidth(page, view);
         }
         put_kernel(page, view);
     }

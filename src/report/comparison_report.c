@@ -8,6 +8,7 @@
 #include "report/sections.h"
 #include "report/table.h"
 #include "results/json_build.h"
+#include "results/metrics.h"
 #include "results/stats.h"
 
 #include <math.h>
@@ -153,8 +154,9 @@ static void put_reasons(Page *page, const Comparison *comparison) {
 }
 
 static void put_drifts(Page *page, const Comparison *comparison) {
-    static const char *const words[][2] = {
-        [THE_LINK] = {"The link itself", "copying both ways at once with no kernel took"},
+    Label link = label_of("%s itself", link_name(&comparison->second->device));
+    const char *const words[][2] = {
+        [THE_LINK] = {link.text, "copying both ways at once with no kernel took"},
         [HOST_MEMORY] = {"The host's memory", "its threads copied"},
     };
     Drift drifts[MAX_DRIFTS];
@@ -226,7 +228,9 @@ static Label test_message(const Comparison *comparison, const Pairing *pairing) 
     bool slower = pairing->change == CHANGE_SLOWER;
     return label_of(
         "%s: %s%s%s", change, change_in_time(pairing).text,
-        slower && pairing_drift(pairing, THE_LINK) > 0 ? "; the link was slower too" : "",
+        slower && pairing_drift(pairing, THE_LINK) > 0
+            ? label_of("; %s was slower too", link_name(&comparison->second->device)).text
+            : "",
         slower && pairing_drift(pairing, HOST_MEMORY) > 0 ? "; the host's memory was slower too"
                                                           : "");
 }
@@ -314,10 +318,9 @@ void comparison_to_json(const Comparison *comparison, const char *const paths[2]
         json_put(out, item, "reason", json_text_or_null(reason_of(comparison, pairing)));
         json_push(out, results, item);
     }
-    Arena memory = {0};
     json_t *json = json_object();
-    json_put(out, json, "a", json_string(arena_string(&memory, paths[0])));
-    json_put(out, json, "b", json_string(arena_string(&memory, paths[1])));
+    json_put(out, json, "a", json_record_text(paths[0]));
+    json_put(out, json, "b", json_record_text(paths[1]));
     json_put(out, json, "pipeline", json_string(pipeline_name(comparison->first)));
     json_put(out, json, "simulated", json_boolean(comparison->first->simulated));
     json_put(out, json, "threshold", json_number_or_null(comparison->gate.threshold));
@@ -327,7 +330,5 @@ void comparison_to_json(const Comparison *comparison, const char *const paths[2]
     json_put(out, json, "left_out", left_out_json(out, comparison));
     json_put(out, json, "warnings", warnings_json(out, comparison));
     json_put(out, json, "results", results);
-    out->failed |= memory.failed;
-    arena_free(&memory);
     json_finish(out, json);
 }

@@ -166,6 +166,40 @@ Label describe_tuning(const Result *result) {
     return label;
 }
 
+static const char *route_in_words(const Tuning *tuning) {
+    bool by_kernel = tuning->copies == BY_KERNEL;
+    if (tuning->schedule == TWO_WAY) {
+        return ", with a copy kernel that uploads one chunk while it downloads the one before";
+    }
+    if (tuning->direct == DIRECT_ALL) {
+        return ", with no copies: the kernel read and wrote mapped pinned memory";
+    }
+    if (tuning->direct == DIRECT_OUTPUTS) {
+        return by_kernel ? ", with a copy kernel for the inputs, and the outputs written straight "
+                           "to mapped pinned memory"
+                         : ", with the outputs written straight to mapped pinned memory";
+    }
+    return by_kernel ? ", with copy kernels in place of cudaMemcpyAsync" : "";
+}
+
+Label describe_streams_form(const Case *one, const Result *result) {
+    if (!result || !strategy_takes(strategy_info(result->strategy), PART_STREAMS)) {
+        return (Label){""};
+    }
+    const Tuning *tuning = &result->tuning;
+    const char *route = route_in_words(tuning);
+    if (tuning->chunks == 1) {
+        bool serial = tuning->direct <= DIRECT_NONE && one->workload.in_flight <= 1;
+        return label_of("ran as a single chunk%s%s",
+                        tuning->schedule == TWO_WAY ? ", with copy kernels" : route,
+                        serial ? ", so it overlapped nothing" : "");
+    }
+    if (tuning->streams == 1) {
+        return label_of("ran its chunks on one stream%s", route);
+    }
+    return route[0] ? label_of("ran its chunks on several streams%s", route) : (Label){""};
+}
+
 Label describe_roster(const Roster *roster) {
     Label label = {""};
     for (size_t i = 0; i < roster->count; i++) {
@@ -174,7 +208,7 @@ Label describe_roster(const Roster *roster) {
     return label;
 }
 
-Label describe_link(size_t generation, size_t width) {
+Label describe_pcie(size_t generation, size_t width) {
     return label_of("PCIe %zu x%zu", generation, width);
 }
 

@@ -26,8 +26,12 @@ bool has_picked_strategies(const Case *one);
 // How a strategy ran, with the options that repeat it; "" if there is nothing to say.
 Label describe_tuning(const Result *result);
 
+// How `streams` or `streams-registered` ran, as in "ran as a single chunk". It is "" for chunks on
+// several streams with cudaMemcpyAsync, which is what the name promises, and for other strategies.
+Label describe_streams_form(const Case *one, const Result *result);
+
 Label describe_roster(const Roster *roster);          // "a, b and c"
-Label describe_link(size_t generation, size_t width); // "PCIe 5 x16"
+Label describe_pcie(size_t generation, size_t width); // "PCIe 5 x16"
 extern const char *const group_titles[GROUP_COUNT];
 
 const char *device_name(const Record *record);

@@ -57,12 +57,16 @@ Label group_label(const Group *group) {
 }
 
 Label causes_label(const Standing *standing) {
-    static const char *const words[SUSPECT_COUNT] = {
-        "wrong result",     "another output for the same inputs",
-        "failed run",       "narrowed link",
-        "shared GPU",       "throttling",
-        "remote NUMA node", "unoptimised build",
-        "slow link",        "skipped a strategy that most ran"};
+    static const char *const words[SUSPECT_COUNT] = {"wrong result",
+                                                     "another output for the same inputs",
+                                                     "failed run",
+                                                     "narrowed PCIe link",
+                                                     "shared GPU",
+                                                     "throttling",
+                                                     "remote NUMA node",
+                                                     "unoptimised build",
+                                                     "low transfer bandwidth",
+                                                     "skipped a strategy that most ran"};
     Label label = {""};
     for (Suspect suspect = 0; standing->outlier && suspect < SUSPECT_COUNT; suspect++) {
         if (standing->suspects & 1U << suspect) {

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MARGIN = 11, FEWEST_CELLS = 20, MAX_CELLS = 240, CELLS_A_TICK = 14 };
+enum { MARGIN = 11, MIN_CELLS = 20, MAX_CELLS = 240, CELLS_A_TICK = 14 };
 
 const char *const gap_words[] = {NULL, "not traced", "moved by the driver: not traced",
                                  "done inside the kernel"};
@@ -69,8 +69,8 @@ static void draw_axis(Text *out, double length_s, size_t cells) {
 }
 
 void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode) {
-    size_t cells = min_size(MAX_CELLS, max_size(columns, MARGIN + FEWEST_CELLS + 1) - MARGIN - 1);
-    length_s = fmax(length_s, SHORTEST_AXIS_S);
+    size_t cells = min_size(MAX_CELLS, max_size(columns, MARGIN + MIN_CELLS + 1) - MARGIN - 1);
+    length_s = fmax(length_s, MIN_AXIS_S);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         draw_lane(out, result, lane, length_s / (double)cells, cells, unicode);
     }

@@ -28,10 +28,10 @@ static void device_facts(const Device *device, Fact *next) {
     put_text(&next, "GPU", device->name);
     put_text(&next, "UUID", device->uuid);
     put_text(&next, "PCI address", device->pci_bus_id);
-    put_label(&next, "link", device->pcie.width > 0,
-              describe_link(device->pcie.generation, device->pcie.width));
-    put_label(&next, "link at most", device->pcie.max_width > 0,
-              describe_link(device->pcie.max_generation, device->pcie.max_width));
+    put_label(&next, "PCIe link", device->pcie.width > 0,
+              describe_pcie(device->pcie.generation, device->pcie.width));
+    put_label(&next, "PCIe link at most", device->pcie.max_width > 0,
+              describe_pcie(device->pcie.max_generation, device->pcie.max_width));
     put_text(&next, "MIG", device->mig ? "on" : NULL);
     put_text(&next, "compute capability", device->compute_capability);
     put_count(&next, "SMs", device->multiprocessors);
@@ -65,7 +65,7 @@ static void device_facts(const Device *device, Fact *next) {
     put_text(&next, "CUDA runtime", device->runtime);
 }
 
-static void put_rate(Fact **next, const char *name, double bytes_per_s) {
+static void put_bandwidth(Fact **next, const char *name, double bytes_per_s) {
     put_label(next, name, bytes_per_s > 0, label_of("%s GB/s", format_rate(bytes_per_s, 1).text));
     (*next)[-1].measured = bytes_per_s;
 }
@@ -74,9 +74,9 @@ void machine_facts(const Record *record, Fact facts[MACHINE_FACTS]) {
     device_facts(&record->device, facts);
     Fact *next = facts + DEVICE_FACTS;
     const Conditions *conditions = &record->conditions;
-    put_rate(&next, "best upload rate", record->best_bytes_per_s[UPLOAD]);
-    put_rate(&next, "best download rate", record->best_bytes_per_s[DOWNLOAD]);
-    put_rate(&next, "host memory speed", record->host_bytes_per_s);
+    put_bandwidth(&next, "best upload bandwidth", record->best_bytes_per_s[UPLOAD]);
+    put_bandwidth(&next, "best download bandwidth", record->best_bytes_per_s[DOWNLOAD]);
+    put_bandwidth(&next, "host memory bandwidth", record->host_bytes_per_s);
     put_text(&next, "throttling",
              conditions->throttling && !conditions->throttling[0] ? "none"
                                                                   : conditions->throttling);

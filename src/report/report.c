@@ -19,7 +19,7 @@ static void put_title(Page *page, const Record *record) {
                  pipeline_name(record), device_name(record), which.text, what.text);
     if (record->simulated) {
         page_paragraph(page, ALARM,
-                       "SIMULATED: a simulator for CUDA ran this on the CPU. It checks logic; none "
+                       "SIMULATED: the CUDA simulator ran this on the CPU. It checks logic; none "
                        "of these times is a GPU's.");
     }
     if (record->partial) {

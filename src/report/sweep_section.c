@@ -17,6 +17,12 @@ Label point_label(const Series *series, size_t index) {
     return label.text[0] ? label : label_of("plain");
 }
 
+static Label range_label(const Series *series, size_t first, size_t end) {
+    Label from = point_label(series, first);
+    return end - first > 1 ? label_of("%s to %s", from.text, point_label(series, end - 1).text)
+                           : from;
+}
+
 static void put_median(Table *table, const Result *result, const Result *winner) {
     Status status = result ? result->status : STATUS_SKIPPED;
     if (status != STATUS_OK) {
@@ -88,11 +94,8 @@ static void put_stretches(Page *page, const Series *series, Scope scope) {
                              ? "range|winner on the GPU|ties|too noisy|crossover"
                              : "range|winner|ties|too noisy|crossover");
     for (Stretch stretch = {0}; series_next_stretch(series, scope, &stretch);) {
-        Label first = point_label(series, stretch.first);
-        Label last = point_label(series, stretch.end - 1);
         size_t length = stretch.end - stretch.first;
-        table_cell(&table, PLAIN,
-                   length > 1 ? label_of("%s to %s", first.text, last.text).text : first.text);
+        table_cell(&table, PLAIN, range_label(series, stretch.first, stretch.end).text);
         table_cell(&table, PLAIN,
                    stretch.winner
                        ? stretch.winner
@@ -130,6 +133,24 @@ static void put_winners(Page *page, const Series *series) {
         }
     }
     table_end(&table);
+}
+
+// One line for each stretch of cases in which `streams` took the same unusual form.
+static void put_streams_forms(Page *page, const Series *series) {
+    Label form = {""};
+    for (size_t c = 0, first = 0; c <= series->count; c++) {
+        const Case *one = c < series->count ? series->cases[c] : NULL;
+        Label next = describe_streams_form(
+            one, one ? case_measured(one, strategy_list[STRATEGY_STREAMS].name) : NULL);
+        if (!same_text(next.text, form.text)) {
+            if (form.text[0]) {
+                page_item(page, "At %s, streams %s.", range_label(series, first, c).text,
+                          form.text);
+            }
+            form = next;
+            first = c;
+        }
+    }
 }
 
 static void put_lapses_of_winners(Page *page, const Record *record) {
@@ -174,6 +195,7 @@ void section_sweep(Page *page, const Record *record, const Sweep *sweep) {
         }
         put_medians(page, series);
         put_winners(page, series);
+        put_streams_forms(page, series);
     }
     put_lapses_of_winners(page, record);
     size_t noisy = record_tally(record).noisy;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // A longer cell sticks out, rather than pad every other row to its length.
-enum { WIDEST_COLUMN = 60, GAP = 2 };
+enum { MAX_COLUMN_WIDTH = 60, GAP = 2 };
 // Takes the place of a cell's Emphasis.
 enum { GROUP_TITLE = 9 };
 // On a phone, each row of a table with more columns than this becomes a card.
@@ -81,7 +81,7 @@ static void put_terminal_row(const Table *table, const Row *row, const size_t *w
 static size_t widen(size_t *widths, const Row *row) {
     size_t total = 0;
     for (size_t i = 0; !row->is_group && i < row->count; i++) {
-        widths[i] = max_size(widths[i], min_size(utf8_length(row->text[i]), WIDEST_COLUMN));
+        widths[i] = max_size(widths[i], min_size(utf8_length(row->text[i]), MAX_COLUMN_WIDTH));
         total += widths[i] + (i ? GAP : 0);
     }
     return total;
@@ -89,10 +89,10 @@ static size_t widen(size_t *widths, const Row *row) {
 
 // Moves the first word of each title that is wider than its column into `upper`.
 static void break_titles(Row *header, Row *upper, const size_t *widths,
-                         char words[MAX_COLUMNS][WIDEST_COLUMN]) {
+                         char words[MAX_COLUMNS][MAX_COLUMN_WIDTH]) {
     for (size_t i = 0; i < header->count; i++) {
         size_t length = strcspn(header->text[i], " -");
-        bool breaks = header->text[i][length] && length + 2 < WIDEST_COLUMN &&
+        bool breaks = header->text[i][length] && length + 2 < MAX_COLUMN_WIDTH &&
                       utf8_length(header->text[i]) > widths[i];
         upper->text[i] = words[i];
         if (breaks) {
@@ -111,7 +111,7 @@ static void write_terminal(const Table *table, Row header, size_t body) {
     }
     size_t with_titles[MAX_COLUMNS];
     memcpy(with_titles, widths, sizeof widths);
-    char words[MAX_COLUMNS][WIDEST_COLUMN] = {0};
+    char words[MAX_COLUMNS][MAX_COLUMN_WIDTH] = {0};
     Row upper = {0};
     if (widen(with_titles, &header) > table->page->columns) {
         break_titles(&header, &upper, widths, words);

@@ -3,7 +3,7 @@
 
 #include "base/format.h"
 
-#define SHORTEST_AXIS_S 1e-9
+#define MIN_AXIS_S 1e-9
 
 typedef struct {
     double step;

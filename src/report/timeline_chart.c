@@ -113,7 +113,7 @@ void draw_timeline(Svg *svg, const void *subject) {
     const CaseView *view = subject;
     svg_heading(svg, "When each engine was busy", case_subtitle(view).text,
                 view->record->simulated);
-    Scale scale = {LABEL_WIDTH, svg->width - 10, fmax(timeline_length(view->one), SHORTEST_AXIS_S)};
+    Scale scale = {LABEL_WIDTH, svg->width - 10, fmax(timeline_length(view->one), MIN_AXIS_S)};
     bool chunked = false;
     bool migrated = false;
     bool drawn = false;

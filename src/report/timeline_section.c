@@ -134,10 +134,11 @@ static void put_figures(Page *page, CaseView view) {
         }
     }
     if (fallback_note) {
-        page_item(page,
-                  "%s. Events stand in: they bound the phases of a serial strategy, but with "
-                  "several streams they would count waiting as work, so those lanes are not drawn.",
-                  fallback_note);
+        page_item(
+            page,
+            "%s. CUDA events are used instead: they bound the phases of a serial strategy, but "
+            "with several streams they would count waiting as work, so those lanes are not drawn.",
+            fallback_note);
     }
 }
 

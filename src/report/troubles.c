@@ -115,11 +115,11 @@ void section_warnings(Page *page, const Record *record) {
     section_check_warnings(page, record);
     const Pcie *pcie = &record->device.pcie;
     if (link_is_narrowed(pcie)) {
-        page_item(
-            page,
-            "Warning: the link is narrowed. It ran as %s, though the GPU and its slot allow %s.",
-            describe_link(pcie->generation, pcie->width).text,
-            describe_link(pcie->max_generation, pcie->max_width).text);
+        page_item(page,
+                  "Warning: the PCIe link is narrowed. It ran as %s, though the GPU and its slot "
+                  "allow %s.",
+                  describe_pcie(pcie->generation, pcie->width).text,
+                  describe_pcie(pcie->max_generation, pcie->max_width).text);
     }
     if (record->conditions.other_processes > 0) {
         page_item(page,
@@ -130,7 +130,9 @@ void section_warnings(Page *page, const Record *record) {
     }
     if (record->device.mig) {
         page_item(page,
-                  "Warning: this is a MIG instance, and the GPU's other instances share its link.");
+                  "Warning: this is a MIG instance, and the GPU's other instances share its %s "
+                  "bandwidth.",
+                  link_name(&record->device));
     }
     if (was_throttled(record)) {
         page_item(page, "Warning: the GPU was throttled while it was measured (%s).",

@@ -59,17 +59,6 @@ static void say_with_cpu(Text *out, const char *who, const Contender *with_cpu,
     }
 }
 
-// Only a tuner that was free to cut the data says anything about cutting it.
-static void say_overlap(Text *out, const Case *one) {
-    const Result *streams = case_measured(one, strategy_list[STRATEGY_STREAMS].name);
-    if (streams && streams->tuning.chunks == 1 &&
-        compare_tunings(&(Tuning){.threads = one->settings.tuning.threads},
-                        &one->settings.tuning) == 0 &&
-        one->workload.in_flight <= 1 && one->workload.elements > 1) {
-        text_put(out, " streams ran as a single chunk, so it overlapped nothing.");
-    }
-}
-
 static void say_case(Text *out, const Case *one) {
     Contenders contenders;
     contenders_of_case(one, &contenders);
@@ -85,7 +74,11 @@ static void say_case(Text *out, const Case *one) {
                  contenders_find(&contenders, strategy_list[STRATEGY_CPU].name), gpu.winner);
     say_with_cpu(out, "The CPU with the GPU (hybrid)",
                  contenders_find(&contenders, strategy_list[STRATEGY_HYBRID].name), gpu.winner);
-    say_overlap(out, one);
+    Label form =
+        describe_streams_form(one, case_measured(one, strategy_list[STRATEGY_STREAMS].name));
+    if (form.text[0]) {
+        text_add(out, " Here streams %s.", form.text);
+    }
 }
 
 // Names the strategies that win any case, with their number of wins.

@@ -9,12 +9,12 @@ typedef enum {
     CAUSE_KERNEL,
     CAUSE_LAUNCHES,
     CAUSE_CPU,
-    CAUSE_REPEATED_READS, // Every pass crosses the link again.
+    CAUSE_REPEATED_READS, // Every pass crosses PCIe again.
     CAUSE_NO_OVERLAP,
     CAUSE_HOST_COPIES,
     CAUSE_PAGE_FAULTS,
     CAUSE_DUPLEX, // The two directions slow each other.
-    CAUSE_MEMORY, // Of an integrated GPU, which has no link.
+    CAUSE_MEMORY, // Of an integrated GPU, which has no PCIe.
     CAUSE_ENDS,   // The first upload and the last download overlap with nothing.
     CAUSE_COUNT,
 } Cause;

@@ -46,7 +46,7 @@ static void add(Comparison *comparison, Pairing pairing) {
 }
 
 // `before` is verified or NULL. Balanced work may differ between the two, and excuses nothing: it
-// is calibrated to the link, so more of it means a slower link.
+// is calibrated to the upload, so more of it means less bandwidth.
 static Pairing pair(const Case *one, const Result *before, const Result *after, double threshold) {
     Pairing pairing = {one, before ? before->strategy : after->strategy, before, after,
                        .reason = after ? after->reason : NULL};

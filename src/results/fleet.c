@@ -254,7 +254,7 @@ static void place(Standing *standing, const Group *group, unsigned usual, double
     standing->outlier = standing->ratio > 1 + threshold || (standing->suspects & DISQUALIFYING);
 }
 
-// A slot that allows less than the others' is a narrowed link too.
+// A slot that allows less than the others' is a narrowed PCIe link too.
 static void inspect_links(const Group *group, Standing *standings, double *scratch,
                           double threshold) {
     size_t count = group->count;

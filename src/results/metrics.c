@@ -55,7 +55,7 @@ double result_floor(const Case *one, const Result *result) {
     if (!is_memory_strategy(result->strategy)) {
         return NAN;
     }
-    // Frames in flight hide each other's launches and share the GPU, so only the link binds them.
+    // Frames in flight hide each other's launches and share the GPU, so only PCIe binds them.
     if (one->workload.in_flight > 1 && !one->floor.no_link) {
         return fmax(one->floor.lane_s[UPLOAD] * share_uploaded(&one->workload, result),
                     one->floor.lane_s[DOWNLOAD]);
@@ -63,6 +63,14 @@ double result_floor(const Case *one, const Result *result) {
     return one->floor.no_link
                ? case_floor(one)
                : floor_moving(&one->floor, share_uploaded(&one->workload, result), 1);
+}
+
+// Only over NVLink can a separate GPU go by the host's page tables.
+const char *link_name(const Device *device) {
+    if (device->integrated) {
+        return "DRAM";
+    }
+    return device->host_page_tables ? "NVLink" : "PCIe";
 }
 
 bool link_is_narrowed(const Pcie *pcie) {

@@ -22,7 +22,9 @@ double case_floor(const Case *one);
 // The floor that bounds this strategy: lower if it moves less, and none if the CPU does some work.
 double result_floor(const Case *one, const Result *result);
 
-// The link runs at a lower generation or width than both its ends allow.
+// What joins the GPU to the host's memory: "PCIe", "NVLink", or for an integrated GPU "DRAM".
+const char *link_name(const Device *device);
+// PCIe runs at a lower generation or width than both its ends allow.
 bool link_is_narrowed(const Pcie *pcie);
 bool was_throttled(const Record *record);
 bool is_debug_build(const Record *record);

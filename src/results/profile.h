@@ -76,7 +76,7 @@ typedef struct {
     bool is_bound; // It saves at most that.
 } Site;
 
-// Rates of this machine, measured after the program had ended.
+// Bandwidths of this machine, measured after the program had ended.
 typedef struct {
     double pinned_bytes_per_s[LANE_COUNT];
     double pageable_bytes_per_s[LANE_COUNT]; // By cudaMemcpy, which is how joined copies would go.

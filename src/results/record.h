@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     double lane_s[LANE_COUNT];
     double launch_s;
-    bool rough;   // The record is older than the link's best rates.
+    bool rough;   // The record is older than the best bandwidths.
     bool no_link; // The GPU shares the host's memory, so a strategy need not move anything.
 } Floor;
 
@@ -201,7 +201,7 @@ typedef struct {
     Situation situation;
     Profile profile;                     // Of a record of another program, which has no cases,
     Trace timeline;                      // and what the GPU did for that program.
-    double best_bytes_per_s[LANE_COUNT]; // Of the link; derived by record_summarise, as is
+    double best_bytes_per_s[LANE_COUNT]; // Over PCIe; derived by record_summarise, as is
     double host_bytes_per_s;             // the median of the cases'.
     Arena memory;                        // Owns all that the record points to.
 } Record;

@@ -28,7 +28,7 @@ static void raise_rate(double *best, double rate) {
     *best = isfinite(rate) && rate > 0 ? fmax(*best, rate) : *best;
 }
 
-// An older record has only its own cases to tell how fast the link is, strategies included.
+// An older record has only its own cases to tell the bandwidth, strategies included.
 static void find_rates(const Case *one, double best[LANE_COUNT]) {
     const Workload *workload = &one->workload;
     raise_rate(&best[UPLOAD], one->link.upload_bytes_per_s);

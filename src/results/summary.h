@@ -1,4 +1,4 @@
-// Fills in what a record derives from its measurements: estimates, the link's rates and floors.
+// Fills in what a record derives from its measurements: estimates, bandwidths and floors.
 #pragma once
 
 #include "results/record.h"

@@ -134,11 +134,14 @@ Test(cluster, a_fleet_names_its_outliers_and_their_causes) {
     const char *report = shell(4, "memstrat fleet all --fail-above 10%% --markdown - --json f.json "
                                   "--csv f.csv --junit f.xml --html f.html")
                              .out;
-    static const char *const phrases[] = {
-        "11 records in 2 groups",      "5 outliers",
-        "Likely cause: narrowed link", "Likely cause: remote NUMA node",
-        "Likely cause: throttling",    "Likely cause: shared GPU",
-        "Likely cause: wrong result",  "not the same everywhere: streams on 9, zero-copy on 1"};
+    static const char *const phrases[] = {"11 records in 2 groups",
+                                          "5 outliers",
+                                          "Likely cause: narrowed PCIe link",
+                                          "Likely cause: remote NUMA node",
+                                          "Likely cause: throttling",
+                                          "Likely cause: shared GPU",
+                                          "Likely cause: wrong result",
+                                          "not the same everywhere: streams on 9, zero-copy on 1"};
     for (size_t i = 0; i < COUNT_OF(phrases); i++) {
         assert_contains(report, phrases[i]);
     }

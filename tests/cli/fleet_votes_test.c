@@ -39,7 +39,7 @@ Test(fleet_votes, the_runs_of_one_gpu_share_a_vote_and_are_told_apart) {
     assert_lacks(report, "Far off");
     cr_assert(count_at("outliers") == 3 && count_at("groups.0.gpus") == 3);
     cr_assert_str_eq(text_at("fleet.json", "groups.0.best"), "streams");
-    cr_assert_str_eq(text_at("fleet.json", "groups.0.ranking.4.cause"), "slow link");
+    cr_assert_str_eq(text_at("fleet.json", "groups.0.ranking.4.cause"), "low transfer bandwidth");
     cr_assert_eq(count_at("groups.0.ranking.4.run"), 3);
     for (size_t run = 1; run <= 3; run++) {
         Label row = label_of("slow, GPU 0, run %zu", run);

@@ -66,7 +66,7 @@ Test(gates, the_link_the_address_and_the_build_are_compared) {
          "c[\"limits\"][\"download_s\"] *= 2");
     const char *report = gate(0, FIXTURE " b.json");
     assert_contains(report, "| PCI address |");
-    assert_contains(report, "| best download rate |");
+    assert_contains(report, "| best download bandwidth |");
     assert_contains(report, "| build | - | Debug |");
     assert_contains(shell(0, "memstrat report b.json").out, "not an optimised build");
 }
@@ -93,7 +93,7 @@ Test(gates, a_change_in_the_hosts_memory_speed_is_named_and_excuses_nothing) {
     assert_contains(gate(0, "b.json a.json"), "The host's memory was faster in B");
 
     with_host_speeds("b.json", "40, 40, 40", 1);
-    assert_contains(gate(0, "a.json b.json"), "| host memory speed | 60.0 GB/s | 40.0 GB/s |");
+    assert_contains(gate(0, "a.json b.json"), "| host memory bandwidth | 60.0 GB/s | 40.0 GB/s |");
     with_host_speeds("b.json", "59, 59, 59", 1.3);
     assert_contains(gate(4, "a.json b.json"), "Nothing recorded differs");
     assert_lacks(gate(4, FIXTURE " b.json"), "The host's memory was");
@@ -309,6 +309,6 @@ Test(gates, odd_machines_run_all_that_they_can) {
     assert_contains(shell(0, "MEMSTRAT_SIM_DEVICE=coherent %s", command).out, "not truly pinned");
     const char *jetson =
         shell(0, "MEMSTRAT_SIM_DEVICE=integrated %s --require explicit,zero-copy", command).out;
-    assert_lacks(jetson, "The link");
+    assert_lacks(jetson, "GB/s up");
     cr_assert(json_is_null(json_at("r.json", "device.peak_bytes_per_s")));
 }

@@ -67,7 +67,7 @@ Test(advice, on_an_integrated_gpu_not_copying_wins) {
     cr_assert_str_eq(ask(MIB, 1000), "zero-copy");
     assert_contains(words.data, "next best is managed-on-demand");
     assert_contains(words.data, "does not cover managed: a made-up reason");
-    assert_lacks(words.data, "link");
+    assert_lacks(words.data, "PCIe");
 
     // As on a Jetson, where the host reads pinned memory past its caches.
     for (size_t i = 0; i < record.cases[0].result_count; i++) {
@@ -161,11 +161,11 @@ Test(advice, names_the_true_cause) {
          0.1e-3,
          20e-6,
          1,
-         "1.10x the floor of 1.00 ms (the least that the link and the kernel allow): the limit is "
-         "the link"},
+         "1.10x the floor of 1.00 ms (the least that PCIe and the kernel allow): the limit is "
+         "PCIe bandwidth"},
         {{"streams", 2e-3}, 1.9e-3, 20e-6, 1, "the limit is the kernel"},
         {{"streams", 3e-3}, 0.1e-3, 1.8e-3, 1, "the fixed cost of starting work"},
-        {{"zero-copy", 8.9e-3}, 0.1e-3, 20e-6, 8, "reads the data across the link again"},
+        {{"zero-copy", 8.9e-3}, 0.1e-3, 20e-6, 8, "reads the data over PCIe again"},
         {{"explicit-pinned", 1.6e-3}, 0.1e-3, 20e-6, 1, "wait for each other"},
         {{"explicit", 9e-3}, 0.1e-3, 20e-6, 1, "the host has to copy"},
     };
