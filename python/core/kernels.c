@@ -4,7 +4,7 @@
 #include "base/c_locale.h"
 #include "compiler/array_rules.h"
 #include "compiler/fields.h"
-#include "compiler/nvrtc.h"
+#include "compiler/toolchain.h"
 #include "platform/device.h"
 #include "platform/process.h"
 

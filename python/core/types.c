@@ -2,7 +2,7 @@
 #include "core.h"
 
 #include "compiler/array_rules.h"
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 
 // The name stays the tuple's.
 static int to_given_array(PyObject *tuple, void *address) {

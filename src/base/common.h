@@ -43,3 +43,11 @@ static inline uint64_t mix64(uint64_t x) {
     x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;
     return x ^ (x >> 31);
 }
+
+// Saved records hold its values, so it cannot change.
+static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        hash = mix64(hash + ((const unsigned char *)bytes)[i]);
+    }
+    return hash;
+}

@@ -23,10 +23,18 @@ bool read_all(int file, size_t limit, Text *bytes) {
     return true;
 }
 
-bool read_text_file(const char *path, Text *utf8, Error *error) {
+bool read_file(const char *path, size_t limit, Text *bytes) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = file >= 0 && read_all(file, limit, bytes);
+    if (file >= 0) {
+        close(file);
+    }
+    return ok;
+}
+
+bool read_text_file(const char *path, Text *utf8, Error *error) {
     Text bytes = {0};
-    bool ok = ((file >= 0 && read_all(file, MAX_TEXT_FILE, &bytes)) ||
+    bool ok = (read_file(path, MAX_TEXT_FILE, &bytes) ||
                FAIL(error, ERROR_USAGE, "%s", strerror(errno))) &&
               (!bytes.failed || FAIL_NO_MEMORY(error)) &&
               (bytes.length <= MAX_TEXT_FILE ||
@@ -34,9 +42,6 @@ bool read_text_file(const char *path, Text *utf8, Error *error) {
               decode_to_utf8(text_string(&bytes), bytes.length, utf8, error) &&
               (strlen(text_string(utf8)) == utf8->length ||
                FAIL(error, ERROR_USAGE, "the file is not text"));
-    if (file >= 0) {
-        close(file);
-    }
     text_free(&bytes);
     return ok;
 }

@@ -166,10 +166,10 @@ typedef struct {
     size_t limit; // On the largest array's bytes.
     size_t count;
     size_t bytes; // Of all the arrays at that count.
-} Search;
+} CountSearch;
 
 // Returns false if the count is too large.
-static bool consider(Search *search, size_t count) {
+static bool consider(CountSearch *search, size_t count) {
     if (!shape_takes(search->shape, count, "", &(Error){0})) {
         return true;
     }
@@ -187,7 +187,7 @@ static bool consider(Search *search, size_t count) {
 // Powers of two come first, and then their odd multiples, for a pipeline that takes only multiples
 // of 3 or of 1000. It works upward, so that a length such as n * n is not led to overflow.
 size_t shape_count_for(const Shape *shape, size_t bytes) {
-    Search search = {shape, bytes};
+    CountSearch search = {shape, bytes};
     for (size_t odd = 1; odd < 1024 && search.count == 0; odd += 2) {
         for (size_t count = odd; count <= MAX_ELEMENTS; count *= 2) {
             if (!consider(&search, count) && search.count > 0) {

@@ -86,3 +86,34 @@ void text_free(Text *text) {
 bool same_text(const char *a, const char *b) {
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
+
+bool has_word(const char *list, const char *word, size_t length) {
+    for (const char *at = list; at[1]; at += 1 + strcspn(at + 1, " ")) {
+        if (strncmp(at + 1, word, length) == 0 && at[1 + length] == ' ') {
+            return true;
+        }
+    }
+    return false;
+}
+
+void text_add_item(Text *list, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(list, format, arguments);
+    va_end(arguments);
+    text_append(list, "", 1);
+}
+
+const char *text_next_item(const Text *list, const char *item) {
+    size_t at = item ? (size_t)(item - list->data) + strlen(item) + 1 : 0;
+    return at < list->length ? list->data + at : NULL;
+}
+
+const char **text_items(const Text *list, size_t *count) {
+    const char **items = list->failed ? NULL : calloc(list->length + 1, sizeof *items);
+    *count = 0;
+    for (const char *item = NULL; items && (item = text_next_item(list, item));) {
+        items[(*count)++] = item;
+    }
+    return items;
+}

@@ -24,6 +24,16 @@ const char *list_separator(size_t index, size_t count);
 // NULL counts as "".
 bool same_text(const char *a, const char *b);
 
+// Whether a list with a space on each side of each word has this one.
+bool has_word(const char *list, const char *word, size_t length);
+
+// A text can hold a list of strings, each ending in a zero. NULL comes before the first and after
+// the last.
+PRINTF_LIKE(2) void text_add_item(Text *list, const char *format, ...);
+const char *text_next_item(const Text *list, const char *item);
+// As for argv. Free the array; it is NULL if memory ran out, now or earlier.
+const char **text_items(const Text *list, size_t *count);
+
 // Never NULL.
 const char *text_string(const Text *text);
 // Empties the text but remembers a failure.

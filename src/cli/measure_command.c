@@ -4,7 +4,7 @@
 #include "cli/journal.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "compiler/nvrtc.h"
+#include "compiler/toolchain.h"
 #include "measure/measure.h"
 #include "results/metrics.h"
 

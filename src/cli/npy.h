@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "compiler/literal.h"
+#include "compiler/dtype.h"
 
 #include <sys/stat.h>
 

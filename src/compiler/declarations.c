@@ -2,7 +2,7 @@
 
 #include "base/names.h"
 #include "base/workload.h"
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 #include "memstrat/runtime.h"
 
 #include <math.h>
@@ -38,14 +38,14 @@ typedef struct {
     const char *source;
     Declarations *declarations;
     const char **kernel; // Set in the first pass, which reads nothing else; NULL in the second.
-    Place place;
+    SourcePlace place;
     char *rest;
     Error *error;
-    Place choice;  // Of the kernel.
-    Place cutting; // Of the latest word on whether the arrays may be cut.
-} Line;
+    SourcePlace choice;  // Of the kernel.
+    SourcePlace cutting; // Of the latest word on whether the arrays may be cut.
+} Pragma;
 
-static char *next_word(Line *line, const char *separators) {
+static char *next_word(Pragma *line, const char *separators) {
     char *word = line->rest + strspn(line->rest, separators);
     line->rest = word + strcspn(word, separators);
     if (*line->rest) {
@@ -62,17 +62,17 @@ static char *trimmed(char *text) {
     return text;
 }
 
-static bool has_more(const Line *line) {
+static bool has_more(const Pragma *line) {
     return line->rest[strspn(line->rest, SEPARATORS)] != '\0';
 }
 
-static bool take_rest(Line *line, const char **text) {
+static bool take_rest(Pragma *line, const char **text) {
     *text = trimmed(line->rest + strspn(line->rest, SEPARATORS));
     line->rest += strlen(line->rest);
     return **text || FAIL(line->error, ERROR_USAGE, "the pragma needs a value");
 }
 
-static bool take_real(Line *line, double *value) {
+static bool take_real(Pragma *line, double *value) {
     const char *word = next_word(line, SEPARATORS);
     long double number = 0;
     bool ok = number_parse(word, &number) && fabsl(number) < 1e300;
@@ -80,7 +80,7 @@ static bool take_real(Line *line, double *value) {
     return ok || FAIL(line->error, ERROR_USAGE, "expected a number, found '%.40s'", word);
 }
 
-static bool take_count(Line *line, size_t most, size_t *count) {
+static bool take_count(Pragma *line, size_t most, size_t *count) {
     double value = 0;
     bool ok =
         take_real(line, &value) &&
@@ -91,7 +91,7 @@ static bool take_count(Line *line, size_t most, size_t *count) {
 }
 
 // A name that no parameter has may be a variable's, if `variables` allows that.
-static Declaration *take_name(Line *line, bool variables) {
+static Declaration *take_name(Pragma *line, bool variables) {
     Declarations *declarations = line->declarations;
     const char *name = next_word(line, SEPARATORS);
     for (size_t i = 0; i < declarations->count; i++) {
@@ -115,16 +115,16 @@ static Declaration *take_name(Line *line, bool variables) {
     return NULL;
 }
 
-static bool is_variable(const Line *line, const Declaration *named) {
+static bool is_variable(const Pragma *line, const Declaration *named) {
     return named >= line->declarations->named + line->declarations->function.count;
 }
 
 // What is given from outside overrules the source.
-static bool overrules(const Line *line, Place earlier) {
+static bool overrules(const Pragma *line, SourcePlace earlier) {
     return earlier.line > 0 && line->place.line == 0;
 }
 
-static bool take_role(Line *line, Declared role) {
+static bool take_role(Pragma *line, Declared role) {
     Declaration *named = take_name(line, role == DECLARED_CONSTANT);
     if (!named) {
         return false;
@@ -141,7 +141,7 @@ static bool take_role(Line *line, Declared role) {
     named->place = line->place;
     named->count = 0;
     if (role != DECLARED_CONSTANT && overrules(line, named->frozen)) {
-        named->frozen = (Place){0};
+        named->frozen = (SourcePlace){0};
     }
     if (role <= DECLARED_IN_PLACE) {
         return !has_more(line) || take_role(line, role);
@@ -153,7 +153,7 @@ static bool take_role(Line *line, Declared role) {
            take_count(line, MAX_ELEMENTS, &named->count);
 }
 
-static bool take_frozen(Line *line) {
+static bool take_frozen(Pragma *line) {
     Declaration *named = NULL;
     while ((named = take_name(line, true))) {
         named->frozen = line->place;
@@ -165,7 +165,7 @@ static bool take_frozen(Line *line) {
 }
 
 // A grid and a length need whole arrays, so nothing overrules those.
-static bool take_cutting(Line *line, PragmaWord word) {
+static bool take_cutting(Pragma *line, PragmaWord word) {
     Declarations *declarations = line->declarations;
     bool cuts = word == WORD_ELEMENTWISE;
     bool stands = !overrules(line, line->cutting) || declarations->grid[0];
@@ -184,7 +184,7 @@ static bool take_cutting(Line *line, PragmaWord word) {
     return true;
 }
 
-static bool take_dimensions(Line *line, const char *dimensions[3]) {
+static bool take_dimensions(Pragma *line, const char *dimensions[3]) {
     dimensions[1] = dimensions[2] = NULL;
     for (size_t i = 0; i < 3 && (i == 0 || has_more(line)); i++) {
         dimensions[i] = trimmed(next_word(line, ",="));
@@ -196,12 +196,12 @@ static bool take_dimensions(Line *line, const char *dimensions[3]) {
     return true;
 }
 
-static bool number_is_next(const Line *line) {
+static bool number_is_next(const Pragma *line) {
     return strchr("0123456789+-.", line->rest[strspn(line->rest, SEPARATORS)]);
 }
 
 // A name with more after it is the array's, and a last one is a scalar's.
-static bool take_width(Line *line) {
+static bool take_width(Pragma *line) {
     Width *width = &line->declarations->width;
     Declaration *named = NULL;
     for (size_t i = 0; i < 2 && !number_is_next(line); i++) {
@@ -219,7 +219,7 @@ static bool take_width(Line *line) {
     return take_count(line, MEMSTRAT_MAX_ELEMENT_SIZE, &width->values);
 }
 
-static bool take_values(Line *line, PragmaWord word) {
+static bool take_values(Pragma *line, PragmaWord word) {
     Declarations *declarations = line->declarations;
     Declaration *named = NULL;
     if ((word == WORD_GRID || word == WORD_LENGTH) && !take_cutting(line, word)) {
@@ -253,7 +253,7 @@ static bool take_values(Line *line, PragmaWord word) {
     }
 }
 
-static bool take_kernel(Line *line) {
+static bool take_kernel(Pragma *line) {
     const char *name = NULL;
     if (!take_rest(line, &name)) {
         return false;
@@ -275,7 +275,7 @@ static bool take_kernel(Line *line) {
            FAIL(line->error, ERROR_USAGE, "the kernel's name is too long");
 }
 
-static bool read_words(Line *line) {
+static bool read_words(Pragma *line) {
     size_t word = name_require(next_word(line, SEPARATORS), pragma_words, WORD_COUNT, "pragma", "",
                                line->error);
     if (word == NAME_NOT_FOUND) {
@@ -290,13 +290,13 @@ static bool read_words(Line *line) {
                  pragma_words[word], trimmed(line->rest)));
 }
 
-static bool begin_line(Line *line, const char *text, size_t length, Place place) {
+static bool begin_line(Pragma *line, const char *text, size_t length, SourcePlace place) {
     line->place = place;
     line->rest = arena_copy(&line->declarations->memory, text, length);
     return line->rest || FAIL_NO_MEMORY(line->error);
 }
 
-static bool read_pragma(Line *line) {
+static bool read_pragma(Pragma *line) {
     const char *owner = next_word(line, BLANKS);
     if (strcmp(owner, "memstrat") == 0) {
         return read_words(line);
@@ -307,7 +307,7 @@ static bool read_pragma(Line *line) {
 }
 
 // People paste the whole line too.
-static bool read_outside(Line *line) {
+static bool read_outside(Pragma *line) {
     line->rest += strspn(line->rest, BLANKS);
     if (strncmp(line->rest, "#pragma ", 8) != 0) {
         return read_words(line);
@@ -318,13 +318,13 @@ static bool read_outside(Line *line) {
                : FAIL(line->error, ERROR_USAGE, "it is not a pragma of memstrat's");
 }
 
-static Place place_outside(Declarations *declarations, const char *what, const char *text) {
+static SourcePlace place_outside(Declarations *declarations, const char *what, const char *text) {
     const char *name =
         arena_string(&declarations->memory, label_of("%s '%.100s'", what, text).text);
-    return (Place){name, strlen(name), 0};
+    return (SourcePlace){name, strlen(name), 0};
 }
 
-static bool read_lines(const DeclarationSources *sources, Line *line) {
+static bool read_lines(const DeclarationSources *sources, Pragma *line) {
     for (Token token = token_first(sources->source); token.kind != TOKEN_END;
          token = token_after(token)) {
         if (token.kind == TOKEN_PRAGMA &&
@@ -343,7 +343,7 @@ static bool read_lines(const DeclarationSources *sources, Line *line) {
     return true;
 }
 
-static bool set_scalar(Line *line, const char *text, size_t length, bool has_value) {
+static bool set_scalar(Pragma *line, const char *text, size_t length, bool has_value) {
     Declaration *named =
         begin_line(line, text, length,
                    place_outside(line->declarations, "the scalar",
@@ -360,7 +360,7 @@ static bool set_scalar(Line *line, const char *text, size_t length, bool has_val
 }
 
 // A value in braces may hold commas.
-static bool set_scalars(const DeclarationSources *sources, Line *line) {
+static bool set_scalars(const DeclarationSources *sources, Pragma *line) {
     for (const char *at = sources->settings ? sources->settings : ""; *(at += strspn(at, ", "));) {
         size_t length = 0;
         for (long depth = 0; at[length] && (depth > 0 || at[length] != ','); length++) {
@@ -380,10 +380,10 @@ static bool set_scalars(const DeclarationSources *sources, Line *line) {
     return true;
 }
 
-static bool find_function(const DeclarationSources *sources, const char *kernel, Line *line) {
+static bool find_function(const DeclarationSources *sources, const char *kernel, Pragma *line) {
     Declarations *declarations = line->declarations;
     const Function *function = &declarations->function;
-    line->place = (Place){sources->path, strlen(sources->path), 0};
+    line->place = (SourcePlace){sources->path, strlen(sources->path), 0};
     bool found = function_find(sources->source, kernel, &declarations->function, line->error);
     for (size_t i = 0; found && i < function->count; i++) {
         declarations->named[declarations->count++] =
@@ -393,7 +393,7 @@ static bool find_function(const DeclarationSources *sources, const char *kernel,
     return found;
 }
 
-static bool check_frozen(Line *line) {
+static bool check_frozen(Pragma *line) {
     for (size_t i = 0; i < line->declarations->count; i++) {
         const Declaration *named = &line->declarations->named[i];
         if (named->frozen.file && named->declared != DECLARED_CONSTANT) {
@@ -411,7 +411,7 @@ bool declarations_read(const DeclarationSources *sources, Declarations *declarat
     *declarations = (Declarations){0};
     const char *kernel = "";
     Error why = {0};
-    Line line = {sources->source, declarations, &kernel, .error = &why};
+    Pragma line = {sources->source, declarations, &kernel, .error = &why};
     return (read_lines(sources, &line) && find_function(sources, kernel, &line) &&
             read_lines(sources, &line) && set_scalars(sources, &line) && check_frozen(&line)) ||
            FAIL(error, why.kind, "%s: %s", place_label(line.place).text, why.text);

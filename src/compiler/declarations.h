@@ -38,13 +38,13 @@ static inline bool width_is_given(Width width) {
 typedef struct {
     const char *name;
     Declared declared;
-    Place place;  // Of its role, or else of the function.
-    size_t count; // Of a halo, a constant or a reduction; 0 if none was given.
+    SourcePlace place; // Of its role, or else of the function.
+    size_t count;      // Of a halo, a constant or a reduction; 0 if none was given.
     Width width;
     const char *value; // Of a scalar; NULL if it comes later.
     const char *length;
     const char *range[2];
-    Place frozen; // Where that was said; its file is NULL if nowhere.
+    SourcePlace frozen; // Where that was said; its file is NULL if nowhere.
 } Declaration;
 
 typedef struct {

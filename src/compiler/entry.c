@@ -136,7 +136,7 @@ void entry_add_code(Text *out, const char *format, ...) {
 }
 
 // What follows holds the user's own words, so a mistake there is reported at their place.
-static void add_place(Text *out, Place place) {
+static void add_place(Text *out, SourcePlace place) {
     text_add(out, "#line %zu \"", max_size(1, place.line));
     for (size_t i = 0; i < place.file_length; i++) {
         text_add(out, "%c", strchr("\"\\\n", place.file[i]) ? ' ' : place.file[i]);

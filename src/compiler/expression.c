@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 50 };
+enum { MAX_NESTING = 50 };
 
 typedef struct {
     const char *text;
@@ -15,30 +15,30 @@ typedef struct {
     const void *context;
     Error *error;
     bool only_checks;
-} Reader;
+} ExpressionParser;
 
-static bool takes(Reader *reader, const char *sign) {
+static bool takes(ExpressionParser *reader, const char *sign) {
     bool is_there = token_is(reader->token, sign);
     reader->token = is_there ? token_after(reader->token) : reader->token;
     return is_there;
 }
 
-static bool refuse(const Reader *reader, const char *problem) {
+static bool refuse(const ExpressionParser *reader, const char *problem) {
     return FAIL(reader->error, ERROR_USAGE, "'%.100s' %s", reader->text, problem);
 }
 
-static bool cannot_reckon(const Reader *reader, const char *problem) {
+static bool cannot_evaluate(const ExpressionParser *reader, const char *problem) {
     return reader->only_checks || refuse(reader, problem);
 }
 
-static bool read_sum(Reader *reader, size_t depth, int64_t *value);
+static bool read_sum(ExpressionParser *reader, size_t depth, int64_t *value);
 
-static bool read_factor(Reader *reader, size_t depth, int64_t *value) {
-    if (depth < DEEPEST && takes(reader, "-")) {
+static bool read_factor(ExpressionParser *reader, size_t depth, int64_t *value) {
+    if (depth < MAX_NESTING && takes(reader, "-")) {
         return read_factor(reader, depth + 1, value) &&
-               (!__builtin_sub_overflow(0, *value, value) || cannot_reckon(reader, "overflows"));
+               (!__builtin_sub_overflow(0, *value, value) || cannot_evaluate(reader, "overflows"));
     }
-    if (depth < DEEPEST && takes(reader, "(")) {
+    if (depth < MAX_NESTING && takes(reader, "(")) {
         return read_sum(reader, depth + 1, value) &&
                (takes(reader, ")") || refuse(reader, "lacks a closing parenthesis"));
     }
@@ -57,7 +57,7 @@ static bool read_factor(Reader *reader, size_t depth, int64_t *value) {
            refuse(reader, "is not an expression of whole numbers, n and scalars, with + - * / %");
 }
 
-static bool read_product(Reader *reader, size_t depth, int64_t *value) {
+static bool read_product(ExpressionParser *reader, size_t depth, int64_t *value) {
     bool ok = read_factor(reader, depth, value);
     for (char sign = *reader->token.text;
          ok && (takes(reader, "*") || takes(reader, "/") || takes(reader, "%"));
@@ -67,10 +67,10 @@ static bool read_product(Reader *reader, size_t depth, int64_t *value) {
             return false;
         }
         if (sign == '*') {
-            ok =
-                !__builtin_mul_overflow(*value, other, value) || cannot_reckon(reader, "overflows");
+            ok = !__builtin_mul_overflow(*value, other, value) ||
+                 cannot_evaluate(reader, "overflows");
         } else if (other == 0 || (other == -1 && *value == INT64_MIN)) {
-            ok = cannot_reckon(reader, other ? "overflows" : "divides by zero");
+            ok = cannot_evaluate(reader, other ? "overflows" : "divides by zero");
         } else {
             *value = sign == '/' ? *value / other : *value % other;
         }
@@ -78,7 +78,7 @@ static bool read_product(Reader *reader, size_t depth, int64_t *value) {
     return ok;
 }
 
-static bool read_sum(Reader *reader, size_t depth, int64_t *value) {
+static bool read_sum(ExpressionParser *reader, size_t depth, int64_t *value) {
     bool ok = read_product(reader, depth, value);
     for (char sign = *reader->token.text; ok && (takes(reader, "+") || takes(reader, "-"));
          sign = *reader->token.text) {
@@ -86,12 +86,12 @@ static bool read_sum(Reader *reader, size_t depth, int64_t *value) {
         ok = read_product(reader, depth, &other) &&
              (!(sign == '+' ? __builtin_add_overflow(*value, other, value)
                             : __builtin_sub_overflow(*value, other, value)) ||
-              cannot_reckon(reader, "overflows"));
+              cannot_evaluate(reader, "overflows"));
     }
     return ok;
 }
 
-static bool read_all(Reader *reader, int64_t *value) {
+static bool read_expression(ExpressionParser *reader, int64_t *value) {
     return read_sum(reader, 0, value) &&
            ((reader->token.kind == TOKEN_END && !strchr(reader->text, '#')) ||
             refuse(reader, "goes on after its expression"));
@@ -99,12 +99,13 @@ static bool read_all(Reader *reader, int64_t *value) {
 
 bool expression_evaluate(const char *text, LookUp look_up, const void *context, int64_t *value,
                          Error *error) {
-    return read_all(&(Reader){text, token_first(text), look_up, context, error, false}, value);
+    return read_expression(
+        &(ExpressionParser){text, token_first(text), look_up, context, error, false}, value);
 }
 
 bool expression_check(const char *text, LookUp look_up, const void *context, Error *error) {
-    return read_all(&(Reader){text, token_first(text), look_up, context, error, true},
-                    &(int64_t){0});
+    return read_expression(
+        &(ExpressionParser){text, token_first(text), look_up, context, error, true}, &(int64_t){0});
 }
 
 bool expression_mentions(const char *text, const char *name) {

@@ -80,7 +80,7 @@ static bool may_be_a_field(Token token) {
     Token next = token_after(token);
     return ((next.kind == TOKEN_SIGN && next.length == 1 && strchr(";,[=:{", *next.text)) ||
             token_is(next, "__attribute__") || token_is(next, "alignas")) &&
-           !strstr(keywords, label_of(" %.*s ", (int)token.length, token.text).text);
+           !has_word(keywords, token.text, token.length);
 }
 
 // Adds each name once, with a blank after it. One that is no field does no harm. False if there are
@@ -167,7 +167,7 @@ void fields_write(const char *source, size_t count, Text *out) {
 typedef struct {
     unsigned char bytes[MAX_TABLE];
     size_t at; // Past the end if the table was longer.
-} Table;
+} LayoutTable;
 
 typedef struct {
     size_t offset;
@@ -176,9 +176,9 @@ typedef struct {
     Text text;
 } StructField;
 
-static void say_type(Table *table, Text *out);
+static void say_type(LayoutTable *table, Text *out);
 
-static size_t next_number(Table *table) {
+static size_t next_number(LayoutTable *table) {
     size_t number = 0;
     for (unsigned shift = 0, byte = 128; byte > 127 && shift < 64; shift += 7, table->at++) {
         byte = table->at < MAX_TABLE ? table->bytes[table->at] : 0;
@@ -187,7 +187,7 @@ static size_t next_number(Table *table) {
     return number;
 }
 
-static StructField read_field(Table *table) {
+static StructField read_field(LayoutTable *table) {
     StructField field = {0};
     text_put(&field.text, "('");
     for (size_t letter = next_number(table); letter; letter = next_number(table)) {
@@ -203,9 +203,7 @@ static StructField read_field(Table *table) {
 }
 
 static int by_offset(const void *one, const void *other) {
-    size_t a = ((const StructField *)one)->offset;
-    size_t b = ((const StructField *)other)->offset;
-    return (a > b) - (a < b);
+    return compare_sizes(((const StructField *)one)->offset, ((const StructField *)other)->offset);
 }
 
 // A gap is padding only if alignment accounts for it, and no field can be hiding there.
@@ -216,7 +214,7 @@ static bool say_gap(size_t from, size_t to, size_t alignment, bool is_open, Text
     return to == from || (to > from && is_open && to - from < alignment);
 }
 
-static void say_struct(Table *table, Text *out) {
+static void say_struct(LayoutTable *table, Text *out) {
     size_t size = next_number(table);
     size_t alignment = next_number(table);
     bool is_open = next_number(table);
@@ -255,7 +253,7 @@ static void say_struct(Table *table, Text *out) {
     text_free(&record);
 }
 
-static void say_type(Table *table, Text *out) {
+static void say_type(LayoutTable *table, Text *out) {
     static const char letters[] = {
         [OPAQUE_VALUES] = 'V',   [FLOAT_VALUES] = 'f', [SIGNED_VALUES] = 'i',
         [UNSIGNED_VALUES] = 'u', [BOOL_VALUES] = 'b',  [BFLOAT_VALUES] = 'V',
@@ -275,7 +273,7 @@ static void say_type(Table *table, Text *out) {
 }
 
 void fields_say_dtype(const Kernel *kernel, const Parameter *parameter, Text *out) {
-    Table table = {0};
+    LayoutTable table = {0};
     Text dtype = {0};
     Label variable = label_of("memstrat_layout%td", parameter - kernel->parameters);
     if (ptx_read_bytes(text_string(&kernel->compiled.ptx), variable.text, table.bytes, MAX_TABLE)) {

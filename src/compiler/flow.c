@@ -1,7 +1,6 @@
-#include "compiler/flow.h"
+#include "compiler/ptx.h"
 
 #include "base/arena.h"
-#include "compiler/ptx.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -13,7 +12,7 @@ typedef struct {
     const char *text;
     size_t length;
     unsigned marks;
-} Word;
+} PtxName;
 
 typedef struct {
     const char *opcode;
@@ -23,31 +22,31 @@ typedef struct {
 } Instruction;
 
 typedef struct Flow {
-    unsigned (*marks_of_symbol)(const struct Flow *flow, Word symbol);
+    unsigned (*marks_of_symbol)(const struct Flow *flow, PtxName symbol);
     // Notes what it finds, and returns the marks of the instruction's result.
     unsigned (*rule)(struct Flow *flow, const Instruction *instruction);
     const char *name;
     RowParameters parameters;
     unsigned findings;
 
-    void *marked; // A tree of the Words of one function.
+    void *marked; // A tree of the PtxNames of one function.
     Arena memory;
     bool changed;
 } Flow;
 
 static int compare_words(const void *first, const void *second) {
-    const Word *a = first;
-    const Word *b = second;
-    return a->length != b->length ? (a->length > b->length) - (a->length < b->length)
+    const PtxName *a = first;
+    const PtxName *b = second;
+    return a->length != b->length ? compare_sizes(a->length, b->length)
                                   : memcmp(a->text, b->text, a->length);
 }
 
-static bool word_is(Word word, const char *text) {
-    return compare_words(&word, &(Word){text, strlen(text)}) == 0;
+static bool word_is(PtxName word, const char *text) {
+    return compare_words(&word, &(PtxName){text, strlen(text)}) == 0;
 }
 
-static Word word_at(const char *text) {
-    Word word = {text};
+static PtxName word_at(const char *text) {
+    PtxName word = {text};
     while (isalnum((unsigned char)text[word.length]) ||
            (text[word.length] && strchr("_$%.:", text[word.length]))) {
         word.length++;
@@ -55,19 +54,19 @@ static Word word_at(const char *text) {
     return word;
 }
 
-static unsigned marks_of(const Flow *flow, Word word) {
-    Word *const *found = (Word *const *)tfind(&word, &flow->marked, compare_words);
+static unsigned marks_of(const Flow *flow, PtxName word) {
+    PtxName *const *found = (PtxName *const *)tfind(&word, &flow->marked, compare_words);
     return found ? (*found)->marks : flow->marks_of_symbol(flow, word);
 }
 
-static void mark(Flow *flow, Word word, unsigned marks) {
+static void mark(Flow *flow, PtxName word, unsigned marks) {
     word.marks = marks | marks_of(flow, word);
     if (word.marks == marks_of(flow, word)) {
         return;
     }
-    Word *kept = arena_allocate(&flow->memory, 1, sizeof *kept);
-    Word **place =
-        kept ? (*kept = word, (Word **)tsearch(kept, &flow->marked, compare_words)) : NULL;
+    PtxName *kept = arena_allocate(&flow->memory, 1, sizeof *kept);
+    PtxName **place =
+        kept ? (*kept = word, (PtxName **)tsearch(kept, &flow->marked, compare_words)) : NULL;
     if (place) {
         (*place)->marks = word.marks;
     }
@@ -84,7 +83,7 @@ static const char *follow_instruction(Flow *flow, const char *opcode, const char
     int depth = 0;
     bool in_address = false;
     for (const char *at = start; at < end;) {
-        Word word = word_at(at);
+        PtxName word = word_at(at);
         in_address = (in_address || *at == '[') && *at != ']';
         depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
         operand += *at == ',' && depth == 0;
@@ -111,7 +110,7 @@ static const char *follow_instruction(Flow *flow, const char *opcode, const char
 // Passes over comments, directives, labels and predicates. Returns the function's end.
 static const char *follow_once(Flow *flow, const char *at) {
     while (*at && *at != '\f') {
-        Word word = word_at(at);
+        PtxName word = word_at(at);
         if (*at == '/' || *at == '.') {
             at += strcspn(at, *at == '/' ? "\n\f" : ";\n\f");
         } else if (*at == '@') {
@@ -144,21 +143,14 @@ static bool follow(Flow *flow, const char *code) {
     return ok;
 }
 
-// `opcodes` has a space on each side of each.
 static bool is_one_of(const Instruction *instruction, const char *opcodes) {
-    size_t length = strcspn(instruction->opcode, ". \t;");
-    for (const char *at = opcodes; at[1]; at += 1 + strcspn(at + 1, " ")) {
-        if (strncmp(at + 1, instruction->opcode, length) == 0 && at[1 + length] == ' ') {
-            return true;
-        }
-    }
-    return false;
+    return has_word(opcodes, instruction->opcode, strcspn(instruction->opcode, ". \t;"));
 }
 
 enum { ITS_ADDRESS = 1, ITS_OLD_VALUE = 2 };
 enum { READ = 1, WRITTEN = 2, ESCAPES = 4 };
 
-static unsigned marks_of_variable(const Flow *flow, Word symbol) {
+static unsigned marks_of_variable(const Flow *flow, PtxName symbol) {
     return word_is(symbol, flow->name) ? ITS_ADDRESS : 0;
 }
 
@@ -183,7 +175,7 @@ VariableUse flow_use_of_variable(const char *code, const char *symbol) {
 enum { OF_THREAD = 1, OF_ARRAY = 2, OF_COUNT = 4, OF_SCALAR = 8, OF_PRODUCT = 16 };
 enum { STEPS = 1, IS_GUARDED = 2 };
 
-static unsigned marks_of_parameter(const Flow *flow, Word symbol) {
+static unsigned marks_of_parameter(const Flow *flow, PtxName symbol) {
     static const char infix[] = "_param_";
     size_t length = strlen(flow->name);
     if (strncmp(symbol.text, flow->name, length) != 0 ||

@@ -1,9 +1,11 @@
 #include "compiler/function.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
-enum { DEEPEST_SCOPE = 32 };
+enum { MAX_SCOPE_DEPTH = 32 };
 
 typedef struct {
     Label name;
@@ -25,11 +27,10 @@ typedef struct {
     Matches named;
     Matches kernels;
     Matches device_functions;
-} Search;
+} FunctionSearch;
 
 static bool is_one_of(Token token, const char *words) {
-    Label word = label_of(" %.*s ", (int)min_size(token.length, 40), token.text);
-    return token.kind == TOKEN_NAME && strstr(words, word.text);
+    return token.kind == TOKEN_NAME && has_word(words, token.text, token.length);
 }
 
 static bool takes_an_argument(Token token) {
@@ -56,7 +57,7 @@ static bool ends_with_name(const char *qualified, const char *name) {
     return strcmp(qualified + extra, name) == 0 && (extra == 0 || qualified[extra - 1] == ':');
 }
 
-static void note(Search *search, const Definition *definition) {
+static void note(FunctionSearch *search, const Definition *definition) {
     if (strcmp(definition->name.text, search->wanted.text) == 0 && search->named.count > 0 &&
         strcmp(search->named.first.name.text, search->wanted.text) != 0) {
         search->named.count = 0; // The exact name wins over those in other namespaces.
@@ -118,7 +119,7 @@ static bool is_scope(Token start, Token brace, Label *name, bool *is_class) {
 
 // Returns the brace that ends the scope.
 static Token search_scope(Token token, const char *scope, bool in_class, size_t depth,
-                          Search *search) {
+                          FunctionSearch *search) {
     for (Token start = token; token.kind != TOKEN_END && !token_is(token, "}");) {
         bool ends = token_is(token, ";") || token_is(token, "{") ||
                     (token.kind == TOKEN_PRAGMA && token.rest == start.rest);
@@ -128,7 +129,7 @@ static Token search_scope(Token token, const char *scope, bool in_class, size_t 
         if (token_is(token, "{") && is_definition(start, token, scope, &definition)) {
             note(search, &definition);
             token = token_closing(token);
-        } else if (token_is(token, "{") && depth < DEEPEST_SCOPE &&
+        } else if (token_is(token, "{") && depth < MAX_SCOPE_DEPTH &&
                    is_scope(start, token, &inner, &is_class)) {
             token = search_scope(token_after(token), inner.text, is_class, depth + 1, search);
         } else if (token_is(token, "{") || token_is(token, "(")) {
@@ -189,7 +190,8 @@ static bool read_parameters(Token open, Function *function, Error *error) {
     return true;
 }
 
-static bool choose(const Search *search, const char *wanted, const Matches **chosen, Error *error) {
+static bool choose(const FunctionSearch *search, const char *wanted, const Matches **chosen,
+                   Error *error) {
     *chosen = &search->named;
     if (!wanted[0] && search->named.count == 0) {
         *chosen = search->kernels.count > 0 ? &search->kernels : &search->device_functions;
@@ -219,7 +221,7 @@ static bool choose(const Search *search, const char *wanted, const Matches **cho
 bool function_find(const char *source, const char *wanted, Function *function, Error *error) {
     wanted += strncmp(wanted, "::", 2) == 0 ? 2 : 0;
     const char *arguments = wanted + strcspn(wanted, "<");
-    Search search = {label_of("%.*s", (int)strcspn(wanted, "< "), wanted)};
+    FunctionSearch search = {label_of("%.*s", (int)strcspn(wanted, "< "), wanted)};
     search.wanted = wanted[0] ? search.wanted : label_of("element");
     for (Token token = token_first(source); token.kind != TOKEN_END; token = token_after(token)) {
         token = search_scope(token, "", false, 0, &search);

@@ -10,7 +10,7 @@ enum { MAX_NAME_LENGTH = 100 };
 
 typedef struct {
     Label name; // With its namespace and any template arguments.
-    Place place;
+    SourcePlace place;
     bool is_global; // A __global__ kernel, not a function of one element.
     size_t count;
     char parameters[MAX_PARAMETERS][MAX_NAME_LENGTH];

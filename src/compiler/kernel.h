@@ -42,7 +42,7 @@ static inline bool follows_the_elements(const Parameter *parameter) {
 }
 
 typedef struct {
-    Module *module;
+    KernelModule *module;
     unsigned users;
     cudaEvent_t variables_are_free; // After the latest launch, if the kernel has variables.
 } Loaded;

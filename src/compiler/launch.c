@@ -1,8 +1,7 @@
-#include "compiler/launch.h"
+#include "compiler/steps.h"
 
 #include "compiler/entry.h"
-#include "compiler/geometry.h"
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 #include "platform/device.h"
 
 enum { USUAL_BLOCK = 256 };
@@ -48,11 +47,11 @@ void symbols_free(Symbols *symbols) {
 }
 
 static int load_compiled(const Kernel *kernel, const Compiled *compiled, int device,
-                         Module **module) {
+                         KernelModule **module) {
     const Function *function = &kernel->declarations.function;
     Symbols symbols = {0};
     bool found = launch_find_symbols(kernel, text_string(&compiled->ptx), &symbols);
-    Program program = {
+    ModuleImage program = {
         &kernel->file,
         text_string(&kernel->appended),
         &compiled->image,
@@ -108,8 +107,8 @@ void launch_close_device(int device, void *user) {
     Loaded *loaded = &kernel->loaded[device];
     pthread_mutex_lock(&kernel->lock);
     if (--loaded->users == 0) {
-        if (loaded->variables_are_free) { // It fails only with a lost context, which has been
-                                          // reported.
+        // It fails only with a lost context, which has been reported.
+        if (loaded->variables_are_free) {
             (void)cudaEventDestroy(loaded->variables_are_free);
         }
         module_unload(loaded->module);
@@ -127,16 +126,16 @@ static bool store_whole(const Parameter *parameter, const char *meaning, int64_t
 }
 
 // False if the parameter's type cannot hold what it would get for some element.
-static bool store_number(const Parameter *parameter, Situation situation,
+static bool store_number(const Parameter *parameter, Evaluation evaluation,
                          const memstrat_range *range, void *bytes, Error *error) {
     int64_t value = (int64_t)range->count;
-    bool is_global = situation.kernel->declarations.function.is_global;
+    bool is_global = evaluation.kernel->declarations.function.is_global;
     int64_t later = is_global ? 0 : value - 1;
     if (parameter->gets == GETS_EXPRESSION) {
         // A function of one element never learns of the cuts, so its n is that of whole arrays.
-        situation.count += is_global ? 0 : range->before + range->after;
-        situation.depth = 1;
-        return geometry_evaluate(situation, parameter->declaration->value, &value, error) &&
+        evaluation.count += is_global ? 0 : range->before + range->after;
+        evaluation.depth = 1;
+        return geometry_evaluate(evaluation, parameter->declaration->value, &value, error) &&
                store_whole(parameter, "the value of its expression", value, bytes, error);
     }
     if (parameter->gets == GETS_COUNT) {
@@ -172,18 +171,18 @@ static int launch_with_variables(Kernel *kernel, const memstrat_range *range, co
 int launch_range(const memstrat_range *range, struct CUstream_st *stream) {
     Kernel *kernel = range->user;
     const Function *function = &kernel->declarations.function;
-    const Module *module = kernel->loaded[range->device].module;
-    Situation situation = {kernel, range->count,
-                           range->arguments ? range->arguments : kernel->arguments};
+    const KernelModule *module = kernel->loaded[range->device].module;
+    Evaluation evaluation = {kernel, range->count,
+                             range->arguments ? range->arguments : kernel->arguments};
     uint64_t count = range->count;
     uint64_t numbers[MAX_PARAMETERS];
     Launch launch = {.count = !function->is_global, .values = {&count}, .sizes = {sizeof count}};
     Error error;
     error_clear(&error);
     if (!geometry_of_launch(
-            situation,
-            min_size(range->block ? range->block : USUAL_BLOCK, module_largest_block(module)),
-            &launch, &error)) {
+            evaluation,
+            min_size(range->block ? range->block : USUAL_BLOCK, module_max_block(module)), &launch,
+            &error)) {
         return cuda_code_for(&error);
     }
     for (size_t i = 0; i < function->count; i++, launch.count++) {
@@ -193,8 +192,8 @@ int launch_range(const memstrat_range *range, struct CUstream_st *stream) {
             value =
                 &(parameter->gets == GETS_INPUT ? range->inputs : range->outputs)[parameter->array];
         } else if (parameter->gets == GETS_SCALAR) {
-            value = situation.arguments + parameter->offset;
-        } else if (!store_number(parameter, situation, range, &numbers[i], &error)) {
+            value = evaluation.arguments + parameter->offset;
+        } else if (!store_number(parameter, evaluation, range, &numbers[i], &error)) {
             return cuda_code_for(&error);
         }
         launch.values[launch.count] = (void *)value;

@@ -1,4 +1,4 @@
-#include "compiler/literal.h"
+#include "compiler/dtype.h"
 
 #include <ctype.h>
 #include <string.h>

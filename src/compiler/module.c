@@ -19,13 +19,13 @@ typedef struct {
     __typeof__(cuModuleUnload) *unload;
 } Driver;
 
-struct Module {
+struct KernelModule {
     Driver driver;
     int device;
     CUmodule code;
     CUfunction kernel;
     CUdeviceptr variables[MAX_VARIABLES];
-    int largest_block;
+    int max_block;
 };
 
 static bool open_driver(Driver *driver) {
@@ -44,7 +44,7 @@ static bool open_driver(Driver *driver) {
 }
 
 // A kernel gets more than 48 KiB of shared memory only if it has been allowed to.
-static int allow_all_shared_memory(const Module *module) {
+static int allow_all_shared_memory(const KernelModule *module) {
     int most = 0;
     int fixed = 0;
     int result =
@@ -58,18 +58,18 @@ static int allow_all_shared_memory(const Module *module) {
                                              most - fixed);
 }
 
-static int load(Module *module, const Program *program) {
+static int load(KernelModule *module, const ModuleImage *program) {
     const Driver *driver = &module->driver;
-    int result = (int)cudaSetDevice(
-        module->device); // This gives the thread the context that the driver needs.
+    // This gives the thread the context that the driver needs.
+    int result = (int)cudaSetDevice(module->device);
     result = result || open_driver(&module->driver) ? result : cudaErrorInsufficientDriver;
     result = result ? result : (int)driver->load(&module->code, program->image->data);
     result = result
                  ? result
                  : (int)driver->find_kernel(&module->kernel, module->code, program->kernel.lowered);
     result = result ? result
-                    : (int)driver->ask(&module->largest_block,
-                                       CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, module->kernel);
+                    : (int)driver->ask(&module->max_block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                       module->kernel);
     for (size_t i = 0; result == 0 && i < program->variable_count; i++) {
         result = (int)driver->find_variable(&module->variables[i], NULL, module->code,
                                             program->variables[i].lowered);
@@ -77,7 +77,7 @@ static int load(Module *module, const Program *program) {
     return result ? result : allow_all_shared_memory(module);
 }
 
-int module_load(Module **module, const Program *program, int device) {
+int module_load(KernelModule **module, const ModuleImage *program, int device) {
     *module = calloc(1, sizeof **module);
     if (!*module) {
         return cudaErrorMemoryAllocation;
@@ -91,7 +91,7 @@ int module_load(Module **module, const Program *program, int device) {
     return result;
 }
 
-int module_launch(const Module *module, const Launch *launch, cudaStream_t stream) {
+int module_launch(const KernelModule *module, const Launch *launch, cudaStream_t stream) {
     CUcontext context = NULL;
     int result = (int)module->driver.current_context(&context);
     if (!result && !context) { // A thread that has not yet used the runtime.
@@ -104,18 +104,18 @@ int module_launch(const Module *module, const Launch *launch, cudaStream_t strea
                                                (void **)launch->values, NULL);
 }
 
-int module_write(const Module *module, size_t variable, const void *from, size_t bytes,
+int module_write(const KernelModule *module, size_t variable, const void *from, size_t bytes,
                  cudaStream_t stream) {
     void *address = NULL;
     memcpy(&address, &module->variables[variable], sizeof address);
     return (int)cudaMemcpyAsync(address, from, bytes, cudaMemcpyDefault, stream);
 }
 
-unsigned module_largest_block(const Module *module) {
-    return (unsigned)module->largest_block;
+unsigned module_max_block(const KernelModule *module) {
+    return (unsigned)module->max_block;
 }
 
-void module_unload(Module *module) {
+void module_unload(KernelModule *module) {
     if (module && module->code) { // It fails only with a lost context, which has been reported.
         (void)module->driver.unload(module->code);
     }

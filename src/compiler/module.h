@@ -19,7 +19,7 @@ typedef struct {
     Symbol kernel;                   // A __global__ function.
     Symbol variables[MAX_VARIABLES]; // __constant__ or __device__ ones that the host sets.
     size_t variable_count;
-} Program;
+} ModuleImage;
 
 typedef struct {
     unsigned grid[3];
@@ -30,15 +30,15 @@ typedef struct {
     size_t sizes[1 + MAX_PARAMETERS];
 } Launch;
 
-typedef struct Module Module;
+typedef struct KernelModule KernelModule;
 
 // These are for the current device, and return a cudaError_t.
-int module_load(Module **module, const Program *program, int device);
-int module_launch(const Module *module, const Launch *launch, cudaStream_t stream);
+int module_load(KernelModule **module, const ModuleImage *program, int device);
+int module_launch(const KernelModule *module, const Launch *launch, cudaStream_t stream);
 // Queues a copy into one of the program's variables, from memory that the GPU can reach.
-int module_write(const Module *module, size_t variable, const void *from, size_t bytes,
+int module_write(const KernelModule *module, size_t variable, const void *from, size_t bytes,
                  cudaStream_t stream);
 
 // The most threads in a block, by the kernel's registers and its __launch_bounds__.
-unsigned module_largest_block(const Module *module);
-void module_unload(Module *module);
+unsigned module_max_block(const KernelModule *module);
+void module_unload(KernelModule *module);

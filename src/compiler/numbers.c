@@ -1,4 +1,4 @@
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 
 #include "base/short_float.h"
 
@@ -44,11 +44,11 @@ typedef union {
     uint16_t half;
     float single;
     double real;
-} Held;
+} NumberBits;
 
 // CUDA's hosts are little-endian, so a number's low bytes come first.
 void number_store(const ParameterType *type, long double value, void *bytes) {
-    Held held = {0};
+    NumberBits held = {0};
     if (!is_real_kind(type->kind)) {
         held.whole = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     } else if (type->value_size == 2) {
@@ -62,7 +62,7 @@ void number_store(const ParameterType *type, long double value, void *bytes) {
 }
 
 long double number_load(const ParameterType *type, const void *bytes) {
-    Held held = {0};
+    NumberBits held = {0};
     memcpy(&held, bytes, type->value_size);
     if (!is_real_kind(type->kind)) {
         long double value = held.whole;

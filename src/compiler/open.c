@@ -3,11 +3,8 @@
 #include "compiler/entry.h"
 #include "compiler/fields.h"
 #include "compiler/kernel.h"
-#include "compiler/launch.h"
-#include "compiler/missing.h"
-#include "compiler/numbers.h"
-#include "compiler/parameters.h"
-#include "compiler/shortcuts.h"
+#include "compiler/steps.h"
+#include "compiler/types.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -85,17 +82,13 @@ static void renew_hash(Kernel *kernel) {
         memcpy(&bits, &real, sizeof bits);
         hash = mix64(hash + bits);
         bool says_all = is_one_number(type) && (is_real_kind(type->kind) || fabs(real) < 0x1p53);
-        for (size_t i = 0; is_scalar && !says_all && i < type->size; i++) {
-            hash = mix64(hash + bytes[i]);
-        }
+        hash = hash_add(hash, bytes, is_scalar && !says_all ? type->size : 0);
     }
     kernel->hash = label_of("%016" PRIx64, hash);
 }
 
 static void stir_in(uint64_t *hash, const char *text) {
-    for (size_t i = 0; i <= strlen(text); i++) {
-        *hash = mix64(*hash + (unsigned char)text[i]);
-    }
+    *hash = hash_add(*hash, text, strlen(text) + 1);
 }
 
 // A function called element goes by the name of its file.

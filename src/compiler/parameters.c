@@ -1,12 +1,9 @@
-#include "compiler/parameters.h"
+#include "compiler/steps.h"
 
 #include "base/description.h"
 #include "compiler/entry.h"
 #include "compiler/expression.h"
-#include "compiler/geometry.h"
-#include "compiler/launch.h"
-#include "compiler/numbers.h"
-#include "compiler/values.h"
+#include "compiler/types.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -64,20 +61,21 @@ static bool names_the_count(const Declarations *declarations, const char *name) 
         "numelements numberofelements elements elementcount nitems "
         "numitems arraysize ";
     static const char rows[] = " rows nrows numrows rowcount ";
-    char word[MAX_NAME_LENGTH + 2] = " ";
-    size_t length = 1;
+    char word[MAX_NAME_LENGTH];
+    size_t length = 0;
     for (; *name; name++) {
         word[length] = (char)tolower((unsigned char)*name);
         length += *name != '_';
     }
-    memcpy(word + length, " ", 2);
+    word[length] = '\0';
     bool has_width = width_is_given(declarations->width);
     bool is_taken = false;
     for (size_t i = 0; i < declarations->count; i++) {
         has_width |= width_is_given(declarations->named[i].width);
-        is_taken |= same_text(declarations->named[i].value, "n") && strcmp(word, " n ") != 0;
+        is_taken |= same_text(declarations->named[i].value, "n") && strcmp(word, "n") != 0;
     }
-    return !is_taken && (strstr(counts, word) || (has_width && strstr(rows, word)));
+    return !is_taken &&
+           (has_word(counts, word, length) || (has_width && has_word(rows, word, length)));
 }
 
 static bool take_value(Kernel *kernel, Parameter *parameter, Error *error) {
@@ -281,7 +279,7 @@ static void read_outputs_if_no_input(Kernel *kernel) {
     }
 }
 
-static bool take_all(Kernel *kernel, const ParameterType *types, Place *place, Error *error) {
+static bool take_all(Kernel *kernel, const ParameterType *types, SourcePlace *place, Error *error) {
     Declarations *declarations = &kernel->declarations;
     size_t counts[2] = {0};
     for (; kernel->count < declarations->count; kernel->count++) {
@@ -422,7 +420,7 @@ static bool check_whole(const Kernel *kernel, Error *error) {
 bool parameters_describe(Kernel *kernel, Error *error) {
     const Declarations *declarations = &kernel->declarations;
     ParameterType types[MAX_NAMED];
-    Place place = declarations->function.place;
+    SourcePlace place = declarations->function.place;
     if (!entry_read_types(text_string(&kernel->compiled.ptx), declarations->count, types)) {
         return FAIL(error, ERROR_USAGE,
                     "%s: the compiler sees other parameters of %s than memstrat does; write them "

@@ -1,6 +1,7 @@
 // Questions that are answered from PTX, the text that the compiler makes before machine code.
 #pragma once
 
+#include "base/common.h"
 #include "base/text.h"
 
 // The first bytes that a variable starts with.
@@ -27,3 +28,26 @@ typedef struct {
 } PtxVariable;
 
 bool ptx_next_variable(PtxVariable *variable);
+
+// flow.c: follows values through the registers of compiled code, whatever the order of its
+// instructions.
+
+// `code` is from ptx_reach.
+typedef struct {
+    bool is_read;
+    bool is_written;
+    bool escapes; // Its address is stored or passed on, so that anything may happen to it.
+} VariableUse;
+
+VariableUse flow_use_of_variable(const char *code, const char *symbol);
+
+// Sets of a kernel's parameters, with a bit for each.
+typedef struct {
+    uint64_t arrays;
+    uint64_t count;
+    uint64_t scalar;
+} RowParameters;
+
+// Whether a thread's index times the scalar leads into one of the arrays, though the count is
+// neither compared with that product nor divided by the scalar.
+bool flow_steps_by_rows(const char *code, const char *kernel, RowParameters parameters);

@@ -1,7 +1,6 @@
-#include "compiler/shortcuts.h"
+#include "compiler/steps.h"
 
 #include "compiler/entry.h"
-#include "compiler/flow.h"
 #include "compiler/ptx.h"
 
 #include <string.h>

@@ -125,7 +125,7 @@ Token token_closing(Token token) {
     return token;
 }
 
-Label place_label(Place place) {
+Label place_label(SourcePlace place) {
     size_t cut = place.file_length - min_size(place.file_length, 170);
     Label file =
         label_of("%s%.*s", cut ? "..." : "", (int)(place.file_length - cut), place.file + cut);

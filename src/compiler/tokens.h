@@ -9,14 +9,14 @@ typedef struct {
     const char *file;
     size_t file_length;
     size_t line; // 0 for what was given from outside; `file` then names it.
-} Place;
+} SourcePlace;
 
 // It is also the reader's position, so a copy can look ahead.
 typedef struct {
     TokenKind kind;
     const char *text; // Of a pragma, what follows that word.
     size_t length;
-    Place place;
+    SourcePlace place;
     const char *rest;
 } Token;
 
@@ -27,4 +27,4 @@ bool token_is(Token token, const char *text);
 Token token_closing(Token token);
 
 // Such as "kernel.cu(3)".
-Label place_label(Place place);
+Label place_label(SourcePlace place);

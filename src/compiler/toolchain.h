@@ -3,7 +3,29 @@
 // file and line.
 #pragma once
 
-#include "compiler/source_file.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#define MAX_FILE_BYTES (16 * MIB)
+
+typedef struct {
+    const char *const *items;
+    size_t count;
+} Words;
+
+typedef struct {
+    const char *path; // Includes are also looked for beside it.
+    const char *text; // In UTF-8.
+    Words folders;    // As -I takes them,
+    Words macros;     // and as -D does.
+    // If not NULL, it is asked every few milliseconds while a compiler runs.
+    bool (*should_stop)(void);
+} SourceFile;
+
+typedef struct {
+    Text ptx;
+    Text image; // What the driver loads: machine code, or PTX for a GPU newer than the compiler.
+} Compiled;
 
 typedef enum { BY_NVRTC, BY_NVCC } Compiler;
 
@@ -20,3 +42,6 @@ bool source_preprocess(const SourceFile *file, int architecture, Preprocessed *o
 // `appended` follows the file's text.
 bool source_compile(const SourceFile *file, Compiler compiler, const char *appended,
                     int architecture, Compiled *out, Error *error);
+
+// False if there is a driver, and it is too old for what NVRTC makes.
+bool nvrtc_suits_the_driver(Error *error);

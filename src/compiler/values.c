@@ -1,7 +1,6 @@
-#include "compiler/values.h"
+#include "compiler/steps.h"
 
-#include "compiler/geometry.h"
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 
 #include <math.h>
 
@@ -54,19 +53,19 @@ static void fill_usual(const ParameterType *type, void *data, size_t first, size
 }
 
 // Each end is a number or an expression.
-static bool find_ends(Situation situation, const Parameter *parameter, long double ends[2],
+static bool find_ends(Evaluation evaluation, const Parameter *parameter, long double ends[2],
                       Error *error) {
     for (size_t i = 0; i < 2; i++) {
         const char *text = parameter->declaration->range[i];
         int64_t value = 0;
         bool is_number = number_parse(text, &ends[i]);
-        if (!is_number && !geometry_evaluate(situation, text, &value, error)) {
+        if (!is_number && !geometry_evaluate(evaluation, text, &value, error)) {
             return false;
         }
         // What is only checked has no value yet, and takes one that cannot be out of order.
         long double unknown = i ? ends[0] : number_limit(&parameter->type, false);
-        long double reckoned = situation.only_checks ? fmaxl(unknown, -1) : value;
-        ends[i] = is_number ? ends[i] : reckoned;
+        long double evaluated = evaluation.only_checks ? fmaxl(unknown, -1) : value;
+        ends[i] = is_number ? ends[i] : evaluated;
         if (!isfinite(ends[i]) ||
             !number_store_exactly(&parameter->type, ends[i], false, &(uint64_t){0})) {
             return FAIL(error, ERROR_USAGE, "%s cannot hold %.40s, an end of its range",
@@ -80,14 +79,15 @@ static bool find_ends(Situation situation, const Parameter *parameter, long doub
 bool values_check_range(const Kernel *kernel, const Parameter *parameter, Error *error) {
     long double ends[2];
     return !parameter->declaration->range[0] ||
-           find_ends((Situation){kernel, 1, kernel->arguments, 0, true}, parameter, ends, error);
+           find_ends((Evaluation){kernel, 1, kernel->arguments, 0, true}, parameter, ends, error);
 }
 
 // An array whose range cannot be had for this count gets zeros, which are safe as indices.
 void values_fill(const memstrat_range *range) {
     const Kernel *kernel = range->user;
     const memstrat_pipeline *pipeline = &kernel->pipeline;
-    Situation situation = {kernel, range->before + range->count + range->after, kernel->arguments};
+    Evaluation evaluation = {kernel, range->before + range->count + range->after,
+                             kernel->arguments};
     for (size_t i = 0; i < kernel->count; i++) {
         const Parameter *parameter = &kernel->parameters[i];
         const Declaration *declaration = parameter->declaration;
@@ -109,14 +109,14 @@ void values_fill(const memstrat_range *range) {
             first = 0;
             count = (int64_t)pipeline->input_roles[parameter->array].length;
         } else if (declaration->length &&
-                   !geometry_evaluate(situation, declaration->length, &count, &error)) {
+                   !geometry_evaluate(evaluation, declaration->length, &count, &error)) {
             continue;
         }
         long double ends[2];
         if (!declaration->range[0]) {
             fill_usual(&parameter->type, data, each * first, each * (size_t)count, range->seed + i);
         } else {
-            bool known = find_ends(situation, parameter, ends, &error);
+            bool known = find_ends(evaluation, parameter, ends, &error);
             fill_between(&parameter->type, data, each * first, each * (size_t)count,
                          range->seed + i, known ? ends : (long double[]){0, 0});
         }

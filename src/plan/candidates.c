@@ -108,7 +108,7 @@ static Candidate to_try(const StrategyInfo *info, const Job *job, const Intended
     }
     if (info->reads_on_demand && job_bytes(job) > OVERLAP_PAYS &&
         workload_launches(&job->workload) > 1) {
-        return ruled_out("a large job would cross the link again in every launch");
+        return ruled_out("a large job would cross PCIe again in every launch");
     }
     if (info->pins_in_place || info->processor == ON_BOTH) {
         return ranked(info->pins_in_place ? PINNING_TURN : SHARING_TURN, NULL);

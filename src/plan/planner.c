@@ -216,14 +216,14 @@ static bool compare_strategies(Trials *trials, const Candidates *candidates, dou
 // The times are for one element, and infinite if the trials gave no result.
 static bool try_strategies(const Job *job, const IntendedUse *use, const Candidates *candidates,
                            Choice *chosen, BestTimes *an_element, Error *error) {
-    bool malloc_memory = memory_of_trials(use) == PAGEABLE_MEMORY;
-    double budget_s = gpu_time_limit(TRIALS_BUDGET_S) *
-                      (use->may_pin && malloc_memory ? BUDGET_BEFORE_PINNING : 1);
+    bool is_pageable = memory_of_trials(use) == PAGEABLE_MEMORY;
+    double budget_s =
+        gpu_time_limit(TRIALS_BUDGET_S) * (use->may_pin && is_pageable ? BUDGET_BEFORE_PINNING : 1);
     Trials trials;
     Error why = {0};
     Choice winner = {0};
     BestTimes best = *an_element = (BestTimes){INFINITY, INFINITY, INFINITY};
-    if (open_trials(&trials, job, malloc_memory ? allocate_pageable : allocate_pinned, use, &why) &&
+    if (open_trials(&trials, job, is_pageable ? allocate_pageable : allocate_pinned, use, &why) &&
         compare_strategies(&trials, candidates, budget_s, &winner, &best, &why) &&
         adopt(&trials, job, winner, chosen, &why)) {
         double count = (double)trials.job.workload.elements;

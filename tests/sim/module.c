@@ -15,7 +15,7 @@
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_GRID_Y_OR_Z = 65535, MAX_PARAMETER_BYTES = 32768 };
 
-struct Module {
+struct KernelModule {
     void *library;
     const SimProgram *program;
     size_t variable_count;
@@ -29,7 +29,7 @@ static const char rewrites[] =
     "/\\1\\2(*\\3)\\4 = SimDynamicShared{};/g;"
     "s/(\\bstatic\\s+)?__shared__(\\s+static\\b)?/static/g";
 
-static bool write_source(int descriptor, const Program *program) {
+static bool write_source(int descriptor, const ModuleImage *program) {
     Text text = {0};
     text_put(&text, "#include \"sim/kernel_file_shim.h\"\n#define main sim_unused_main\n");
     // Not by -D, which would reach the shim's own names.
@@ -102,13 +102,13 @@ static int refuse(const SourceFile *file, const Text *log) {
     return cuda_code_for(&why);
 }
 
-int module_load(Module **module, const Program *program, int device) {
+int module_load(KernelModule **module, const ModuleImage *program, int device) {
     (void)device;
     char from[] = "/tmp/memstrat-sim-XXXXXX.cpp";
     int file = mkstemps(from, 4);
     Label whole = label_of("%s.ii", from);
     Label to = label_of("%s.so", from);
-    Module *made = calloc(1, sizeof *made);
+    KernelModule *made = calloc(1, sizeof *made);
     Text log = {0};
     bool ok = made && file >= 0 && write_source(file, program) &&
               preprocess(program->file, from, whole.text, &log) &&
@@ -141,7 +141,7 @@ static size_t threads_of(const Launch *launch) {
     return legal ? block * launch->grid[0] * launch->grid[1] * launch->grid[2] : 0;
 }
 
-int module_launch(const Module *module, const Launch *launch, cudaStream_t stream) {
+int module_launch(const KernelModule *module, const Launch *launch, cudaStream_t stream) {
     struct {
         SimGeometry geometry;
         char parameters[MAX_PARAMETER_BYTES];
@@ -179,7 +179,7 @@ static size_t write_variable(void *arguments) {
     return 0;
 }
 
-int module_write(const Module *module, size_t variable, const void *from, size_t bytes,
+int module_write(const KernelModule *module, size_t variable, const void *from, size_t bytes,
                  cudaStream_t stream) {
     if (variable >= module->variable_count || bytes > module->program->variables[variable].size) {
         return cudaErrorInvalidValue;
@@ -190,12 +190,12 @@ int module_write(const Module *module, size_t variable, const void *from, size_t
 }
 
 // The simulator has no registers to run out of, and does not read __launch_bounds__.
-unsigned module_largest_block(const Module *module) {
+unsigned module_max_block(const KernelModule *module) {
     (void)module;
     return MAX_BLOCK_THREADS;
 }
 
-void module_unload(Module *module) {
+void module_unload(KernelModule *module) {
     if (module && module->library) {
         dlclose(module->library);
     }

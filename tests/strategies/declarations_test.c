@@ -1,6 +1,6 @@
 // What each declaration does to a kernel, against results worked out here.
 #include "compiler/kernel.h"
-#include "compiler/numbers.h"
+#include "compiler/types.h"
 #include "support/measuring.h"
 
 #include <math.h>

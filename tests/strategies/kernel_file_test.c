@@ -112,7 +112,7 @@ Test(kernel_file, a_count_that_its_parameter_cannot_hold_is_a_failure) {
 Test(kernel_file, plans_share_the_compiled_code_until_the_last_has_gone) {
     Kernel *kernel = compiled(short_count, NULL);
     memstrat_plan *first = plan_in_one_piece(kernel, 1);
-    const Module *module = kernel->loaded[0].module;
+    const KernelModule *module = kernel->loaded[0].module;
     memstrat_plan *second = plan_in_one_piece(kernel, 1);
     cr_assert_eq(kernel->loaded[0].module, module);
     memstrat_plan_destroy(first);

@@ -1,8 +1,5 @@
-#include "compiler/child/driver.h"
+#include "compiler/child/unit.h"
 
-#include "compiler/child/listing.h"
-#include "compiler/child/nvcc.h"
-#include "compiler/child/nvrtc.h"
 #include "compiler/child/standard_headers.h"
 
 #include <ctype.h>
@@ -30,7 +27,7 @@ static bool say_macro(const char *macro, Text *out, Error *error) {
 }
 
 // The unit's text becomes `body`. It is only preprocessed if nothing is appended.
-static bool prepare(Unit *unit, const char *appended, Text *body, Error *error) {
+static bool prepare(CompileUnit *unit, const char *appended, Text *body, Error *error) {
     const SourceFile *file = unit->file;
     say_line_marker(1, "<command line>", body);
     for (size_t i = 0; i < file->macros.count; i++) {
@@ -47,13 +44,13 @@ static bool prepare(Unit *unit, const char *appended, Text *body, Error *error) 
 }
 
 // Runs the compiler again for as long as it misses standard names.
-static bool run(const Unit *prepared, Compiler compiler, Products *out, Error *error) {
+static bool run(const CompileUnit *prepared, Compiler compiler, Products *out, Error *error) {
     Text prelude = {0};
     Error why;
     do {
         Text text = {0};
         text_add(&text, "#line 1 \"<built-in>\"\n%s%s", text_string(&prelude), prepared->text);
-        Unit unit = *prepared;
+        CompileUnit unit = *prepared;
         unit.text = text.data;
         error_clear(&why);
         products_free(out);
@@ -77,7 +74,8 @@ static bool has_host_code(const char *text) {
 
 // When neither compiler took the file. Only nvcc has all the headers, so its word counts in
 // preprocessing. A plain mistake needs no word about nvcc.
-static bool report_both(const Unit *unit, const Error *nvrtc, const Error *nvcc, Error *error) {
+static bool report_both(const CompileUnit *unit, const Error *nvrtc, const Error *nvcc,
+                        Error *error) {
     static const char *const signs_of_host[] = {"open source file", "identifier \"cuda",
                                                 "namespace \"std\"", "host function"};
     if (nvcc->kind != ERROR_UNAVAILABLE) {
@@ -96,15 +94,14 @@ static bool report_both(const Unit *unit, const Error *nvrtc, const Error *nvcc,
 
 // A GCC that fails leaves no listing, but its message starts with a path.
 static void add_blamed(const SourceFile *file, const Error *why, Text *included) {
-    size_t length = strcspn(why->text, ":");
     if (why->kind == ERROR_USAGE && strncmp(why->text, file->path, strlen(file->path)) != 0) {
-        text_append(included, why->text, length);
-        text_append(included, "", 1);
+        text_add_item(included, "%.*s", (int)strcspn(why->text, ":"), why->text);
     }
 }
 
 // A header that is saved wrongly is the cause of whatever the compiler says of it.
-static bool preprocess(const Unit *unit, Compiler compiler, Preprocessed *out, Error *error) {
+static bool preprocess(const CompileUnit *unit, Compiler compiler, Preprocessed *out,
+                       Error *error) {
     Products products = {0};
     Preprocessed made = {.compiler = compiler};
     Text included = {0};
@@ -122,7 +119,7 @@ static bool preprocess(const Unit *unit, Compiler compiler, Preprocessed *out, E
 }
 
 // Without nvcc, what only looks like host code still gets its chance with NVRTC.
-bool driver_preprocess(Unit unit, Preprocessed *out, Error *error) {
+bool driver_preprocess(CompileUnit unit, Preprocessed *out, Error *error) {
     *out = (Preprocessed){0};
     Text body = {0};
     Error nvrtc = {0};
@@ -140,7 +137,7 @@ bool driver_preprocess(Unit unit, Preprocessed *out, Error *error) {
     return ok;
 }
 
-bool driver_compile(Unit unit, Compiler compiler, const char *appended, Compiled *out,
+bool driver_compile(CompileUnit unit, Compiler compiler, const char *appended, Compiled *out,
                     Error *error) {
     Text body = {0};
     Products products = {0};

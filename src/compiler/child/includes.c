@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -127,13 +126,10 @@ bool is_line_end(const char *at) {
 // NULL if there is nothing wrong. What is no plain file is left to includes_hash.
 static const char *flaw_of(const char *path, Compiler compiler) {
     struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file) {
-        return NULL;
-    }
     Text bytes = {0};
-    read_all(fileno(file), MAX_FILE_BYTES, &bytes);
-    fclose(file);
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+        read_file(path, MAX_FILE_BYTES, &bytes);
+    }
     const char *text = text_string(&bytes);
     const char *flaw = NULL;
     if (strlen(text) < bytes.length) {
@@ -150,10 +146,10 @@ static const char *flaw_of(const char *path, Compiler compiler) {
 }
 
 bool includes_are_readable(const Text *included, Compiler compiler, Error *error) {
-    for (size_t at = 0; at < included->length; at += strlen(included->data + at) + 1) {
-        const char *flaw = flaw_of(included->data + at, compiler);
+    for (const char *path = NULL; (path = text_next_item(included, path));) {
+        const char *flaw = flaw_of(path, compiler);
         if (flaw) {
-            return FAIL(error, ERROR_USAGE, "%.400s %s", included->data + at, flaw);
+            return FAIL(error, ERROR_USAGE, "%.400s %s", path, flaw);
         }
     }
     return true;
@@ -188,7 +184,7 @@ static void add_quoted(Includes *includes, const char *path, const char *text) {
 static uint64_t hash_text(uint64_t hash, const char *text) {
     for (; *text; text++) {
         unsigned char byte = *text == '\r' && is_line_end(text) ? '\n' : (unsigned char)*text;
-        hash = byte == '\r' ? hash : mix64(hash + byte);
+        hash = hash_add(hash, &byte, byte != '\r');
     }
     return hash;
 }
@@ -202,8 +198,7 @@ bool includes_hash(const SourceFile *file, const Text *included, uint64_t *hash,
         add_quoted(&includes, includes.items[i].path.data, text_string(&includes.items[i].text));
     }
     bool ok = !includes.failed || FAIL_NO_MEMORY(error);
-    for (size_t at = 0; ok && at < included->length; at += strlen(included->data + at) + 1) {
-        const char *path = included->data + at;
+    for (const char *path = NULL; ok && (path = text_next_item(included, path));) {
         Include include = {0};
         struct stat status;
         Error why = {0};

@@ -1,4 +1,4 @@
-#include "compiler/child/listing.h"
+#include "compiler/child/unit.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -15,21 +15,21 @@ typedef struct {
     Text written_path; // Where the last line that was kept came from.
     size_t written_line;
     bool wrote_directive;
-} Reader;
+} ListingReader;
 
 static bool is_among(const Text *paths, const char *path) {
-    bool is = false;
-    for (size_t at = 0; !is && at < paths->length; at += strlen(paths->data + at) + 1) {
-        is = strcmp(paths->data + at, path) == 0;
+    const char *item = text_next_item(paths, NULL);
+    while (item && strcmp(item, path) != 0) {
+        item = text_next_item(paths, item);
     }
-    return is;
+    return item != NULL;
 }
 
 static bool is_in_toolkit(const Text *toolkit, const char *path) {
     char *real = realpath(path, NULL);
     bool is = false;
-    for (size_t at = 0; real && !is && at < toolkit->length; at += strlen(toolkit->data + at) + 1) {
-        char *folder = realpath(toolkit->data + at, NULL);
+    for (const char *item = NULL; real && !is && (item = text_next_item(toolkit, item));) {
+        char *folder = realpath(item, NULL);
         is = folder && strncmp(real, folder, strlen(folder)) == 0 && real[strlen(folder)] == '/';
         free(folder);
     }
@@ -61,7 +61,7 @@ static const char *read_path(const char *at, Text *path) {
 
 // NVRTC writes `#line 1 "path"`. GCC writes `# 1 "path"`, and then `1 3` on entering a header of
 // the system's.
-static bool read_marker(Reader *reader, const char *line) {
+static bool read_marker(ListingReader *reader, const char *line) {
     const char *number = strncmp(line, "#line ", 6) == 0 ? line + 6
                          : strncmp(line, "# ", 2) == 0   ? line + 2
                                                          : "";
@@ -79,13 +79,13 @@ static bool read_marker(Reader *reader, const char *line) {
     if (!reader->is_own && !is_among(&reader->foreign, path)) {
         reader->is_own = strncmp(flags, " 1 3", 4) != 0 && !is_made_up(path) &&
                          !is_in_toolkit(reader->toolkit, path);
-        text_append(reader->is_own ? &reader->own : &reader->foreign, path, strlen(path) + 1);
+        text_add_item(reader->is_own ? &reader->own : &reader->foreign, "%s", path);
     }
     return true;
 }
 
 // GCC breaks a line around each macro of the system's, and this mends it.
-static void keep_line(Reader *reader, const char *line, size_t length, Text *out) {
+static void keep_line(ListingReader *reader, const char *line, size_t length, Text *out) {
     const char *path = text_string(&reader->path);
     bool is_directive = line[strspn(line, " \t")] == '#';
     bool same_file = out->length > 0 && strcmp(path, text_string(&reader->written_path)) == 0;
@@ -109,7 +109,7 @@ bool listing_read(const SourceFile *file, const Products *products, Text *text, 
         return FAIL(error, ERROR_USAGE, "%.400s: its macros and includes grow to more than %zu MiB",
                     file->path, MAX_PRODUCT_BYTES / MIB);
     }
-    Reader reader = {.file = file, .toolkit = &products->toolkit};
+    ListingReader reader = {.file = file, .toolkit = &products->toolkit};
     for (const char *line = text_string(&products->listing); *line;
          line += strcspn(line, "\n"), line += *line == '\n') {
         size_t length = strcspn(line, "\n");

@@ -1,8 +1,8 @@
 // memstrat-compile, which answers one request of the library's. A compiler that sets signal
 // handlers, crashes or never ends does so here, and not in the user's program.
 #include "base/files.h"
-#include "compiler/child/driver.h"
 #include "compiler/child/supervisor.h"
+#include "compiler/child/unit.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,9 +21,9 @@ typedef struct {
     const char **strings;
     SourceFile file;
     FILE *replies;
-} Task;
+} CompileTask;
 
-static bool read_task(Task *task) {
+static bool read_task(CompileTask *task) {
     const CompileRequest *request = &task->request;
     Text *input = &task->input;
     if (isatty(STDIN_FILENO) || !read_all(STDIN_FILENO, MAX_PRODUCT_BYTES, input) ||
@@ -67,11 +67,11 @@ static bool send_reply(FILE *replies, CompileReply *reply, const Text *first, co
 
 // The process ends right afterwards, so nothing is freed.
 static bool work(const void *context, const char *folder) {
-    const Task *task = context;
-    Unit unit = {.file = &task->file,
-                 .nvrtc = task->strings[0],
-                 .folder = folder,
-                 .architecture = task->request.architecture};
+    const CompileTask *task = context;
+    CompileUnit unit = {.file = &task->file,
+                        .nvrtc = task->strings[0],
+                        .folder = folder,
+                        .architecture = task->request.architecture};
     CompileReply reply = {0};
     Preprocessed listing = {0};
     Compiled code = {0};
@@ -98,12 +98,12 @@ static bool read_limit(const char *variable, double *limit, Error *error) {
            FAIL(error, ERROR_USAGE, "%s must be a number above 0, not '%.60s'", variable, text);
 }
 
-static bool work_within_limits(const Task *task, Error *error) {
+static bool work_within_limits(const CompileTask *task, Error *error) {
     bool is_early = task->request.only_preprocess;
     double parts = is_early ? PREPROCESSING_PARTS : 1;
     double seconds = MAX_SECONDS;
     double gib = MAX_GIB;
-    Outcome outcome = CRASHED;
+    WorkOutcome outcome = CRASHED;
     if (!read_limit(SECONDS_VARIABLE, &seconds, error) || !read_limit(GIB_VARIABLE, &gib, error) ||
         !supervise(work, task, (Limits){seconds / parts, gib / parts * GIB}, task->request.caller,
                    &outcome, error)) {
@@ -128,7 +128,7 @@ static bool work_within_limits(const Task *task, Error *error) {
 }
 
 int main(void) {
-    Task task = {0};
+    CompileTask task = {0};
     CompileReply failure = {0};
     bool ok = read_task(&task);
     if (!ok) {

@@ -1,4 +1,4 @@
-#include "compiler/child/nvrtc.h"
+#include "compiler/child/unit.h"
 
 #include "base/files.h"
 #include "base/format.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define STANDARD_FOLDER "standard"
-enum { NVRTC_MISTAKE = 6, MAX_ARCHITECTURES = 256 };
+enum { NVRTC_MISTAKE = 6 };
 
 // Each function returns 0 on success.
 typedef struct {
@@ -83,16 +83,8 @@ static bool fetch_text(const struct Product *product, void *program, Text *out, 
     return ok;
 }
 
-PRINTF_LIKE(2) static void add_option(Text *options, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(options, format, arguments);
-    va_end(arguments);
-    text_append(options, "", 1);
-}
-
 // CUDA's headers lie beside NVRTC in a toolkit and in CUDA 13's wheels. Each of 12's has a folder.
-static void add_folders(const Nvrtc *nvrtc, const Unit *unit, Text *options, Text *toolkit) {
+static void add_folders(const Nvrtc *nvrtc, const CompileUnit *unit, Text *options, Text *toolkit) {
     const SourceFile *file = unit->file;
     static const char *const folders[] = {"include", "include/cccl", "../cuda_runtime/include",
                                           "../cuda_cccl/include", "../cuda_nvcc/include"};
@@ -100,32 +92,29 @@ static void add_folders(const Nvrtc *nvrtc, const Unit *unit, Text *options, Tex
     say_folder(file, options);
     text_append(options, "", 1);
     for (size_t i = 0; i < file->folders.count; i++) {
-        add_option(options, "-I%s", file->folders.items[i][0] ? file->folders.items[i] : ".");
+        text_add_item(options, "-I%s", file->folders.items[i][0] ? file->folders.items[i] : ".");
     }
-    add_option(options, "-I%s/" STANDARD_FOLDER, unit->folder);
-    add_option(toolkit, "%s/" STANDARD_FOLDER, unit->folder);
+    text_add_item(options, "-I%s/" STANDARD_FOLDER, unit->folder);
+    text_add_item(toolkit, "%s/" STANDARD_FOLDER, unit->folder);
     Text own = {0};
     say_own_folder(nvrtc, &own);
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        add_option(options, "-I%s/../%s", text_string(&own), folders[i]);
-        add_option(toolkit, "%s/../%s", text_string(&own), folders[i]);
+        text_add_item(options, "-I%s/../%s", text_string(&own), folders[i]);
+        text_add_item(toolkit, "%s/../%s", text_string(&own), folders[i]);
     }
     options->failed |= own.failed || toolkit->failed;
     text_free(&own);
 }
 
 // A run that only preprocesses counts as failed, but has an empty log.
-static bool compile(const Nvrtc *nvrtc, void *program, const Unit *unit, const Text *options,
+static bool compile(const Nvrtc *nvrtc, void *program, const CompileUnit *unit, const Text *options,
                     Text *log, Error *error) {
-    const char **list = options->failed ? NULL : calloc(options->length, sizeof *list);
+    size_t count = 0;
+    const char **list = text_items(options, &count);
     if (!list) {
         return FAIL_NO_MEMORY(error);
     }
-    int count = 0;
-    for (size_t at = 0; at < options->length; at += strlen(options->data + at) + 1) {
-        list[count++] = options->data + at;
-    }
-    int result = nvrtc->compile(program, count, list);
+    int result = nvrtc->compile(program, (int)count, list);
     free((void *)list);
     if (result == 0 || !fetch_text(&nvrtc->log, program, log, error)) {
         return result == 0;
@@ -138,17 +127,17 @@ static bool compile(const Nvrtc *nvrtc, void *program, const Unit *unit, const T
                 text_string(log));
 }
 
-static bool preprocess(const Nvrtc *nvrtc, void *program, const Unit *unit, Text *options,
+static bool preprocess(const Nvrtc *nvrtc, void *program, const CompileUnit *unit, Text *options,
                        Products *out, Error *error) {
-    add_option(options, "-Xcudafe=--preprocess");
-    add_option(options, "-Xcudafe=--output=%s/listing", unit->folder);
+    text_add_item(options, "-Xcudafe=--preprocess");
+    text_add_item(options, "-Xcudafe=--output=%s/listing", unit->folder);
     bool ok = compile(nvrtc, program, unit, options, &out->log, error);
     return (unit_read(unit, "listing", &out->listing) && ok && out->listing.length > 0) ||
            (ok && FAIL(error, ERROR_FAILED, "NVRTC did not preprocess %s", unit->file->path));
 }
 
 // As files, they come after the user's headers of the same names.
-static bool write_standard_headers(const Unit *unit, Error *error) {
+static bool write_standard_headers(const CompileUnit *unit, Error *error) {
     bool ok = unit_make_folder(unit, STANDARD_FOLDER, error);
     for (size_t i = 0; ok && i < STANDARD_HEADERS; i++) {
         ok = unit_write(unit, label_of(STANDARD_FOLDER "/%s", standard_headers[i].name).text,
@@ -158,7 +147,7 @@ static bool write_standard_headers(const Unit *unit, Error *error) {
 }
 
 // The program's name says where quoted includes are looked for first.
-static bool create(const Nvrtc *nvrtc, const Unit *unit, void **program, Error *error) {
+static bool create(const Nvrtc *nvrtc, const CompileUnit *unit, void **program, Error *error) {
     Text name = {0};
     say_folder(unit->file, &name);
     text_put(&name, "/" MADE_UP ".cu");
@@ -169,7 +158,7 @@ static bool create(const Nvrtc *nvrtc, const Unit *unit, void **program, Error *
     return ok;
 }
 
-static bool choose_target(const Nvrtc *nvrtc, const Unit *unit, int *target, Error *error) {
+static bool choose_target(const Nvrtc *nvrtc, const CompileUnit *unit, int *target, Error *error) {
     int known[MAX_ARCHITECTURES];
     int count = 0;
     return ((nvrtc->count_architectures(&count) == 0 && count <= MAX_ARCHITECTURES &&
@@ -178,7 +167,7 @@ static bool choose_target(const Nvrtc *nvrtc, const Unit *unit, int *target, Err
            unit_choose_target(unit, "NVRTC", known, (size_t)count, target, error);
 }
 
-bool nvrtc_run(const Unit *unit, Products *out, Error *error) {
+bool nvrtc_run(const CompileUnit *unit, Products *out, Error *error) {
     Nvrtc nvrtc;
     void *program = NULL;
     int target = 0;
@@ -188,13 +177,8 @@ bool nvrtc_run(const Unit *unit, Products *out, Error *error) {
     }
     bool native = unit_is_native(unit, target);
     Text options = {0};
-    add_option(&options, "-std=c++17");
-    add_option(&options, "-default-device");
-    add_option(&options, "-w");
-    add_option(&options, "-arch=%s_%d", native ? "sm" : "compute", target);
-    if (unit_drops_assertions(unit)) {
-        add_option(&options, "-DNDEBUG");
-    }
+    unit_add_options(unit, target, &options);
+    text_add_item(&options, "-default-device");
     add_folders(&nvrtc, unit, &options, &out->toolkit);
     bool ok = unit->only_preprocess
                   ? preprocess(&nvrtc, program, unit, &options, out, error)

@@ -3,8 +3,8 @@
 #include "compiler/child/supervisor.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/format.h"
-#include "compiler/child/unit.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -69,7 +69,7 @@ static Limits measure_use(pid_t group, const char *folder) {
 }
 
 // The worker is left a zombie, so that no other group can get its number.
-static Outcome watch(pid_t worker, const char *folder, Limits limits) {
+static WorkOutcome watch(pid_t worker, const char *folder, Limits limits) {
     sigset_t news;
     sigemptyset(&news);
     sigaddset(&news, SIGCHLD);
@@ -107,7 +107,7 @@ static bool make_folder(char folder[PATH_MAX], Error *error) {
                 strerror(errno));
 }
 
-bool supervise(Work *work, const void *context, Limits limits, pid_t caller, Outcome *outcome,
+bool supervise(Work *work, const void *context, Limits limits, pid_t caller, WorkOutcome *outcome,
                Error *error) {
     sigset_t all;
     sigset_t before;

@@ -3,8 +3,6 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,62 +18,56 @@ void products_free(Products *products) {
     text_free(&products->code.image);
 }
 
-bool read_file(const char *path, size_t limit, Text *out) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = file >= 0 && read_all(file, limit, out) && !out->failed;
-    if (file >= 0) {
-        close(file);
-    }
-    return ok;
+UnitPath unit_path(const CompileUnit *unit, const char *name) {
+    UnitPath path;
+    return snprintf(path.text, PATH_MAX, "%s/%s", unit->folder, name) < PATH_MAX ? path
+                                                                                 : (UnitPath){0};
 }
 
-typedef struct {
-    char text[PATH_MAX];
-} Path;
-
-static Path inside(const Unit *unit, const char *name) {
-    Path path;
-    return snprintf(path.text, PATH_MAX, "%s/%s", unit->folder, name) < PATH_MAX ? path : (Path){0};
-}
-
-static bool fail_to_write(const Unit *unit, Error *error) {
+static bool fail_to_write(const CompileUnit *unit, Error *error) {
     return FAIL(error, ERROR_UNAVAILABLE,
                 "the compiler's files could not be written in %.400s: %s; set TMPDIR to another "
                 "place",
                 unit->folder, strerror(errno));
 }
 
-bool unit_read(const Unit *unit, const char *name, Text *out) {
-    return read_file(inside(unit, name).text, MAX_PRODUCT_BYTES, out);
+bool unit_read(const CompileUnit *unit, const char *name, Text *out) {
+    return read_file(unit_path(unit, name).text, MAX_PRODUCT_BYTES, out) && !out->failed;
 }
 
-bool unit_write(const Unit *unit, const char *name, const char *text, Error *error) {
-    FILE *file = fopen(inside(unit, name).text, "we");
+bool unit_write(const CompileUnit *unit, const char *name, const char *text, Error *error) {
+    FILE *file = fopen(unit_path(unit, name).text, "we");
     bool ok = file && fputs(text, file) >= 0;
     return (file && fclose(file) == 0 && ok) || fail_to_write(unit, error);
 }
 
-bool unit_make_folder(const Unit *unit, const char *name, Error *error) {
-    return mkdir(inside(unit, name).text, 0700) == 0 || errno == EEXIST ||
+bool unit_make_folder(const CompileUnit *unit, const char *name, Error *error) {
+    return mkdir(unit_path(unit, name).text, 0700) == 0 || errno == EEXIST ||
            fail_to_write(unit, error);
 }
 
-bool unit_link(const Unit *unit, const char *name, const char *target, Error *error) {
-    return symlink(target, inside(unit, name).text) == 0 || errno == EEXIST ||
+bool unit_link(const CompileUnit *unit, const char *name, const char *target, Error *error) {
+    return symlink(target, unit_path(unit, name).text) == 0 || errno == EEXIST ||
            fail_to_write(unit, error);
 }
 
-bool unit_drops_assertions(const Unit *unit) {
-    bool drops = false;
+void unit_add_options(const CompileUnit *unit, int target, Text *options) {
+    text_add_item(options, "-std=c++17");
+    text_add_item(options, "-w");
+    text_add_item(options, "-arch=%s_%d", unit_is_native(unit, target) ? "sm" : "compute", target);
+    // The compilers must know this one macro before they read the text.
+    bool drops_assertions = false;
     for (size_t i = 0; i < unit->file->macros.count; i++) {
         const char *macro = unit->file->macros.items[i];
-        drops |= strcmp(macro, "NDEBUG") == 0 || strncmp(macro, "NDEBUG=", strlen("NDEBUG=")) == 0;
+        drops_assertions |= has_word(" NDEBUG ", macro, strcspn(macro, "="));
     }
-    return drops;
+    if (drops_assertions) {
+        text_add_item(options, "-DNDEBUG");
+    }
 }
 
-bool unit_choose_target(const Unit *unit, const char *compiler, const int *known, size_t count,
-                        int *target, Error *error) {
+bool unit_choose_target(const CompileUnit *unit, const char *compiler, const int *known,
+                        size_t count, int *target, Error *error) {
     int wanted = unit->architecture ? unit->architecture : USUAL_ARCHITECTURE;
     *target = 0;
     for (size_t i = 0; i < count; i++) {
@@ -88,7 +80,7 @@ bool unit_choose_target(const Unit *unit, const char *compiler, const int *known
                 compiler, wanted / 10, wanted % 10);
 }
 
-bool unit_is_native(const Unit *unit, int target) {
+bool unit_is_native(const CompileUnit *unit, int target) {
     return unit->architecture == 0 || unit->architecture == target;
 }
 
