@@ -65,7 +65,7 @@ def test_step_3_runs_the_winner(program):
 def test_the_table_has_the_times_of_its_record():
     (case,) = json.loads((ROOT / "docs/records/run.json").read_text())["cases"]
     measured = {result["strategy"]: result["median_s"] for result in case["results"]}
-    rows = re.findall(r"^\| \[?`([a-z-]+)`.*\| \**([\d.]+) ms\** \|$", README, re.MULTILINE)
+    rows = re.findall(r"\| \[?`([a-z-]+)`.*\| \**([\d.]+) ms\** \|$", README, re.MULTILINE)
     assert {"explicit", "streams"} <= {strategy for strategy, _ in rows}
     assert len(rows) == len(re.findall(r" ms\** \|$", README, re.MULTILINE))
     for strategy, shown in rows:
