@@ -2,7 +2,7 @@
 
 #include "base/description.h"
 #include "measure/barrier.h"
-#include "measure/link_times.h"
+#include "measure/pcie.h"
 #include "measure/sampler.h"
 #include "plan/catalogue.h"
 #include "platform/system.h"
@@ -21,8 +21,8 @@ typedef struct {
     Case *one;
     Reference reference;
     Sampler samplers[STRATEGY_COUNT]; // One for each of the case's results.
-    LinkSamples link;
-    Error link_error;
+    PcieSamples pcie;
+    Error pcie_error;
     Shape whole; // The job's shape, if its kernel turns out to need whole arrays.
 } Measuring;
 
@@ -79,7 +79,7 @@ static bool enlist(Measuring *measuring, const Case *alone, Error *error) {
     return true;
 }
 
-// Most errors end one strategy, or the timing of the link. These two end everything.
+// Most errors end one strategy, or the timing of PCIe. These two end everything.
 static bool survives(const Error *cause, const char *who, Error *error) {
     if (cause->kind == ERROR_STICKY) {
         return FAIL(error, ERROR_STICKY, "the CUDA context was lost in %s: %s", who, cause->text);
@@ -87,20 +87,21 @@ static bool survives(const Error *cause, const char *who, Error *error) {
     return cause->kind != ERROR_STOPPED || FAIL(error, ERROR_STOPPED, "%s", cause->text);
 }
 
-static bool times_the_link(const Measuring *measuring) {
+static bool times_pcie(const Measuring *measuring) {
     return measuring->job.gpu && !measuring->request->member.barrier;
 }
 
-static bool take_link_times(Measuring *measuring, Error *error) {
+static bool take_pcie_times(Measuring *measuring, Error *error) {
     Machine *machine = measuring->machine;
-    Error *cause = &measuring->link_error;
-    if (!times_the_link(measuring) || cause->kind != ERROR_NONE) {
+    Error *cause = &measuring->pcie_error;
+    if (!times_pcie(measuring) || cause->kind != ERROR_NONE) {
         return true;
     }
     announce(measuring, NULL);
-    if (machine->probed || probe_link(&measuring->job, &machine->monitor, &machine->rates, cause)) {
+    if (machine->probed ||
+        pcie_probe_peaks(&measuring->job, &machine->monitor, &machine->peaks, cause)) {
         machine->probed = true;
-        link_sample(&measuring->job, measuring->request, &measuring->link, cause);
+        pcie_sample(&measuring->job, measuring->request, &measuring->pcie, cause);
     }
     monitor_look(&machine->monitor);
     return survives(cause, "measuring the floor", error);
@@ -108,15 +109,15 @@ static bool take_link_times(Measuring *measuring, Error *error) {
 
 // Beside other GPUs, the readings would only disturb each other.
 static bool take_readings(Measuring *measuring, Error *error) {
-    size_t earlier = measuring->link.count;
-    if (!take_link_times(measuring, error)) {
+    size_t earlier = measuring->pcie.count;
+    if (!take_pcie_times(measuring, error)) {
         return false;
     }
     if (!measuring->request->member.barrier) {
         Case *one = measuring->one;
         one->rounds[one->round_count++] =
             (Round){host_speed_now(&measuring->machine->host_speed, &measuring->job),
-                    link_duplex_since(&measuring->link, earlier)};
+                    pcie_duplex_since(&measuring->pcie, earlier)};
     }
     return true;
 }
@@ -151,10 +152,10 @@ static bool take_audit(Measuring *measuring, const Case *alone, Error *error) {
     if (alone && alone->uncut_reason) {
         measure_whole(measuring, alone->uncut_reason);
     }
-    if (times_the_link(measuring) &&
+    if (times_pcie(measuring) &&
         !try_kernel(&measuring->job, measuring->request->seed, &tried, &why) &&
         why.kind != ERROR_UNAVAILABLE) {
-        error_pass_on(&measuring->link_error, &why);
+        error_pass_on(&measuring->pcie_error, &why);
     }
     bool found = tried.finding.kind != ERROR_NONE;
     if (found && tried.only_when_cut && !is_python_function(&measuring->job) &&
@@ -218,15 +219,15 @@ static void give_up_unmeasured(Measuring *measuring, const Error *cause) {
     }
 }
 
-static void keep_link_times(Measuring *measuring) {
-    const Error *cause = &measuring->link_error;
-    const LinkRates *rates = &measuring->machine->rates;
+static void keep_pcie_times(Measuring *measuring) {
+    const Error *cause = &measuring->pcie_error;
+    const PciePeaks *peaks = &measuring->machine->peaks;
     LinkTimes *link = &measuring->one->link;
-    *link = link_times_from(&measuring->link, &measuring->one->workload);
-    if (measuring->link.count > 0) {
-        link->upload_bytes_per_s = fmax(link->upload_bytes_per_s, rates->upload_bytes_per_s);
-        link->download_bytes_per_s = fmax(link->download_bytes_per_s, rates->download_bytes_per_s);
-        link->launch_s = rates->launch_s;
+    *link = pcie_times_from(&measuring->pcie, &measuring->one->workload);
+    if (measuring->pcie.count > 0) {
+        link->upload_bytes_per_s = fmax(link->upload_bytes_per_s, peaks->upload_bytes_per_s);
+        link->download_bytes_per_s = fmax(link->download_bytes_per_s, peaks->download_bytes_per_s);
+        link->launch_s = peaks->launch_s;
     }
     if (cause->kind != ERROR_NONE && cause->kind != ERROR_UNAVAILABLE) {
         link->error = arena_string(measuring->memory, cause->text);
@@ -274,6 +275,6 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
         survives(&groundwork, "preparing the case", error);
     }
     reference_close(&measuring.reference);
-    keep_link_times(&measuring);
+    keep_pcie_times(&measuring);
     return error->kind == ERROR_NONE;
 }

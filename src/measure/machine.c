@@ -49,7 +49,7 @@ static Host describe_host(const Machine *machine, const Host *known, Arena *memo
 bool machine_open(Machine *machine, const Request *request, Record *record, Error *error) {
     *machine = (Machine){.shape = shape_of(request->pipeline),
                          .monitor.other_processes = NAN,
-                         .rates = {NAN, NAN, NAN}};
+                         .peaks = {NAN, NAN, NAN}};
     machine->job =
         (Job){.pipeline = request->pipeline, .shape = &machine->shape, .stop = request->stop};
     machine->job.fill = request->own ? own_data_fill : NULL;
@@ -84,7 +84,7 @@ bool machine_start(Machine *machine, const Request *request, Record *record, Err
     machine->device_is_open = job_open_device(&machine->job, error);
     return machine->device_is_open &&
            (!request->member.barrier || !machine->job.gpu ||
-            probe_neighbours(&machine->job, &request->member, record, error));
+            pcie_probe_neighbours(&machine->job, &request->member, record, error));
 }
 
 void machine_close(Machine *machine) {

@@ -1,7 +1,7 @@
 // The machine that a measurement runs on.
 #pragma once
 
-#include "measure/probe.h"
+#include "measure/pcie.h"
 #include "platform/monitor.h"
 #include "platform/numa.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     bool device_is_open;
     Job job; // With no workload or settings yet.
     bool probed;
-    LinkRates rates;
+    PciePeaks peaks;
     HostSpeed host_speed;
 } Machine;
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/median.h"
 #include "measure/machine.h"
+#include "measure/pcie_timer.h"
 #include "memstrat/memstrat.h"
 #include "platform/memory.h"
 #include "platform/system.h"
@@ -33,10 +34,9 @@ typedef struct {
 } Needs;
 
 typedef struct {
-    Buffer device;
-    Buffer pinned;
+    PcieTimer timer; // On the default stream, as a program would be.
     Buffer pageable;
-} Rig;
+} RouteBuffers;
 
 static void need(Needs *needs, Route route, Lane lane, const Site *site, size_t bytes) {
     if (site->alone_s > needs->cost_s[route][lane]) {
@@ -76,22 +76,21 @@ static bool pin_and_free(size_t bytes, Error *error) {
            CUDA_OK(error, cudaFreeHost(data));
 }
 
-static bool copy(const Rig *rig, Route route, Lane lane, void *host, size_t bytes, Error *error) {
-    char *device = rig->device.data;
+static bool queue_copy(const RouteBuffers *buffers, Route route, Lane lane, void *host,
+                       size_t bytes, Error *error) {
+    char *device = buffers->timer.device.buffers[0].data;
     enum cudaMemcpyKind kind = lane == UPLOAD ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
     Strided array;
     strided_begin(&array, host, bytes);
-    bool ok =
-        route == DROP_IN || route == FRESH
-            ? transfer(device, &array, kind, NULL, 1, error)
-            : CUDA_OK(error, cudaMemcpyAsync(lane == UPLOAD ? device : host,
-                                             lane == UPLOAD ? host : device, bytes, kind, NULL));
-    return ok && CUDA_OK(error, cudaStreamSynchronize(NULL));
+    return route == DROP_IN || route == FRESH
+               ? transfer(device, &array, kind, NULL, 1, error)
+               : CUDA_OK(error, cudaMemcpyAsync(lane == UPLOAD ? device : host,
+                                                lane == UPLOAD ? host : device, bytes, kind, NULL));
 }
 
-static bool time_once(const Rig *rig, Route route, Lane lane, size_t bytes, double *seconds,
-                      Error *error) {
-    void *host = route == PINNED ? rig->pinned.data : rig->pageable.data;
+static bool time_once(const RouteBuffers *buffers, Route route, Lane lane, size_t bytes,
+                      double *seconds, Error *error) {
+    void *host = route == PINNED ? buffers->timer.host.buffers[0].data : buffers->pageable.data;
     if (route == FRESH) { // malloc might hand back pages that it has used before.
         host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (host == MAP_FAILED) {
@@ -99,9 +98,9 @@ static bool time_once(const Rig *rig, Route route, Lane lane, size_t bytes, doub
         }
     }
     int64_t start = clock_now();
-    bool ok =
-        route == PINNING ? pin_and_free(bytes, error) : copy(rig, route, lane, host, bytes, error);
-    *seconds = seconds_since(start);
+    bool ok = route == PINNING ? pin_and_free(bytes, error)
+                               : queue_copy(buffers, route, lane, host, bytes, error);
+    ok = ok && pcie_timer_stop(&buffers->timer, start, route == PINNING ? 0 : 1, seconds, error);
     if (route == FRESH) {
         munmap(host, bytes);
     }
@@ -109,21 +108,22 @@ static bool time_once(const Rig *rig, Route route, Lane lane, size_t bytes, doub
 }
 
 // `first_s` is the time of the warm-up.
-static bool time_route(const Rig *rig, Route route, Lane lane, size_t bytes, double *first_s,
-                       double *median_s, Error *error) {
-    double seconds[MAX_RUNS];
+static bool time_route(const RouteBuffers *buffers, Route route, Lane lane, size_t bytes,
+                       double *first_s, double *median_s, Error *error) {
+    double seconds[MAX_RUNS] = {0};
     size_t runs = 0;
-    bool ok = time_once(rig, route, lane, bytes, first_s, error);
+    bool ok = time_once(buffers, route, lane, bytes, first_s, error);
     int64_t start = clock_now();
     while (ok && runs < MAX_RUNS &&
            (runs < FEWEST_RUNS || seconds_since(start) < BUDGET_A_ROUTE_S)) {
-        ok = time_once(rig, route, lane, bytes, &seconds[runs++], error);
+        ok = time_once(buffers, route, lane, bytes, &seconds[runs++], error);
     }
     *median_s = ok ? median_of(seconds, runs) : NAN;
     return ok;
 }
 
-static bool time_routes(const Rig *rig, const Needs *needs, Routes *routes, Error *error) {
+static bool time_routes(const RouteBuffers *buffers, const Needs *needs, Routes *routes,
+                        Error *error) {
     double *const rates[ROUTE_COUNT][LANE_COUNT] = {
         [PINNED] = {&routes->pinned_bytes_per_s[UPLOAD], NULL,
                     &routes->pinned_bytes_per_s[DOWNLOAD]},
@@ -135,15 +135,16 @@ static bool time_routes(const Rig *rig, const Needs *needs, Routes *routes, Erro
         [PINNING] = {[UPLOAD] = &routes->pin_bytes_per_s},
     };
     double first_s = 0;
-    bool ok = time_route(rig, PINNED, DOWNLOAD, TINY_COPY, &first_s, &routes->small_copy_s, error);
+    bool ok =
+        time_route(buffers, PINNED, DOWNLOAD, TINY_COPY, &first_s, &routes->small_copy_s, error);
     for (Route route = 0; route < ROUTE_COUNT; route++) {
         for (Lane lane = 0; ok && lane < LANE_COUNT; lane++) {
-            size_t bytes = min_size(needs->bytes[route][lane], rig->device.bytes);
+            size_t bytes = min_size(needs->bytes[route][lane], buffers->timer.device.arrays.count);
             if (bytes == 0 || !rates[route][lane]) {
                 continue;
             }
             double median_s = NAN;
-            ok = time_route(rig, route, lane, bytes, &first_s, &median_s, error);
+            ok = time_route(buffers, route, lane, bytes, &first_s, &median_s, error);
             *rates[route][lane] = (double)bytes / median_s;
             if ((route == DROP_IN || route == FRESH) && isnan(routes->drop_in_setup_s)) {
                 routes->drop_in_setup_s = fmax(0, first_s - median_s);
@@ -164,21 +165,20 @@ static bool measure_routes(const Gpu *gpu, Profile *profile, Error *error) {
     size_t bytes =
         min_size(min_size(needs.largest, room), gpu_is_simulated ? SIMULATED_SAMPLE : MAX_SAMPLE);
     if (bytes < SMALLEST_SAMPLE) {
-        return FAIL(error, ERROR_UNAVAILABLE, "too little memory is free to time the link");
+        return FAIL(error, ERROR_UNAVAILABLE, "too little memory is free to time PCIe");
     }
-    Rig rig = {0};
-    if (device_allocate(&rig.device, bytes, error) && device_fill(&rig.device, 1, error) &&
-        pinned_allocate(&rig.pinned, bytes, gpu, pool_threads_allowed(), error) &&
-        pageable_allocate(&rig.pageable, bytes, error)) {
-        memset(rig.pageable.data, 1, bytes);
-        memset(rig.pinned.data, 1, bytes);
-        time_routes(&rig, &needs, &profile->routes, error);
+    RouteBuffers buffers = {0};
+    if (pcie_timer_open_bytes(&buffers.timer, &(Job){.gpu = gpu, .threads = pool_threads_allowed()},
+                              bytes, bytes, DEFAULT_STREAM, error) &&
+        device_fill(&buffers.timer.device.buffers[0], 1, error) &&
+        pageable_allocate(&buffers.pageable, bytes, error)) {
+        memset(buffers.pageable.data, 1, bytes);
+        memset(buffers.timer.host.buffers[0].data, 1, buffers.timer.host.arrays.count);
+        time_routes(&buffers, &needs, &profile->routes, error);
     }
     memstrat_release_staging();
-    buffer_free(&rig.pageable, error);
-    buffer_free(&rig.pinned, error);
-    buffer_free(&rig.device, error);
-    return error->kind == ERROR_NONE;
+    buffer_free(&buffers.pageable, error);
+    return pcie_timer_close(&buffers.timer, error);
 }
 
 static bool find_gpu(const unsigned char uuid[16], size_t *index, Error *error) {
