@@ -1,16 +1,13 @@
 #include "measure/case.h"
 
 #include "base/description.h"
-#include "measure/barrier.h"
 #include "measure/pcie.h"
 #include "measure/sampler.h"
 #include "plan/catalogue.h"
 #include "platform/system.h"
 #include "results/metrics.h"
-#include "verify/first_try.h"
+#include "verify/audit.h"
 #include "verify/reference.h"
-
-#include <math.h>
 
 typedef struct {
     const Request *request;
@@ -219,21 +216,6 @@ static void give_up_unmeasured(Measuring *measuring, const Error *cause) {
     }
 }
 
-static void keep_pcie_times(Measuring *measuring) {
-    const Error *cause = &measuring->pcie_error;
-    const PciePeaks *peaks = &measuring->machine->peaks;
-    LinkTimes *link = &measuring->one->link;
-    *link = pcie_times_from(&measuring->pcie, &measuring->one->workload);
-    if (measuring->pcie.count > 0) {
-        link->upload_bytes_per_s = fmax(link->upload_bytes_per_s, peaks->upload_bytes_per_s);
-        link->download_bytes_per_s = fmax(link->download_bytes_per_s, peaks->download_bytes_per_s);
-        link->launch_s = peaks->launch_s;
-    }
-    if (cause->kind != ERROR_NONE && cause->kind != ERROR_UNAVAILABLE) {
-        link->error = arena_string(measuring->memory, cause->text);
-    }
-}
-
 // Before anything is allocated, as no strategy can do with less.
 static bool fits_the_host(const Job *job, size_t limit, Error *error) {
     return has_room(shape_bytes(job->shape, EVERY_ROLE, job->workload.elements),
@@ -275,6 +257,9 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
         survives(&groundwork, "preparing the case", error);
     }
     reference_close(&measuring.reference);
-    keep_pcie_times(&measuring);
+    one->link = pcie_times_from(&measuring.pcie, &machine->peaks, &one->workload);
+    if (measuring.pcie_error.kind != ERROR_NONE && measuring.pcie_error.kind != ERROR_UNAVAILABLE) {
+        one->link.error = arena_string(memory, measuring.pcie_error.text);
+    }
     return error->kind == ERROR_NONE;
 }

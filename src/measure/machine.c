@@ -23,13 +23,13 @@
     (strcmp(MEMSTRAT_BUILD_TYPE, "Debug") == 0 ? "Debug" : MEMSTRAT_BUILD_TYPE ", unoptimised")
 #endif
 
-static Host describe_host(const Machine *machine, const Host *known, Arena *memory) {
+static Host describe_host(const Machine *machine, const struct utsname *system, const Host *known,
+                          Arena *memory) {
     Allowance allowance = allowance_read();
     cpu_set_t cores = allowance_cores(&allowance);
     Label cpu = system_cpu_name("");
-    struct utsname system = {0};
-    uname(&system);
-    Label release = label_of("%.30s %.65s %.30s", system.sysname, system.release, system.machine);
+    Label release =
+        label_of("%.30s %.65s %.30s", system->sysname, system->release, system->machine);
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     return (Host){
         .cpu = cpu.text[0] ? arena_string(memory, cpu.text) : NULL,
@@ -76,7 +76,7 @@ bool machine_open(Machine *machine, const Request *request, Record *record, Erro
     machine->job.threads = threads_started(pool_survey());
     machine->job.is_benchmark = machine->job.insists_on_threads = true;
     pool_keep_awake(!gpu_is_simulated);
-    record->host = describe_host(machine, &record->host, &record->memory);
+    record->host = describe_host(machine, &system, &record->host, &record->memory);
     return true;
 }
 

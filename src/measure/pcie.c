@@ -148,7 +148,7 @@ double pcie_duplex_since(PcieSamples *samples, size_t first) {
     return median_of(samples->seconds[DUPLEX] + first, samples->count - first);
 }
 
-LinkTimes pcie_times_from(PcieSamples *samples, const Workload *workload) {
+LinkTimes pcie_times_from(PcieSamples *samples, const PciePeaks *peaks, const Workload *workload) {
     LinkTimes times = link_times_unmeasured();
     if (samples->count == 0) {
         return times;
@@ -159,8 +159,11 @@ LinkTimes pcie_times_from(PcieSamples *samples, const Workload *workload) {
     times.duplex_s = median_of(samples->seconds[DUPLEX], samples->count);
     times.latency_s = median_of(samples->seconds[LATENCY], samples->count);
     // The samples are now sorted.
-    times.upload_bytes_per_s = upload_bytes(workload) / samples->seconds[ALONE_UP][0];
-    times.download_bytes_per_s = download_bytes(workload) / samples->seconds[ALONE_DOWN][0];
+    times.upload_bytes_per_s =
+        fmax(peaks->upload_bytes_per_s, upload_bytes(workload) / samples->seconds[ALONE_UP][0]);
+    times.download_bytes_per_s = fmax(peaks->download_bytes_per_s,
+                                      download_bytes(workload) / samples->seconds[ALONE_DOWN][0]);
+    times.launch_s = peaks->launch_s;
     times.best_kernel_s = fmin(samples->seconds[ALONE_KERNEL][0],
                                samples->best_kernel_s > 0 ? samples->best_kernel_s : INFINITY);
     times.kernel_in_cache = samples->kernel_in_cache;

@@ -33,8 +33,8 @@ typedef struct {
 bool pcie_sample(const Job *job, const Request *request, PcieSamples *samples, Error *error);
 // The median of the samples from `first` on; NaN if there are none. Reorders them.
 double pcie_duplex_since(PcieSamples *samples, size_t first);
-// The medians, and the best bandwidths among the samples. Reorders them.
-LinkTimes pcie_times_from(PcieSamples *samples, const Workload *workload);
+// The medians, and the best bandwidths among the samples and the peaks. Reorders them.
+LinkTimes pcie_times_from(PcieSamples *samples, const PciePeaks *peaks, const Workload *workload);
 
 // The --work at which the kernel takes as long as the upload, to two digits.
 bool balance_work(const Job *job, uint64_t seed, size_t *work, Error *error);

@@ -101,6 +101,9 @@ bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Choice *c
 }
 
 void runner_stop(Runner *runner, Error *error) {
+    if (runner->burst == 0) {
+        return;
+    }
     executor_close(&runner->executor, error);
     for (size_t i = 0; runner->hosts && i < runner->burst; i++) {
         arrays_free(&runner->hosts[i], error);

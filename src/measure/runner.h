@@ -3,6 +3,8 @@
 #pragma once
 
 #include "plan/executor.h"
+#include "platform/activity.h"
+#include "results/record.h"
 #include "verify/reference.h"
 
 // With frames in flight a run is a burst of them, each in buffers of its own, so that all are
@@ -27,7 +29,7 @@ typedef struct {
 // that is `tuned`. It notes the free device memory in the job.
 bool runner_check(Job *job, Choice *choice, bool tuned, size_t host_limit, Error *error);
 
-// Call runner_stop whatever is returned.
+// Call runner_stop whatever is returned. That also accepts a zeroed runner.
 bool runner_start(Runner *runner, const Job *job, uint64_t seed, const Choice *choice,
                   Error *error);
 void runner_stop(Runner *runner, Error *error);
@@ -59,3 +61,11 @@ bool reference_build(Reference *reference, const Job *job, uint64_t seed, Error 
 size_t threads_started(size_t wanted);
 // How many of the choice's threads exist and get a part of the job; 0 if it takes none.
 size_t threads_with_work(const Job *job, const Choice *choice);
+
+// Records when each engine was busy during one extra run. Without a tracer it falls back on events,
+// which can show only a serial strategy's phases.
+bool trace_run(Runner *runner, const Reference *reference, Arena *memory, Trace *trace,
+               Error *error);
+// Keeps what began at a time or later, in order, and adds up its migrations. The split is by time,
+// as CUPTI may give two equal runs different numbers of records.
+void keep_activities_from(ActivityLog *log, uint64_t from_ns, Migration *migration);

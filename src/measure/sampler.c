@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/format.h"
-#include "measure/barrier.h"
-#include "measure/tracing.h"
 #include "plan/planner.h"
 #include "results/stats.h"
 
@@ -139,7 +137,7 @@ static bool check_without_discarding(Sampler *sampler, Runner *runner, Error *er
 }
 
 // Later rounds repeat what the first one chose, so tuning is paid once.
-static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error *error) {
+static bool start_runner(Sampler *sampler, Runner *runner, Error *error) {
     if (!job_may_go_on(&sampler->job, error) ||
         !runner_check(&sampler->job, &sampler->choice, sampler->tuned,
                       sampler->request->member.host_bytes, error)) {
@@ -154,7 +152,7 @@ static bool start_runner(Sampler *sampler, Runner *runner, bool *started, Error 
         }
         sampler->result->tuning_s = seconds_since(start);
     }
-    sampler->tuned = *started = true;
+    sampler->tuned = true;
     sampler->result->tuning = sampler->choice.tuning;
     sampler->result->device_bytes =
         max_size(1, one.workload.in_flight) *
@@ -195,33 +193,27 @@ bool sampler_take_round(Sampler *sampler, Error *error) {
     if (!result->samples_s) {
         return FAIL_NO_MEMORY(error);
     }
-    Runner runner;
-    bool started = false;
+    Runner runner = {0};
     bool thorough = first && !sampler->request->member.barrier;
     size_t taken = 0;
-    if (start_runner(sampler, &runner, &started, error) &&
+    if (start_runner(sampler, &runner, error) &&
         (!thorough || check_without_discarding(sampler, &runner, error)) &&
         take_samples(sampler, &runner, &taken, error) && thorough) {
         take_details(sampler, &runner, error);
     }
-    if (started) {
-        runner_stop(&runner, error);
-    }
-    if (started && error->kind == ERROR_NONE) {
+    runner_stop(&runner, error);
+    if (error->kind == ERROR_NONE) {
         keep_round(sampler, &runner, taken);
     }
     return error->kind == ERROR_NONE;
 }
 
 bool sampler_take_trace(Sampler *sampler, Error *error) {
-    Runner runner;
-    bool started = false;
-    if (start_runner(sampler, &runner, &started, error)) {
+    Runner runner = {0};
+    if (start_runner(sampler, &runner, error)) {
         trace_run(&runner, sampler->reference, sampler->memory, &sampler->result->trace, error);
     }
-    if (started) {
-        runner_stop(&runner, error);
-    }
+    runner_stop(&runner, error);
     return error->kind == ERROR_NONE;
 }
 

@@ -1,6 +1,4 @@
-#include "measure/tracing.h"
-
-#include "platform/activity.h"
+#include "measure/runner.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -108,8 +106,7 @@ static bool trace_by_activity(Runner *runner, const Reference *reference, Arena 
                        .device = runner->job.gpu->facts.index};
     bool ok = log.items || FAIL_NO_MEMORY(error);
     if (ok && activity_begin(&log, why)) {
-        // The first run under tracing pays for the tracer's own set-up, so a second is the one
-        // kept.
+        // The first run under tracing pays for the tracer's own set-up, so the second is kept.
         double seconds = 0;
         ok = runner_run(runner, reference, &seconds, error);
 

@@ -26,3 +26,12 @@ typedef struct {
 bool plain_result_open(PlainResult *plain, const Job *job, const Execution *given, Error *error);
 Mismatch plain_result_mismatch(const PlainResult *plain, const Arrays *got);
 void plain_result_close(PlainResult *plain, Error *error);
+
+typedef struct {
+    Error finding;      // ERROR_WRONG with the hint, or none.
+    bool only_when_cut; // The kernel is right on whole arrays.
+} FirstTry;
+
+// Audits a measured kernel on a sample of its inputs, as a run's outputs alone cannot show a
+// changed input, or tell one mistake from another. False if the kernel could not be tried.
+bool try_kernel(const Job *job, uint64_t seed, FirstTry *outcome, Error *error);

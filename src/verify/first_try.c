@@ -1,8 +1,7 @@
-#include "verify/first_try.h"
+#include "verify/audit.h"
 
 #include "base/description.h"
 #include "platform/system.h"
-#include "verify/audit.h"
 #include "verify/inputs.h"
 #include "verify/own_data.h"
 

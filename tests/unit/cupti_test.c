@@ -1,4 +1,4 @@
-#include "measure/tracing.h"
+#include "measure/runner.h"
 #include "platform/activity.h"
 #include "platform/cupti_abi.h"
 #include "support/text_checks.h"

@@ -1,6 +1,6 @@
 // memstrat's own traces, on the simulator for CUPTI in cli/watched/.
 #include "base/loader.h"
-#include "measure/tracing.h"
+#include "measure/runner.h"
 #include "platform/cupti_abi.h"
 
 #include <criterion/criterion.h>
