@@ -37,6 +37,7 @@ target_compile_definitions(memstrat_options INTERFACE
 # No contraction: the host must round as the kernel does, which fuses only where it says fmaf.
 set(c_flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
     -Wmissing-prototypes -Wvla -Wno-missing-field-initializers -Wno-missing-braces)
+list(APPEND c_flags -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=) # Messages name files from the top.
 set(cuda_flags --threads=0 -Xcompiler=-Wall,-Wextra -Wno-deprecated-gpu-targets $<$<CONFIG:Debug>:-G>)
 if(MEMSTRAT_WERROR)
     list(APPEND c_flags -Werror)

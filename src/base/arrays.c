@@ -36,12 +36,16 @@ static size_t room_for(const Array *array, size_t count) {
 }
 
 Arrays arrays_packed(const Arrays *like, char *memory) {
+    return arrays_in_slot(like, memory, like->count);
+}
+
+Arrays arrays_in_slot(const Arrays *like, char *slot, size_t capacity) {
     Arrays packed = *like;
     for (size_t i = 0; i < packed.shape->count; i++) {
         const Array *array = &packed.shape->arrays[i];
         if (array->role & CUT) {
-            packed.data[i] = memory + room_before(array);
-            memory += room_for(array, packed.count);
+            packed.data[i] = slot + room_before(array);
+            slot += room_for(array, capacity);
         }
     }
     return packed;

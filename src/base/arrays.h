@@ -22,6 +22,8 @@ Arrays arrays_taking(Arrays arrays, const Arrays *other, Role roles);
 // The same range at another place: the arrays that are cut lie one after another in `memory`, each
 // with room for its halo and at a multiple of 256 bytes.
 Arrays arrays_packed(const Arrays *like, char *memory);
+// The same in a slot that is laid out for `capacity` elements.
+Arrays arrays_in_slot(const Arrays *like, char *slot, size_t capacity);
 size_t packed_bytes(const Shape *shape, size_t elements);
 // The most elements that can be packed into `bytes`, as a multiple that the shape takes. Arrays
 // with their own lengths go whole or not at all, so for them it sets no limit.

@@ -101,7 +101,7 @@ static void work(void *context, size_t worker, size_t workers) {
 
     Hybrid *state = context;
     if (worker == 0) {
-        streams_queue(&state->gpu, &state->gpu_part, state->error);
+        streams_start(&state->gpu, &state->gpu_part, state->error);
     }
     host_work_do(&state->cpu, worker, workers);
 }

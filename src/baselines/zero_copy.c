@@ -17,12 +17,12 @@ static Needs needs(const Job *job, const Tuning *tuning) {
 }
 
 static bool create(Instance *self, Error *error) {
-    return queues_create(&self->queues, &self->job, 1, 1, true, error) &&
-           queue_expect(&self->queues, 0, self->job.workload.elements, error);
+    return queues_create(&self->queues, &self->job, 1, 1, true, error);
 }
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
-    return queue_run_in_place(&self->queues, &execution->host, &execution->mapped, error);
+    return launch_whole(&(Run){&self->queues, execution}, &execution->mapped, error) &&
+           queues_finish(&self->queues, &execution->host, error);
 }
 
 const Strategy zero_copy_strategy = {.id = STRATEGY_ZERO_COPY,

@@ -1,6 +1,5 @@
 #include "engine/constants.h"
 
-#include "platform/copies.h"
 #include "platform/shares.h"
 #include "platform/tasks.h"
 
@@ -83,15 +82,11 @@ static bool load(Constants *constants, const Execution *execution, size_t index,
         }
     }
     enum cudaMemcpyKind up = cudaMemcpyHostToDevice;
-    bool ok = false;
-    if (constants->bounce.pinned.data && execution->kind[index] == PAGEABLE_MEMORY) {
-        ok = bounce_copy(&constants->bounce, &copy, up, stream, threads, error);
-    } else if (!keeps && (execution->partly_pinned & ROLE_CONSTANT)) {
-        ok = stage_once(job->gpu, &copy, up, stream, error);
-    } else {
-        ok = copy_each(&copy, up, 0, stream, error);
-    }
-    ok = ok && CUDA_OK(error, cudaStreamSynchronize(stream));
+    bool partly_pinned = !keeps && (execution->partly_pinned & ROLE_CONSTANT);
+    bool ok = constants->bounce.pinned.data && execution->kind[index] == PAGEABLE_MEMORY
+                  ? bounce_copy(&constants->bounce, &copy, up, stream, threads, error) &&
+                        CUDA_OK(error, cudaStreamSynchronize(stream))
+                  : copy_and_wait(job->gpu, &copy, partly_pinned, up, stream, error);
     constants->is_kept[index] = ok && keeps;
     return ok;
 }

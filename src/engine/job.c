@@ -132,9 +132,10 @@ bool job_has_host_function(const Job *job, Error *error) {
 bool job_open_device(const Job *job, Error *error) {
     const memstrat_pipeline *pipeline = job->pipeline;
     return !job->gpu || !pipeline->open_device ||
-           cuda_ok(error,
-                   (cudaError_t)pipeline->open_device((int)job->gpu->facts.index, pipeline->user),
-                   "the pipeline's open_device");
+           CUDA_OK_AS(
+               error,
+               (cudaError_t)pipeline->open_device((int)job->gpu->facts.index, pipeline->user),
+               "the pipeline's open_device");
 }
 
 void job_close_device(const Job *job) {

@@ -40,8 +40,9 @@ static bool create_partials(Queues *queues, Error *error) {
 
 bool queues_create(Queues *queues, const Job *job, size_t count, size_t kernel_streams,
                    bool own_constants, Error *error) {
-    *queues = (Queues){
-        .job = job, .count = count == DEFAULT_STREAM ? 1 : 0, .kernel_streams = kernel_streams};
+    queues->job = job;
+    queues->kernel_streams = kernel_streams;
+    queues->count = count == DEFAULT_STREAM ? 1 : queues->count;
     for (; queues->count < count; queues->count++) {
         if (!stream_create(&queues->streams[queues->count], error)) {
             return false;
@@ -100,10 +101,10 @@ static bool find_context(Queues *queues, size_t stream, size_t count, void **val
         forget_last_context(queues, contexts);
     }
     const memstrat_pipeline *pipeline = queues->job->pipeline;
-    if (!cuda_ok(error,
-                 (cudaError_t)pipeline->open_range(count, queues->streams[stream], pipeline->user,
-                                                   value),
-                 "the pipeline's open_range")) {
+    if (!CUDA_OK_AS(error,
+                    (cudaError_t)pipeline->open_range(count, queues->streams[stream],
+                                                      pipeline->user, value),
+                    "the pipeline's open_range")) {
         return false;
     }
     contexts->counts[contexts->known] = count;
@@ -124,15 +125,18 @@ static char *partial_in(const Queues *queues, const Buffer *buffer, size_t strea
     return buffer->data + (stream + 1) * partial_bytes(queues);
 }
 
-bool queue_open(const Queues *queues, size_t stream, Error *error) {
-    return !queues->partials.data ||
-           CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials, stream),
-                                          queues->partials.data, partial_bytes(queues),
-                                          cudaMemcpyDeviceToDevice, queues->streams[stream]));
+bool queues_begin(const Queues *queues, Error *error) {
+    bool ok = true;
+    for (size_t s = 0; ok && queues->partials.data && s < queues->kernel_streams; s++) {
+        ok = CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials, s),
+                                            queues->partials.data, partial_bytes(queues),
+                                            cudaMemcpyDeviceToDevice, queues->streams[s]));
+    }
+    return ok;
 }
 
-bool queue_steps(Queues *queues, size_t stream, const Arrays *arrays, size_t from, size_t to,
-                 Error *error) {
+bool launch_steps(Queues *queues, size_t stream, const Arrays *arrays, size_t from, size_t to,
+                  Error *error) {
     const Job *job = queues->job;
     Arrays seen = *arrays;
     if (queues->constants.device.data) {
@@ -145,22 +149,26 @@ bool queue_steps(Queues *queues, size_t stream, const Arrays *arrays, size_t fro
     bool ok = find_context(queues, stream, seen.count, &range.context, error);
     for (range.step = from; ok && range.step < to; range.step++) {
         ok = job_may_go_on(job, error) &&
-             cuda_ok(error, (cudaError_t)job->pipeline->launch(&range, queues->streams[stream]),
-                     "kernel launch");
+             CUDA_OK_AS(error, (cudaError_t)job->pipeline->launch(&range, queues->streams[stream]),
+                        "kernel launch");
     }
     return ok;
 }
 
-bool queue_kernel(Queues *queues, size_t stream, const Arrays *arrays, Error *error) {
-    return queue_steps(queues, stream, arrays, 0, workload_launches(&queues->job->workload), error);
+bool launch_chunk(Queues *queues, size_t stream, const Arrays *arrays, Error *error) {
+    return launch_steps(queues, stream, arrays, 0, workload_launches(&queues->job->workload),
+                        error);
 }
 
-bool queue_close(const Queues *queues, size_t stream, Error *error) {
-    return !queues->partials.data ||
-           CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials_home, stream),
-                                          partial_in(queues, &queues->partials, stream),
-                                          partial_bytes(queues), cudaMemcpyDeviceToHost,
-                                          queues->streams[stream]));
+bool queues_end(const Queues *queues, Error *error) {
+    bool ok = true;
+    for (size_t s = 0; ok && queues->partials.data && s < queues->kernel_streams; s++) {
+        ok = CUDA_OK(error, cudaMemcpyAsync(partial_in(queues, &queues->partials_home, s),
+                                            partial_in(queues, &queues->partials, s),
+                                            partial_bytes(queues), cudaMemcpyDeviceToHost,
+                                            queues->streams[s]));
+    }
+    return ok;
 }
 
 bool queues_wait(const Queues *queues, Error *error) {
@@ -192,37 +200,28 @@ bool queues_finish(const Queues *queues, const Arrays *host, Error *error) {
 }
 
 typedef struct {
-    Queues *queues;
-    const Arrays *host;
+    const Run *run;
     const Arrays *on_gpu;
-    MoveShare move;
-    void *context;
 } Sides;
 
 static bool launch_on_gpu(void *context, size_t from, size_t to, Error *error) {
     const Sides *sides = context;
-    return queue_steps(sides->queues, 0, sides->on_gpu, from, to, error);
+    return launch_steps(sides->run->queues, 0, sides->on_gpu, from, to, error);
 }
 
 static bool hand_over(void *context, bool to_host, Error *error) {
     const Sides *sides = context;
-    Arrays here = job_host_share(sides->queues->job, sides->host);
-    Arrays there = job_host_share(sides->queues->job, sides->on_gpu);
-    if (!to_host) {
-        return !sides->move || sides->move(sides->context, &there, &here, true, error);
-    }
-    return (!sides->move || sides->move(sides->context, &here, &there, false, error)) &&
-           queues_wait(sides->queues, error);
+    const Run *run = sides->run;
+    Arrays here = job_host_share(run->queues->job, &run->execution->host);
+    Arrays there = job_host_share(run->queues->job, sides->on_gpu);
+    return (!run->move || run->move(run, to_host ? &here : &there, to_host ? &there : &here,
+                                    ROLE_IN_PLACE, !to_host, error)) &&
+           (!to_host || queues_wait(run->queues, error));
 }
 
-bool queue_with_host_turns(Queues *queues, const Arrays *host, const Arrays *on_gpu, MoveShare move,
-                           void *context, Error *error) {
-    Sides sides = {queues, host, on_gpu, move, context};
-    return queue_open(queues, 0, error) &&
-           job_take_turns(queues->job, host, (Turns){launch_on_gpu, hand_over, &sides}, error);
-}
-
-bool queue_run_in_place(Queues *queues, const Arrays *host, const Arrays *on_gpu, Error *error) {
-    return queue_with_host_turns(queues, host, on_gpu, NULL, NULL, error) &&
-           queue_close(queues, 0, error) && queues_finish(queues, host, error);
+bool launch_whole(const Run *run, const Arrays *on_gpu, Error *error) {
+    Turns turns = {launch_on_gpu, hand_over, &(Sides){run, on_gpu}};
+    return queues_begin(run->queues, error) &&
+           job_take_turns(run->queues->job, &run->execution->host, turns, error) &&
+           queues_end(run->queues, error);
 }

@@ -39,7 +39,9 @@ bool instance_create(Instance *self, const Strategy *strategy, const Job *job, c
         return FAIL_NO_MEMORY(error);
     }
     self->strategy = strategy;
-    return strategy->create(self, error);
+    return strategy->create(self, error) &&
+           (!self->queues.job || info_of(strategy)->cuts ||
+            queue_expect(&self->queues, 0, job->workload.elements, error));
 }
 
 bool instance_bind(Instance *self, const Execution *execution, Error *error) {

@@ -32,13 +32,14 @@ typedef struct {
     bool keeps_outputs; // unless a check sets this.
 } Instance;
 
-// Only `create` and `execute` are required.
+// A plan and the benchmark call these alike. Only `allocate`, `create` and `execute` are required.
 struct Strategy {
     StrategyId id;
     size_t state_size;
-    Allocate allocate; // The host memory that it is meant for.
+    Allocate allocate; // The host memory that it is meant for, which the benchmark and trials use.
     bool takes_any_memory;
 
+    // The planner calls these five, before there is an instance.
     // Can it take this job on this machine? If not, ERROR_UNAVAILABLE says why.
     bool (*check)(const Job *job, Error *error);
     // Completes a tuning and makes it legal for the job. What the user asked for is already in it.
@@ -49,16 +50,17 @@ struct Strategy {
     // In place of a race between the proposals, for a strategy whose trials depend on each other.
     bool (*tune)(Trials *trials, double budget_s, Tuning *tuning, double *seconds, Error *error);
 
+    // Allocates device memory and streams, once and untimed.
     bool (*create)(Instance *self, Error *error);
     // Gets ready for buffers that will be used often. NULL undoes that.
     bool (*bind)(Instance *self, const Execution *execution, Error *error);
-    // Returns when the whole output is in host memory. It allocates nothing.
+    // What is timed. It returns when the whole output is in host memory, and allocates nothing.
     bool (*execute)(Instance *self, const Execution *execution, Error *error);
-    // Queues all that `execute` does but its last wait, for a strategy that needs no more of the
+    // For a submit: queues all that `execute` does but its last wait, if it needs no more of the
     // host.
     bool (*start)(Instance *self, const Execution *execution, Error *error);
-    // For the benchmark: leaves nothing on the GPU that would help the next run or hide its
-    // mistakes.
+    // Before each run of the benchmark: leaves nothing on the GPU that would help that run or hide
+    // its mistakes.
     bool (*reset)(Instance *self, const Arrays *host, int poison, Error *error);
     // Accepts a partial `create`. The streams are idle.
     void (*destroy)(Instance *self, Error *error);
@@ -66,6 +68,11 @@ struct Strategy {
 
 static inline const StrategyInfo *info_of(const Strategy *strategy) {
     return &strategy_list[strategy->id];
+}
+
+// For a strategy whose phases follow each other on its first stream.
+static inline bool begin_phase(Instance *self, Lane phase, Error *error) {
+    return phase_begin(&self->phases, phase, self->queues.streams[0], error);
 }
 
 // With what the user asked for laid over it, and fitted.

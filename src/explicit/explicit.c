@@ -1,22 +1,20 @@
-// explicit and explicit-pinned: cudaMalloc, cudaMemcpy, launch, cudaMemcpy.
+// explicit: copy the inputs to the GPU, launch the kernel, and copy the outputs back.
 //
-// The two differ only in where the host data lives. From pageable memory the driver has to pass
-// each copy through pinned buffers of its own; from pinned memory the copy engine reads it
-// directly.
+//   malloc, cudaMalloc    cudaMemcpy    launch    cudaMemcpy
+//
+// Each step waits for the one before. From pageable memory the driver passes each copy through
+// pinned buffers of its own. explicit-pinned is the same code on pinned memory, which the copy
+// engine reads directly.
 #include "explicit/explicit.h"
 
-#include "platform/copies.h"
 #include "staging/bounce_buffers.h"
 
-static Needs needs(const Job *job, const Tuning *tuning) {
-    (void)tuning;
-    return (Needs){.device_bytes = job_bytes(job) + queues_device_bytes(job, 1)};
-}
+// Allocate
 
 static bool allocate_on_gpu(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
     (void)job;
     void *data = NULL;
-    bool ok = allocated(cudaMalloc(&data, bytes), "cudaMalloc", "device", bytes, error);
+    bool ok = ALLOCATED(error, cudaMalloc(&data, bytes), "device", bytes);
     *buffer = (Buffer){ok ? data : NULL, bytes, release_by_cuda_free};
     return ok;
 }
@@ -24,56 +22,48 @@ static bool allocate_on_gpu(Buffer *buffer, size_t bytes, const Job *job, Error 
 static bool create(Instance *self, Error *error) {
     size_t streams = self->job.pipeline->launches_from_caller ? 1 : DEFAULT_STREAM;
     return arrays_allocate(self->state, &self->job, CUT, allocate_on_gpu, error) &&
-           queues_create(&self->queues, &self->job, streams, 1, true, error) &&
-           queue_expect(&self->queues, 0, self->job.workload.elements, error);
+           queues_create(&self->queues, &self->job, streams, 1, true, error);
 }
 
-typedef struct {
-    const Instance *self;
-    Role partly_pinned;
-} Copying;
+// Copy
 
-static bool copy(const Copying *copying, const Arrays *to, const Arrays *from, Role roles,
-                 enum cudaMemcpyKind kind, Error *error) {
+static bool copy(const Run *run, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
+                 Error *error) {
     Copies copies = arrays_copies(to, from, roles);
-    cudaStream_t stream = copying->self->queues.streams[0];
-    if (copying->partly_pinned & roles) {
-        return stage_once(copying->self->job.gpu, &copies, kind, stream, error);
+    enum cudaMemcpyKind kind = to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    cudaStream_t stream = run->queues->streams[0];
+    bool partly_pinned = run->execution->partly_pinned & roles;
+    if (stream || partly_pinned) { // cudaMemcpy ignores the one, and refuses the other.
+        return copy_and_wait(run->queues->job->gpu, &copies, partly_pinned, kind, stream, error);
     }
-    if (stream) { // Such a stream would not wait for a cudaMemcpy.
-        return copy_each(&copies, kind, 0, stream, error) &&
-               CUDA_OK(error, cudaStreamSynchronize(stream));
+    bool ok = true;
+    for (size_t i = 0; ok && i < copies.count; i++) {
+        ok = CUDA_OK(error, cudaMemcpy(copies.to[i], copies.from[i], copies.bytes[i], kind));
     }
-    for (size_t i = 0; i < copies.count; i++) {
-        if (!CUDA_OK(error, cudaMemcpy(copies.to[i], copies.from[i], copies.bytes[i], kind))) {
-            return false;
-        }
-    }
-    return true;
+    return ok;
 }
 
-static bool move_share(void *copying, const Arrays *to, const Arrays *from, bool to_gpu,
-                       Error *error) {
-    return copy(copying, to, from, ROLE_IN_PLACE,
-                to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, error);
-}
+// Copy, launch, copy
 
-// Everything is on one stream, usually the default one, so each step waits for the one before.
 static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Arrays *host = &execution->host;
     Arrays device = arrays_taking(*host, &((const OwnedArrays *)self->state)->arrays, CUT);
-    Copying copying = {self, execution->partly_pinned};
-    cudaStream_t stream = self->queues.streams[0];
-    bool reduces = self->job.shape->roles & ROLE_REDUCTION;
-    return phase_begin(&self->phases, UPLOAD, stream, error) &&
-           copy(&copying, &device, host, UPLOADED, cudaMemcpyHostToDevice, error) &&
-           phase_begin(&self->phases, KERNEL, stream, error) &&
-           queue_with_host_turns(&self->queues, host, &device, move_share, &copying, error) &&
-           phase_begin(&self->phases, DOWNLOAD, stream, error) &&
-           copy(&copying, host, &device, DOWNLOADED, cudaMemcpyDeviceToHost, error) &&
-           queue_close(&self->queues, 0, error) &&
-           phase_begin(&self->phases, PHASES_END, stream, error) &&
-           (!reduces || queues_finish(&self->queues, host, error));
+    Run run = {&self->queues, execution, copy};
+    return begin_phase(self, UPLOAD, error) && copy(&run, &device, host, UPLOADED, true, error) &&
+           begin_phase(self, KERNEL, error) && launch_whole(&run, &device, error) &&
+           begin_phase(self, DOWNLOAD, error) &&
+           copy(&run, host, &device, DOWNLOADED, false, error) &&
+           begin_phase(self, PHASES_END, error) &&
+           // The last cudaMemcpy has waited for everything but a reduction's result.
+           (!(self->job.shape->roles & ROLE_REDUCTION) ||
+            queues_finish(&self->queues, host, error));
+}
+
+// What memstrat needs besides; engine/strategy.h describes each.
+
+static Needs needs(const Job *job, const Tuning *tuning) {
+    (void)tuning;
+    return (Needs){.device_bytes = job_bytes(job) + queues_device_bytes(job, 1)};
 }
 
 static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {

@@ -1,54 +1,122 @@
-// managed: the driver is told when to move the pages of unified memory, and where. The inputs go
-// up, the kernel runs, and the outputs come down. unified.c has the calls.
+// managed: one pointer serves both processors, and the driver moves its pages. Prefetching tells it
+// when to move them, so that neither side stops for page faults.
+//
+//   cudaMallocManaged    cudaMemPrefetchAsync    launch    cudaMemPrefetchAsync    wait
+//
+// on_demand.c does without the prefetches, managed_streams.c overlaps them with the kernel, and
+// hints.c spares the outputs their upload.
 #include "managed/managed.h"
 
-#include "managed/unified.h"
+#include "managed/hints.h"
 
-static bool create(Instance *self, Error *error) {
-    unified_choose_hints(self, true);
-    return queues_create(&self->queues, &self->job, 1, 1, false, error) &&
-           queue_expect(&self->queues, 0, self->job.workload.elements, error);
+// Allocate
+
+bool allocate_managed(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
+    (void)job;
+    void *data = NULL;
+    bool ok = managed_is_built(error);
+#if MEMSTRAT_MANAGED
+    ok = ok &&
+         ALLOCATED(error, cudaMallocManaged(&data, bytes, cudaMemAttachGlobal), "managed", bytes);
+#endif
+    *buffer = (Buffer){ok ? data : NULL, bytes, release_by_cuda_free};
+    return ok;
 }
 
-static bool bring_up(Instance *self, const Arrays *data, cudaStream_t stream, Error *error) {
-    Copies outputs = arrays_copies(data, data, ROLE_OUT);
-    bool ok = prefetch_arrays(&self->job, data, UPLOADED, true, stream, error);
-    for (size_t i = 0; ok && i < outputs.count; i++) {
-        ok = make_room_for_output(self, outputs.to[i], outputs.bytes[i], stream, error);
+static bool create(Instance *self, Error *error) {
+    hints_choose(self, true);
+    return queues_create(&self->queues, &self->job, 1, 1, false, error);
+}
+
+// Prefetch
+
+bool prefetch(const Job *job, const char *data, size_t bytes, bool to_gpu, cudaStream_t stream,
+              Error *error) {
+#if CUDART_VERSION >= 13000
+    return bytes == 0 ||
+           MANAGED_OK(error, cudaMemPrefetchAsync(data, bytes, location(job, to_gpu), 0, stream));
+#else
+    return bytes == 0 ||
+           MANAGED_OK(error, cudaMemPrefetchAsync(data, bytes, location(job, to_gpu), stream));
+#endif
+}
+
+static bool move(const Run *run, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
+                 Error *error) {
+    const Instance *self = run->context;
+    cudaStream_t stream = self->queues.streams[0];
+    bool ok = true;
+    for (size_t i = 0; ok && i < to->shape->count; i++) {
+        const Array *array = &to->shape->arrays[i];
+        size_t bytes = array->role & roles ? array_bytes(array, from->count) : 0;
+        ok = to_gpu && array->role == ROLE_OUT
+                 ? prefetch_output(self, to->data[i], bytes, stream, error)
+                 : prefetch(&self->job, to->data[i], bytes, to_gpu, stream, error);
     }
     return ok;
 }
 
-static bool move_share(void *context, const Arrays *to, const Arrays *from, bool to_gpu,
-                       Error *error) {
-    (void)from; // Unified memory has one address on both sides.
-    const Instance *self = context;
-    return prefetch_arrays(&self->job, to, ROLE_IN_PLACE, to_gpu, self->queues.streams[0], error);
-}
+// Prefetch, launch, prefetch, wait
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
-    const Job *job = &self->job;
-    const Arrays *data = &execution->host;
-    cudaStream_t stream = self->queues.streams[0];
-    return unified_advise(self, data, error) && phase_begin(&self->phases, UPLOAD, stream, error) &&
-           bring_up(self, data, stream, error) &&
-           phase_begin(&self->phases, KERNEL, stream, error) &&
-           queue_with_host_turns(&self->queues, data, data, move_share, self, error) &&
-           phase_begin(&self->phases, DOWNLOAD, stream, error) &&
-           prefetch_arrays(job, data, DOWNLOADED, false, stream, error) &&
-           queue_close(&self->queues, 0, error) &&
-           phase_begin(&self->phases, PHASES_END, stream, error) &&
-           queues_finish(&self->queues, data, error);
+    const Arrays *data = &execution->host; // For the GPU too.
+    Run run = {&self->queues, execution, move, self};
+    bool ok = managed_advise(self, data, error) && begin_phase(self, UPLOAD, error) &&
+              move(&run, data, data, CUT, true, error) && begin_phase(self, KERNEL, error) &&
+              launch_whole(&run, data, error) && begin_phase(self, DOWNLOAD, error) &&
+              move(&run, data, data, DOWNLOADED, false, error) &&
+              begin_phase(self, PHASES_END, error) &&
+              CUDA_OK(error, cudaStreamSynchronize(self->queues.streams[0]));
+    if (ok) {
+        queues_combine(&self->queues, data);
+    }
+    return ok;
+}
+
+// What memstrat needs besides; engine/strategy.h and managed.h describe each.
+
+bool prefetch_output(const Instance *self, char *data, size_t bytes, cudaStream_t stream,
+                     Error *error) {
+    Share spared = {0};
+    return hints_spare_output(self, data, bytes, stream, &spared, error) &&
+           prefetch(&self->job, data, spared.first, true, stream, error) &&
+           prefetch(&self->job, data + spared.first + spared.count,
+                    bytes - spared.first - spared.count, true, stream, error);
+}
+
+static bool move_and_wait(Instance *self, const Arrays *data, Role roles, bool to_gpu,
+                          Error *error) {
+    return !self->job.gpu->facts.concurrent_managed_access ||
+           (move(&(Run){.context = self}, data, data, roles, to_gpu, error) &&
+            queues_wait(&self->queues, error));
+}
+
+bool managed_advise(Instance *self, const Arrays *data, Error *error) {
+    bool has_new_constant = false;
+    return hints_give(self, data, &has_new_constant, error) &&
+           (!has_new_constant || move_and_wait(self, data, ROLE_CONSTANT, true, error));
+}
+
+bool managed_bind(Instance *self, const Execution *execution, Error *error) {
+    ((Hints *)self->state)->advised = (Arrays){0};
+    return !execution || managed_advise(self, &execution->host, error);
+}
+
+// Every run must start with the data on the host. Over PCIe, writing the inputs is enough to bring
+// them back; over a coherent link the CPU would write to them where they are.
+bool managed_reset(Instance *self, const Arrays *host, int poison, Error *error) {
+    (void)poison; // The outputs exist once, and are poisoned on the host.
+    return move_and_wait(self, host, CUT, false, error);
 }
 
 const Strategy managed_strategy = {
     .id = STRATEGY_MANAGED,
-    .state_size = sizeof(Unified),
+    .state_size = sizeof(Hints),
     .allocate = allocate_managed,
-    .check = unified_check_prefetch,
-    .needs = unified_needs,
+    .check = managed_check_prefetch,
+    .needs = managed_needs,
     .create = create,
-    .bind = unified_bind,
+    .bind = managed_bind,
     .execute = execute,
-    .reset = unified_reset,
+    .reset = managed_reset,
 };

@@ -6,7 +6,7 @@
 // comes down behind its own kernel.
 #include "managed/managed.h"
 
-#include "managed/unified.h"
+#include "managed/hints.h"
 
 #include <math.h>
 
@@ -15,13 +15,13 @@
 enum { ROTATING_STREAMS = 3 };
 
 typedef struct {
-    Unified unified;
+    Hints hints;
     cudaEvent_t uploaded;
     cudaEvent_t computed;
 } Rotation;
 
 static bool check(const Job *job, Error *error) {
-    return unified_check_prefetch(job, error) && job_can_be_cut(job, error);
+    return managed_check_prefetch(job, error) && job_can_be_cut(job, error);
 }
 
 static size_t chunk_elements(const Job *job, size_t chunks) {
@@ -44,7 +44,7 @@ static bool create(Instance *self, Error *error) {
     size_t streams = self->tuning.streams;
     size_t each = chunk_elements(&self->job, self->tuning.chunks);
     size_t elements = self->job.workload.elements;
-    unified_choose_hints(self, true);
+    hints_choose(self, true);
     bool ok = queues_create(&self->queues, &self->job, streams, streams, false, error) &&
               event_create(&state->uploaded, cudaEventDisableTiming, error) &&
               event_create(&state->computed, cudaEventDisableTiming, error);
@@ -77,7 +77,7 @@ static bool move(Instance *self, const Arrays *data, size_t first, size_t end, b
         size_t from = boundary(data, i, first, up);
         size_t bytes = boundary(data, i, end, up) - from;
         if (up && role == ROLE_OUT) {
-            ok = make_room_for_output(self, data->data[i] + from, bytes, stream, error);
+            ok = prefetch_output(self, data->data[i] + from, bytes, stream, error);
         } else if (role & (up ? UPLOADED : DOWNLOADED)) {
             ok = prefetch(&self->job, data->data[i] + from, bytes, up, stream, error);
         }
@@ -96,16 +96,13 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Arrays *data = &execution->host;
     Queues *queues = &self->queues;
     size_t each = chunk_elements(&self->job, self->tuning.chunks);
-    bool ok = unified_advise(self, data, error) &&
+    bool ok = managed_advise(self, data, error) &&
               move(self, data, 0, each, true, queues->streams[0], error) &&
-              follow(state->uploaded, queues->streams[0], error);
-    for (size_t s = 0; ok && s < queues->count; s++) {
-        ok = queue_open(queues, s, error);
-    }
+              follow(state->uploaded, queues->streams[0], error) && queues_begin(queues, error);
     for (size_t first = 0, index = 0; ok && first < data->count; first += each) {
         size_t end = first + each;
         Arrays part = arrays_part(data, first, min_size(end, data->count) - first);
-        ok = queue_kernel(queues, index, &part, error);
+        ok = launch_chunk(queues, index, &part, error);
         cudaStream_t own = queues->streams[index];
         index = index + 1 < queues->count ? index + 1 : 0;
         cudaStream_t next = queues->streams[index];
@@ -117,10 +114,7 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
         ok = ok && follow(state->computed, own, error) &&
              move(self, data, first, end, false, own, error);
     }
-    for (size_t s = 0; ok && s < queues->count; s++) {
-        ok = queue_close(queues, s, error);
-    }
-    return ok && queues_finish(queues, data, error);
+    return ok && queues_end(queues, error) && queues_finish(queues, data, error);
 }
 
 static void destroy(Instance *self, Error *error) {
@@ -135,10 +129,10 @@ const Strategy managed_streams_strategy = {
     .allocate = allocate_managed,
     .check = check,
     .fit = fit,
-    .needs = unified_needs,
+    .needs = managed_needs,
     .create = create,
-    .bind = unified_bind,
+    .bind = managed_bind,
     .execute = execute,
-    .reset = unified_reset,
+    .reset = managed_reset,
     .destroy = destroy,
 };

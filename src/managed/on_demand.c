@@ -4,28 +4,28 @@
 // tables.
 #include "managed/managed.h"
 
-#include "managed/unified.h"
+#include "managed/hints.h"
 
 static bool check_system(const Job *job, Error *error) {
-    return unified_check_built(error) && job_takes_host_pointers(job, error) &&
+    return managed_is_built(error) && job_takes_host_pointers(job, error) &&
            (job->gpu->facts.pageable_memory_access ||
             FAIL(error, ERROR_UNAVAILABLE,
                  "the GPU cannot reach pageable memory here; that needs Linux HMM or Grace "
                  "Hopper")) &&
-           unified_check(job, error);
+           managed_check(job, error);
 }
 
 static bool create(Instance *self, Error *error) {
-    unified_choose_hints(self, false);
+    hints_choose(self, false);
     pool_prepare(self->job.threads);
-    return queues_create(&self->queues, &self->job, 1, 1, false, error) &&
-           queue_expect(&self->queues, 0, self->job.workload.elements, error);
+    return queues_create(&self->queues, &self->job, 1, 1, false, error);
 }
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Arrays *data = &execution->host;
-    if (!unified_advise(self, data, error) ||
-        !queue_run_in_place(&self->queues, data, data, error)) {
+    if (!managed_advise(self, data, error) ||
+        !launch_whole(&(Run){&self->queues, execution}, data, error) ||
+        !queues_finish(&self->queues, data, error)) {
         return false;
     }
     // The results stay on the GPU until the host asks for them.
@@ -37,11 +37,11 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
 }
 
 #define ON_DEMAND_FUNCTIONS                                                                        \
-    .needs = unified_needs, .create = create, .bind = unified_bind, .execute = execute,            \
-    .reset = unified_reset
+    .needs = managed_needs, .create = create, .bind = managed_bind, .execute = execute,            \
+    .reset = managed_reset
 
-const Strategy managed_on_demand_strategy = {STRATEGY_MANAGED_ON_DEMAND, sizeof(Unified),
-                                             allocate_managed, .check = unified_check,
+const Strategy managed_on_demand_strategy = {STRATEGY_MANAGED_ON_DEMAND, sizeof(Hints),
+                                             allocate_managed, .check = managed_check,
                                              ON_DEMAND_FUNCTIONS};
-const Strategy system_strategy = {STRATEGY_SYSTEM, sizeof(Unified), allocate_pageable,
+const Strategy system_strategy = {STRATEGY_SYSTEM, sizeof(Hints), allocate_pageable,
                                   .check = check_system, ON_DEMAND_FUNCTIONS};

@@ -123,7 +123,7 @@ memstrat_code memstrat_unpin(void *memory) {
     if (call_begin(&call) && !give_back(memory, true, &call) && gpu_check_fork(&call.error)) {
         cudaError_t code = memory && !is_pinned_in_place(memory) ? cudaHostUnregister(memory)
                                                                  : cudaErrorHostMemoryNotRegistered;
-        if (!cuda_ok(&call.error, code, "cudaHostUnregister") &&
+        if (!CUDA_OK_AS(&call.error, code, "cudaHostUnregister") &&
             code == cudaErrorHostMemoryNotRegistered) {
             call.error = (Error){ERROR_USAGE,
                                  "this is not the start of a buffer that memstrat_pin has pinned"};

@@ -64,6 +64,6 @@ bool copy_by_kernel(const Gpu *gpu, const Copies *uploads, const Copies *downloa
     blocks = min_size(task.up_words ? blocks : DOWNLOAD_BLOCKS,
                       divide_up(max_size(task.up_words, task.down_words), COPY_BLOCK));
     return blocks == 0 ||
-           cuda_ok(error, (cudaError_t)copy_kernel_launch(&task, (unsigned)blocks, stream),
-                   "copy kernel launch");
+           CUDA_OK_AS(error, (cudaError_t)copy_kernel_launch(&task, (unsigned)blocks, stream),
+                      "copy kernel launch");
 }

@@ -101,18 +101,19 @@ bool cuda_started(Error *error, cudaError_t code, const char *call) {
                 cudaGetErrorName(code));
 }
 
-void cuda_report(Error *error, cudaError_t code, const char *call) {
+void cuda_report(Error *error, cudaError_t code, const char *call, const char *place) {
     int length = (int)strcspn(call, "(");
     const char *fix = remedy(code);
     if ((int)code == OUR_OWN_CODE && our_own_error.kind != ERROR_NONE) {
         error_set(error, ERROR_FAILED, "%.*s failed: %s", length, call, our_own_error.text);
         error_clear(&our_own_error);
     } else if (fix) {
-        error_set(error, ERROR_UNAVAILABLE, "%s (%.*s: %s)", fix, length, call,
+        error_set(error, ERROR_UNAVAILABLE, "%s (%.*s at %s: %s)", fix, length, call, place,
                   cudaGetErrorName(code));
     } else {
-        error_set(error, is_sticky((int)code) ? ERROR_STICKY : ERROR_FAILED, "%.*s failed: %s (%s)",
-                  length, call, cudaGetErrorName(code), cudaGetErrorString(code));
+        error_set(error, is_sticky((int)code) ? ERROR_STICKY : ERROR_FAILED,
+                  "%.*s failed: %s (%s) at %s", length, call, cudaGetErrorName(code),
+                  cudaGetErrorString(code), place);
     }
     // Clears the code, or the next kernel launch would report it as its own.
     (void)cudaGetLastError();

@@ -5,15 +5,20 @@
 
 #include <cuda_runtime_api.h>
 
-// True if the call succeeded; otherwise the error names the function and CUDA's code.
-#define CUDA_OK(error, call) cuda_ok(error, call, #call)
+#define QUOTED(text) #text
+#define LINE_AS_TEXT(line) QUOTED(line)
+#define HERE __FILE__ ":" LINE_AS_TEXT(__LINE__)
 
-// Only the part of `call` before its first parenthesis is shown.
-void cuda_report(Error *error, cudaError_t code, const char *call);
+// True if the call succeeded; otherwise the error names the function, CUDA's code and this line.
+#define CUDA_OK(error, call) cuda_ok(error, call, #call, HERE)
+// For a code that is at hand. Only the part of `call` before its first parenthesis is shown.
+#define CUDA_OK_AS(error, code, call) cuda_ok(error, code, call, HERE)
 
-static inline bool cuda_ok(Error *error, cudaError_t code, const char *call) {
+void cuda_report(Error *error, cudaError_t code, const char *call, const char *place);
+
+static inline bool cuda_ok(Error *error, cudaError_t code, const char *call, const char *place) {
     if (code != cudaSuccess) {
-        cuda_report(error, code, call);
+        cuda_report(error, code, call, place);
     }
     return code == cudaSuccess;
 }

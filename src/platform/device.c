@@ -25,7 +25,7 @@ bool gpu_count(size_t *count, Error *error) {
     started_in = process_generation() + 1;
     process_close_at_exit();
     *count = (size_t)devices;
-    return cuda_ok(error, devices > 0 ? cudaSuccess : cudaErrorNoDevice, "cudaGetDeviceCount");
+    return CUDA_OK_AS(error, devices > 0 ? cudaSuccess : cudaErrorNoDevice, "cudaGetDeviceCount");
 }
 
 bool gpu_note_use(Error *error) {

@@ -8,9 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool allocated(cudaError_t code, const char *call, const char *kind, size_t bytes, Error *error) {
+bool allocated(Error *error, cudaError_t code, const char *call, const char *place,
+               const char *kind, size_t bytes) {
     if (code != cudaErrorMemoryAllocation) {
-        return cuda_ok(error, code, call);
+        return cuda_ok(error, code, call, place);
     }
     (void)cudaGetLastError(); // Or the next kernel launch would report it as its own.
     return FAIL(error, ERROR_UNAVAILABLE, "could not allocate %s (%zu bytes) of %s memory",
@@ -26,7 +27,7 @@ void release_by_cuda_free(void *data, Error *error) {
     CUDA_OK(error, cudaFree(data));
 }
 
-static void release_by_free_host(void *data, Error *error) {
+void release_by_free_host(void *data, Error *error) {
     CUDA_OK(error, cudaFreeHost(data));
 }
 
@@ -48,7 +49,7 @@ bool pageable_allocate(Buffer *buffer, size_t bytes, Error *error) {
 
 bool device_allocate(Buffer *buffer, size_t bytes, Error *error) {
     void *data = NULL;
-    bool ok = allocated(cudaMalloc(&data, bytes), "cudaMalloc", "device", bytes, error);
+    bool ok = ALLOCATED(error, cudaMalloc(&data, bytes), "device", bytes);
     *buffer = (Buffer){ok ? data : NULL, bytes, release_by_cuda_free};
     return ok;
 }
@@ -88,7 +89,7 @@ bool host_register(Buffer *buffer, void *data, size_t bytes, const Gpu *gpu, Err
                     format_bytes(bytes).text, cause_of_refusal(code, data), cudaGetErrorName(code));
     }
     *buffer = (Buffer){code == cudaSuccess ? data : NULL, bytes, unregister};
-    return cuda_ok(error, code, "cudaHostRegister");
+    return CUDA_OK_AS(error, code, "cudaHostRegister");
 }
 
 // Huge pages that all the threads fault in at once, and that are then registered, copy as fast as
@@ -113,31 +114,37 @@ static bool pin_own_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t t
     return true;
 }
 
-static bool allocate_pinned_as(Buffer *buffer, size_t bytes, bool own_pages, const Gpu *gpu,
-                               size_t threads, Error *error) {
+static bool try_own_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                          Error *error) {
+    Error why = {0};
     *buffer = (Buffer){0};
-    if (gpu->registering_is_pinning && own_pages) {
-        Error why = {0};
-        if (pin_own_pages(buffer, bytes, gpu, threads, &why) || why.kind != ERROR_UNAVAILABLE) {
-            return error_pass_on(error, &why);
-        }
-    }
+    return !gpu->registering_is_pinning || pin_own_pages(buffer, bytes, gpu, threads, &why) ||
+           why.kind == ERROR_UNAVAILABLE || error_pass_on(error, &why);
+}
+
+bool try_pinning_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                            Error *error) {
+    *buffer = (Buffer){0};
+    return bytes < HUGE_PAGE || try_own_pages(buffer, bytes, gpu, threads, error);
+}
+
+static bool host_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, Error *error) {
     void *data = NULL;
-    unsigned flags =
-        cudaHostAllocPortable | (gpu->facts.maps_host_memory ? cudaHostAllocMapped : 0);
     bool ok =
-        allocated(cudaHostAlloc(&data, bytes, flags), "cudaHostAlloc", "pinned host", bytes, error);
+        ALLOCATED(error, cudaHostAlloc(&data, bytes, pinned_flags(gpu)), "pinned host", bytes);
     *buffer = (Buffer){ok ? data : NULL, bytes, release_by_free_host};
     return ok;
 }
 
 bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error) {
-    return allocate_pinned_as(buffer, bytes, bytes >= HUGE_PAGE, gpu, threads, error);
+    return try_pinning_huge_pages(buffer, bytes, gpu, threads, error) &&
+           (buffer->data || host_allocate(buffer, bytes, gpu, error));
 }
 
 bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
                              Error *error) {
-    return allocate_pinned_as(buffer, bytes, true, gpu, threads, error);
+    return try_own_pages(buffer, bytes, gpu, threads, error) &&
+           (buffer->data || host_allocate(buffer, bytes, gpu, error));
 }
 
 void pinned_abandon(Buffer *buffer) {

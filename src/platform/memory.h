@@ -10,15 +10,26 @@ typedef struct Buffer {
     void (*release)(void *data, Error *error);
 } Buffer;
 
-// Checks what an allocating `call` returned. Running out is ERROR_UNAVAILABLE, and names the `kind`
-// of memory and the size.
-bool allocated(cudaError_t code, const char *call, const char *kind, size_t bytes, Error *error);
-// For memory from cudaMalloc or cudaMallocManaged.
+// CUDA_OK for an allocation. Running out is ERROR_UNAVAILABLE, and names the `kind` of memory and
+// the size.
+#define ALLOCATED(error, call, kind, bytes) allocated(error, call, #call, HERE, kind, bytes)
+bool allocated(Error *error, cudaError_t code, const char *call, const char *place,
+               const char *kind, size_t bytes);
+// For memory from cudaMalloc or cudaMallocManaged, and from cudaHostAlloc.
 void release_by_cuda_free(void *data, Error *error);
+void release_by_free_host(void *data, Error *error);
+
+// For cudaHostAlloc: mapped too, where the device can do that.
+static inline unsigned pinned_flags(const Gpu *gpu) {
+    return cudaHostAllocPortable | (gpu->facts.maps_host_memory ? cudaHostAllocMapped : 0);
+}
 
 bool pageable_allocate(Buffer *buffer, size_t bytes, Error *error);
 bool device_allocate(Buffer *buffer, size_t bytes, Error *error);
-// Mapped too, where the device can do that.
+// It leaves the buffer empty where that is not possible, or not worth it.
+bool try_pinning_huge_pages(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
+                            Error *error);
+// That, or else cudaHostAlloc.
 bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads, Error *error);
 // The same, where it can, in pages that a forked child gets a copy of. It would share those of
 // cudaHostAlloc with its parent.

@@ -71,8 +71,8 @@ static Needs needs_of(const Profile *profile) {
 // As a program would, and not by the quicker way of pinned_allocate.
 static bool pin_and_free(size_t bytes, Error *error) {
     void *data = NULL;
-    return allocated(cudaHostAlloc(&data, bytes, cudaHostAllocDefault), "cudaHostAlloc",
-                     "pinned host", bytes, error) &&
+    return ALLOCATED(error, cudaHostAlloc(&data, bytes, cudaHostAllocDefault), "pinned host",
+                     bytes) &&
            CUDA_OK(error, cudaFreeHost(data));
 }
 

@@ -1,6 +1,7 @@
 #include "staging/bounce_buffers.h"
 
 #include "base/thresholds.h"
+#include "platform/copies.h"
 #include "platform/shares.h"
 
 #include <stdlib.h>
@@ -131,8 +132,12 @@ bool bounce_copy_strided(BounceBuffers *bounce, void *device, const Strided *hos
     return stage(bounce, &copy, host->axes > 0 ? host : NULL, kind, stream, threads, error);
 }
 
-bool stage_once(const Gpu *gpu, const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,
-                Error *error) {
+bool copy_and_wait(const Gpu *gpu, const Copies *copies, bool partly_pinned,
+                   enum cudaMemcpyKind kind, cudaStream_t stream, Error *error) {
+    if (!partly_pinned) {
+        return copy_each(copies, kind, 0, stream, error) &&
+               CUDA_OK(error, cudaStreamSynchronize(stream));
+    }
     BounceBuffers *bounce = calloc(1, sizeof *bounce);
     if (!bounce) {
         return FAIL_NO_MEMORY(error);

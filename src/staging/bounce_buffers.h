@@ -28,6 +28,7 @@ bool bounce_copy(BounceBuffers *bounce, const Copies *copies, enum cudaMemcpyKin
 bool bounce_copy_strided(BounceBuffers *bounce, void *device, const Strided *host,
                          enum cudaMemcpyKind kind, cudaStream_t stream, size_t threads,
                          Error *error);
-// The same through a set of bounce buffers that lasts for this one copy, which it waits for.
-bool stage_once(const Gpu *gpu, const Copies *copies, enum cudaMemcpyKind kind, cudaStream_t stream,
-                Error *error);
+// Copies by the driver. It refuses memory that is pinned in part, which gets bounce buffers for
+// this one copy.
+bool copy_and_wait(const Gpu *gpu, const Copies *copies, bool partly_pinned,
+                   enum cudaMemcpyKind kind, cudaStream_t stream, Error *error);

@@ -209,7 +209,7 @@ static bool receive_next(StagingRing *ring, bool is_caller, bool waits) {
     }
     if (code != cudaSuccess && code != cudaErrorNotReady) {
         Error error = {0};
-        cuda_report(&error, code, waits ? "cudaEventSynchronize" : "cudaEventQuery");
+        CUDA_OK_AS(&error, code, waits ? "cudaEventSynchronize" : "cudaEventQuery");
         fail(ring, &error);
     } else if (!is_caller) {
         tell_caller(ring);

@@ -2,14 +2,14 @@
 // then on this is `streams`. Pinning takes several runs' time, so it pays only for buffers that are
 // used again.
 #include "platform/pins.h"
-#include "streams/proposals.h"
-#include "streams/ring.h"
+#include "streams/schedules.h"
 #include "streams/streams.h"
+#include "streams/tuning.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    Ring ring;
+    Streams streams;
     Buffer pins[MAX_ARRAYS];
 } Registered;
 
@@ -56,35 +56,23 @@ static bool pin(Instance *self, const Execution *execution, Error *error) {
 }
 
 static bool bind(Instance *self, const Execution *execution, Error *error) {
-    ring_bind(self, NULL, error);
+    streams_bind(self, NULL, error);
     unpin(self->state, error);
     Execution pinned;
     if (execution && error->kind == ERROR_NONE &&
         !(pin(self, execution, error) &&
           execution_classify(&self->job, &execution->host, &pinned, error) &&
-          ring_bind(self, &pinned, error))) {
+          streams_bind(self, &pinned, error))) {
         unpin(self->state, error);
     }
     return error->kind == ERROR_NONE;
 }
 
 static void destroy(Instance *self, Error *error) {
-    ring_destroy(self, error);
+    streams_destroy(self, error);
     unpin(self->state, error);
 }
 
 const Strategy streams_registered_strategy = {
-    .id = STRATEGY_STREAMS_REGISTERED,
-    .state_size = sizeof(Registered),
-    .allocate = allocate_pageable,
-    .check = check,
-    .fit = streams_fit,
-    .needs = streams_needs,
-    .propose = streams_propose,
-    .create = ring_create,
-    .bind = bind,
-    .execute = ring_execute,
-    .start = ring_start,
-    .reset = ring_reset,
-    .destroy = destroy,
-};
+    STRATEGY_STREAMS_REGISTERED, sizeof(Registered), allocate_pageable, .check = check,
+    STREAMS_FUNCTIONS,           .bind = bind,       .destroy = destroy};

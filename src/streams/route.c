@@ -38,10 +38,7 @@ Route route_of(const Tuning *tuning, const Arrays *host, const Arrays *mapped, c
     }
     Role direct = tuning->direct == DIRECT_OUTPUTS ? ROLE_OUT : 0;
     const Arrays *pinned = tuning->copies == BY_KERNEL ? mapped : host;
-    Arrays device = *host;
-    device.count = capacity;
-    device = arrays_packed(&device, slot);
-    device.count = host->count;
+    Arrays device = arrays_in_slot(host, slot, capacity);
     route.seen = arrays_taking(device, mapped, direct);
     route.uploads = arrays_copies(&device, pinned, UPLOADED);
     route.downloads = arrays_copies(pinned, &device, DOWNLOADED & ~direct);
@@ -73,4 +70,10 @@ bool route_download(const Job *job, const Tuning *tuning, const Route *route, cu
     }
     return copy_each(&route->downloads, cudaMemcpyDeviceToHost, tuning->download_piece, stream,
                      error);
+}
+
+bool route_queue(Queues *queues, const Tuning *tuning, Route *route, size_t stream, Error *error) {
+    return route_upload(queues->job, tuning, route, false, queues->streams[stream], error) &&
+           launch_chunk(queues, stream, &route->seen, error) &&
+           route_download(queues->job, tuning, route, queues->streams[stream], error);
 }

@@ -1,8 +1,7 @@
 // How one chunk gets to the GPU and back: by the copy engines, by copy kernels, or not at all.
 #pragma once
 
-#include "engine/execution.h"
-#include "engine/owned_arrays.h"
+#include "engine/queues.h"
 
 // The usual size of a piece of a paced download.
 #define PACED_PIECE (512 * KIB)
@@ -28,3 +27,5 @@ bool route_upload(const Job *job, const Tuning *tuning, Route *route, bool batch
 bool route_has_time_to_pace(const Job *job);
 bool route_download(const Job *job, const Tuning *tuning, const Route *route, cudaStream_t stream,
                     Error *error);
+// The upload, the launches and the download, on one stream.
+bool route_queue(Queues *queues, const Tuning *tuning, Route *route, size_t stream, Error *error);

@@ -118,9 +118,7 @@ static bool send(void *context, size_t chunk, size_t slot, cudaStream_t *stream,
     route.uploads = copies_joined(&route.uploads);
     route.downloads = copies_joined(&route.downloads);
     *stream = self->queues.streams[index];
-    return route_upload(&self->job, &self->tuning, &route, false, *stream, error) &&
-           queue_kernel(&self->queues, index, &route.seen, error) &&
-           route_download(&self->job, &self->tuning, &route, *stream, error);
+    return route_queue(&self->queues, &self->tuning, &route, index, error);
 }
 
 // Passes the elements from `*done` on, or the first of them if the host turns out to be crowded.
@@ -169,18 +167,13 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
     if (staged_takes_whole(&self->job)) {
         return whole_execute(self, execution, error);
     }
-    bool ok = true;
-    for (size_t s = 0; ok && s < self->tuning.streams; s++) {
-        ok = queue_open(&self->queues, s, error);
-    }
+    bool ok = queues_begin(&self->queues, error);
     for (size_t done = 0; ok && done < execution->host.count;) {
         ok = make_pass(self, execution, &done, error);
     }
-    for (size_t s = 0; ok && s < self->tuning.streams; s++) {
-        ok = queue_close(&self->queues, s, error);
-    }
-    return ok && (!(self->job.shape->roles & ROLE_REDUCTION) ||
-                  queues_finish(&self->queues, &execution->host, error));
+    return ok && queues_end(&self->queues, error) &&
+           (!(self->job.shape->roles & ROLE_REDUCTION) ||
+            queues_finish(&self->queues, &execution->host, error));
 }
 
 static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {

@@ -9,8 +9,9 @@ bool whole_create(Instance *self, Error *error) {
            queue_expect(&self->queues, 0, job->workload.elements, error);
 }
 
-static bool copy(Instance *self, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
+static bool copy(const Run *run, const Arrays *to, const Arrays *from, Role roles, bool to_gpu,
                  Error *error) {
+    Instance *self = run->context;
     Copies copies = arrays_copies(to, from, roles);
     return bounce_copy(&((Whole *)self->state)->bounce, &copies,
                        to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
@@ -18,18 +19,12 @@ static bool copy(Instance *self, const Arrays *to, const Arrays *from, Role role
                        error);
 }
 
-static bool move_share(void *self, const Arrays *to, const Arrays *from, bool to_gpu,
-                       Error *error) {
-    return copy(self, to, from, ROLE_IN_PLACE, to_gpu, error);
-}
-
 bool whole_execute(Instance *self, const Execution *execution, Error *error) {
     const Arrays *host = &execution->host;
     Arrays device = arrays_taking(*host, &((const Whole *)self->state)->device.arrays, CUT);
-    return copy(self, &device, host, UPLOADED, true, error) &&
-           queue_with_host_turns(&self->queues, host, &device, move_share, self, error) &&
-           queue_close(&self->queues, 0, error) &&
-           copy(self, host, &device, DOWNLOADED, false, error) &&
+    Run run = {&self->queues, execution, copy, self};
+    return copy(&run, &device, host, UPLOADED, true, error) && launch_whole(&run, &device, error) &&
+           copy(&run, host, &device, DOWNLOADED, false, error) &&
            queues_finish(&self->queues, host, error);
 }
 

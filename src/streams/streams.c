@@ -1,235 +1,122 @@
-// streams: cuts pinned data into chunks, so that one chunk uploads while the one before it is
-// computed and the one before that downloads.
+// streams: cut pinned arrays into chunks, and give the chunks to several streams in turn. One chunk
+// uploads while the one before it is computed and the one before that downloads.
 //
-// The chunks pass through a small ring of slots in device memory, so the data may be larger than
-// the GPU. cuts.c says where to cut, and route.c how a chunk travels.
+//   cudaHostAlloc, cudaMalloc, cudaStreamCreate
+//   for each chunk:    cudaMemcpyAsync    launch    cudaMemcpyAsync
+//   wait
+//
+// This is the textbook form, which `--chunks 8 --streams 4` runs. The tuner also tries those of
+// schedules.c, and graph.c replays any of them. staged.c and registered.c start from pageable
+// memory.
 #include "streams/streams.h"
 
-#include "platform/copies.h"
-#include "platform/graph.h"
-#include "streams/cuts.h"
-#include "streams/proposals.h"
-#include "streams/ring.h"
-#include "streams/route.h"
+#include "streams/graph.h"
+#include "streams/tuning.h"
 
-#include <stdlib.h>
-#include <string.h>
+// Allocate
 
-// The streams of the per-engine schedule.
-enum { COMPUTE_STREAM, UPLOAD_STREAM, DOWNLOAD_STREAM };
-
-bool ring_create(Instance *self, Error *error) {
-    const Job *job = &self->job;
-    const Tuning *tuning = &self->tuning;
-    Ring *ring = self->state;
-    size_t slots = ring_slots(tuning);
-    size_t kernel_streams = ring_kernel_streams(tuning);
-    ring->slot_bytes = ring_slot_bytes(job, tuning);
-    ring->slot_elements = largest_chunk(job, tuning);
-    ring->starts = calloc(tuning->chunks + 1, sizeof *ring->starts);
-    if (!ring->starts) {
-        return FAIL_NO_MEMORY(error);
+static bool allocate_on_host(Buffer *buffer, size_t bytes, const Job *job, Error *error) {
+    // Huge pages that cudaHostRegister has pinned are as fast, and ready several times sooner.
+    if (!try_pinning_huge_pages(buffer, bytes, job->gpu, job->threads, error) || buffer->data) {
+        return buffer->data != NULL;
     }
+    void *data = NULL;
     bool ok =
-        (ring->slot_bytes == 0 ||
-         device_allocate(&ring->memory, slots * ring->slot_bytes, error)) &&
-        queues_create(&self->queues, job, tuning->streams, kernel_streams, true, error) &&
-        (tuning->graph != GRAPH_ON || event_create(&ring->junction, cudaEventDisableTiming, error));
-    for (size_t i = 0; ok && tuning->schedule == PER_ENGINE && i < slots * LANE_COUNT; i++) {
-        ok = event_create(&ring->done[i / LANE_COUNT][i % LANE_COUNT], cudaEventDisableTiming,
-                          error);
-    }
-    for (size_t i = 0; ok && i < tuning->chunks; i++) {
-        ring->starts[i + 1] = chunk_start(job, tuning, i + 1);
-        ok = queue_expect(&self->queues, i % kernel_streams, ring->starts[i + 1] - ring->starts[i],
-                          error);
-    }
+        ALLOCATED(error, cudaHostAlloc(&data, bytes, pinned_flags(job->gpu)), "pinned host", bytes);
+    *buffer = (Buffer){ok ? data : NULL, bytes, release_by_free_host};
     return ok;
 }
 
-void ring_destroy(Instance *self, Error *error) {
-    Ring *ring = self->state;
-    graph_destroy(&ring->graph, error);
-    event_destroy(ring->junction, error);
-    for (size_t i = 0; i < COUNT_OF(ring->done) * LANE_COUNT; i++) {
-        event_destroy(ring->done[i / LANE_COUNT][i % LANE_COUNT], error);
-    }
-    buffer_free(&ring->memory, error);
-    free(ring->starts);
-}
-
-// The textbook schedule. Each stream owns a slot, so stream order alone keeps the slots safe.
-static bool queue_round_robin(Instance *self, size_t chunk, Route *route, Error *error) {
-    size_t index = chunk % self->tuning.streams;
-    cudaStream_t stream = self->queues.streams[index];
-    return route_upload(&self->job, &self->tuning, route, false, stream, error) &&
-           queue_kernel(&self->queues, index, &route->seen, error) &&
-           route_download(&self->job, &self->tuning, route, stream, error);
-}
-
-// One stream for each engine, joined by events, so that chunks never compete for an engine. A wait
-// binds to the event's latest record, which for a reused slot is that of its previous chunk.
-static bool queue_per_engine(Instance *self, size_t chunk, Route *route, Error *error) {
-    const Ring *ring = self->state;
-    cudaStream_t up = self->queues.streams[UPLOAD_STREAM];
-    cudaStream_t compute = self->queues.streams[COMPUTE_STREAM];
-    cudaStream_t down = self->queues.streams[DOWNLOAD_STREAM];
-    size_t slots = ring_slots(&self->tuning);
-    const cudaEvent_t *done = ring->done[chunk % slots];
-
-    // An upload may overwrite inputs that have been read, and in-place arrays that have come down.
-    Lane last_use = self->job.shape->roles & ROLE_IN_PLACE ? DOWNLOAD : KERNEL;
-    if (chunk >= slots && !(CUDA_OK(error, cudaStreamWaitEvent(up, done[last_use], 0)) &&
-                            CUDA_OK(error, cudaStreamWaitEvent(compute, done[DOWNLOAD], 0)))) {
-        return false;
-    }
-    return route_upload(&self->job, &self->tuning, route, !ring->recording, up, error) &&
-           CUDA_OK(error, cudaEventRecord(done[UPLOAD], up)) &&
-
-           CUDA_OK(error, cudaStreamWaitEvent(compute, done[UPLOAD], 0)) &&
-           queue_kernel(&self->queues, COMPUTE_STREAM, &route->seen, error) &&
-           CUDA_OK(error, cudaEventRecord(done[KERNEL], compute)) &&
-
-           CUDA_OK(error, cudaStreamWaitEvent(down, done[KERNEL], 0)) &&
-           route_download(&self->job, &self->tuning, route, down, error) &&
-           CUDA_OK(error, cudaEventRecord(done[DOWNLOAD], down));
-}
-
-// One kernel brings a chunk up and takes the one before it down. `waiting` is that one's download.
-static bool queue_two_way(Instance *self, const Route *route, Copies *waiting, Error *error) {
-    bool ok =
-        copy_by_kernel(self->job.gpu, &route->uploads, waiting, self->queues.streams[0], error) &&
-        queue_kernel(&self->queues, 0, &route->seen, error);
-    *waiting = route->downloads;
-    return ok;
-}
-
-// A count below the plan's ends at an earlier chunk.
-bool streams_queue(Instance *self, const Execution *execution, Error *error) {
-    const Ring *ring = self->state;
+// The GPU holds only a slot for each stream, so the data may be larger than its memory.
+bool streams_create(Instance *self, Error *error) {
     const Tuning *tuning = &self->tuning;
-    size_t count = execution->host.count;
-    Copies waiting;
-    waiting.count = 0;
+    Streams *state = self->state;
+    Queues *queues = &self->queues;
+    void *slots = NULL;
+    size_t bytes = slot_count(tuning) * slot_bytes(&self->job, tuning);
+    bool ok = bytes == 0 || ALLOCATED(error, cudaMalloc(&slots, bytes), "device", bytes);
+    state->slots = (Buffer){ok ? slots : NULL, bytes, release_by_cuda_free};
+    while (ok && queues->count < tuning->streams) {
+        ok = CUDA_OK(error, cudaStreamCreateWithFlags(&queues->streams[queues->count],
+                                                      cudaStreamNonBlocking));
+        queues->count += ok;
+    }
+    return ok &&
+           queues_create(queues, &self->job, queues->count, kernel_streams(tuning), true, error) &&
+           schedule_create(self, error);
+}
+
+// Copy
+
+static bool copy(const Arrays *to, const Arrays *from, Role roles, enum cudaMemcpyKind kind,
+                 cudaStream_t stream, Error *error) {
+    Copies copies = arrays_copies(to, from, roles);
     bool ok = true;
-    for (size_t s = 0; ok && s < self->queues.kernel_streams; s++) {
-        ok = queue_open(&self->queues, s, error);
-    }
-    for (size_t i = 0; ok && ring->starts[i] < count; i++) {
-        size_t length = min_size(ring->starts[i + 1], count) - ring->starts[i];
-        Arrays host = arrays_part(&execution->host, ring->starts[i], length);
-        Arrays mapped = arrays_part(&execution->mapped, ring->starts[i], length);
-        char *slot = ring->memory.data
-                         ? ring->memory.data + i % ring_slots(tuning) * ring->slot_bytes
-                         : NULL;
-        Route route = route_of(tuning, &host, &mapped, slot, ring->slot_elements);
-        if (tuning->schedule == TWO_WAY) {
-            ok = queue_two_way(self, &route, &waiting, error);
-        } else {
-            ok = (tuning->schedule == PER_ENGINE ? queue_per_engine
-                                                 : queue_round_robin)(self, i, &route, error);
-        }
-    }
-    ok = ok && (waiting.count == 0 ||
-                copy_by_kernel(self->job.gpu, NULL, &waiting, self->queues.streams[0], error));
-    for (size_t s = 0; ok && s < self->queues.kernel_streams; s++) {
-        ok = queue_close(&self->queues, s, error);
+    for (size_t i = 0; ok && i < copies.count; i++) {
+        ok = CUDA_OK(error,
+                     cudaMemcpyAsync(copies.to[i], copies.from[i], copies.bytes[i], kind, stream));
     }
     return ok;
 }
 
-static bool make_wait(cudaStream_t waiter, cudaStream_t awaited, cudaEvent_t event, Error *error) {
-    return CUDA_OK(error, cudaEventRecord(event, awaited)) &&
-           CUDA_OK(error, cudaStreamWaitEvent(waiter, event, 0));
-}
+// Copy, launch and copy each chunk, then wait
 
-// A graph is recorded on one stream, from which the others branch off and to which they return.
-static bool queue_for_graph(void *context, Error *error) {
-    Instance *self = context;
-    const Ring *ring = self->state;
-    const cudaStream_t *streams = self->queues.streams;
+// Each stream owns a slot, so stream order alone keeps a chunk from overwriting the one before.
+static bool queue_chunks(Instance *self, const Execution *execution, Error *error) {
+    const Streams *state = self->state;
     bool ok = true;
-    for (size_t s = 1; ok && s < self->queues.count; s++) {
-        ok = make_wait(streams[s], streams[0], ring->junction, error);
-    }
-    ok = ok && streams_queue(self, &ring->recorded, error);
-    for (size_t s = 1; ok && s < self->queues.count; s++) {
-        ok = make_wait(streams[0], streams[s], ring->junction, error);
-    }
-    return ok;
-}
-
-bool ring_bind(Instance *self, const Execution *execution, Error *error) {
-    Ring *ring = self->state;
-    graph_destroy(&ring->graph, error);
-    if (!execution || self->tuning.graph != GRAPH_ON ||
-        execution_memory(execution) != PINNED_MEMORY) {
-        return error->kind == ERROR_NONE;
-    }
-    ring->recorded = *execution;
-    if (self->job.pipeline->argument_size > 0) {
-        memcpy(ring->arguments, execution->host.arguments, self->job.pipeline->argument_size);
-    }
-    ring->recording = true;
-    bool ok = graph_record(&ring->graph, self->queues.streams[0], queue_for_graph, self, error);
-    ring->recording = false;
-    if (ok && !ring->graph) {
-        self->tuning.graph = GRAPH_OFF;
+    for (size_t chunk = 0; ok && state->starts[chunk] < execution->host.count; chunk++) {
+        size_t turn = chunk % self->tuning.streams;
+        cudaStream_t stream = self->queues.streams[turn];
+        Arrays host = chunk_of(self, &execution->host, chunk);
+        Arrays device = arrays_in_slot(&host, slot_for(self, chunk), state->slot_elements);
+        ok = copy(&device, &host, UPLOADED, cudaMemcpyHostToDevice, stream, error) &&
+             launch_chunk(&self->queues, turn, &device, error) &&
+             copy(&host, &device, DOWNLOADED, cudaMemcpyDeviceToHost, stream, error);
     }
     return ok;
 }
 
-// A graph holds the arguments that it was recorded with.
-static bool has_graph_for(const Instance *self, const Execution *execution) {
-    const Ring *ring = self->state;
-    const Arrays *host = &execution->host;
-    const Arrays *recorded = &ring->recorded.host;
-    size_t argument_size = self->job.pipeline->argument_size;
-    return ring->graph && host->count == recorded->count && host->origin == recorded->origin &&
-           same_arrays(host, recorded, EVERY_ROLE) &&
-           same_arrays(&execution->mapped, &ring->recorded.mapped, EVERY_ROLE) &&
-           (argument_size == 0 || memcmp(host->arguments, ring->arguments, argument_size) == 0);
-}
-
-bool ring_start(Instance *self, const Execution *execution, Error *error) {
-    const Ring *ring = self->state;
-    return has_graph_for(self, execution)
-               ? CUDA_OK(error, cudaGraphLaunch(ring->graph, self->queues.streams[0]))
-               : streams_queue(self, execution, error);
-}
-
-bool ring_execute(Instance *self, const Execution *execution, Error *error) {
-    const Ring *ring = self->state;
-    if (!has_graph_for(self, execution)) {
-        return streams_queue(self, execution, error) &&
-               queues_finish(&self->queues, &execution->host, error);
+bool streams_execute(Instance *self, const Execution *execution, Error *error) {
+    bool ok = streams_start(self, execution, error);
+    size_t busy = graph_serves(self, execution) ? 1 : self->queues.count;
+    for (size_t i = 0; ok && i < busy; i++) {
+        ok = CUDA_OK(error, cudaStreamSynchronize(self->queues.streams[i]));
     }
-    cudaStream_t stream = self->queues.streams[0];
-    if (!CUDA_OK(error, cudaGraphLaunch(ring->graph, stream)) ||
-        !CUDA_OK(error, cudaStreamSynchronize(stream))) {
-        return false;
+    if (ok) {
+        queues_combine(&self->queues, &execution->host);
     }
-    queues_combine(&self->queues, &execution->host);
-    return true;
+    return ok;
 }
 
-bool ring_reset(Instance *self, const Arrays *host, int poison, Error *error) {
+// What memstrat needs besides; engine/strategy.h describes each.
+
+static bool queue(Instance *self, const Execution *execution, Error *error) {
+    return queues_begin(&self->queues, error) &&
+           (is_textbook(&self->tuning) ? queue_chunks : schedule_queue)(self, execution, error) &&
+           queues_end(&self->queues, error);
+}
+
+bool streams_start(Instance *self, const Execution *execution, Error *error) {
+    return graph_serves(self, execution) ? graph_replay(self, error)
+                                         : queue(self, execution, error);
+}
+
+bool streams_bind(Instance *self, const Execution *execution, Error *error) {
+    return graph_record_anew(self, execution, queue, error);
+}
+
+bool streams_reset(Instance *self, const Arrays *host, int poison, Error *error) {
     (void)host;
-    return device_fill(&((const Ring *)self->state)->memory, poison, error);
+    return device_fill(&((const Streams *)self->state)->slots, poison, error);
+}
+
+void streams_destroy(Instance *self, Error *error) {
+    graph_record_anew(self, NULL, queue, error);
+    schedule_destroy(self, error);
+    buffer_free(&((Streams *)self->state)->slots, error);
 }
 
 const Strategy streams_strategy = {
-    .id = STRATEGY_STREAMS,
-    .state_size = sizeof(Ring),
-    .allocate = allocate_pinned,
-    .check = streams_check,
-    .fit = streams_fit,
-    .needs = streams_needs,
-    .propose = streams_propose,
-    .create = ring_create,
-    .bind = ring_bind,
-    .execute = ring_execute,
-    .start = ring_start,
-    .reset = ring_reset,
-    .destroy = ring_destroy,
-};
+    STRATEGY_STREAMS,  sizeof(Streams),      allocate_on_host,          .check = streams_check,
+    STREAMS_FUNCTIONS, .bind = streams_bind, .destroy = streams_destroy};

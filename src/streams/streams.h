@@ -7,5 +7,15 @@ extern const Strategy streams_strategy;
 extern const Strategy streams_registered_strategy;
 extern const Strategy streams_staged_strategy;
 
-// Queues an execution of `streams`, for a caller that has other work; queues_finish then ends it.
-bool streams_queue(Instance *self, const Execution *execution, Error *error);
+// The functions of `streams`, on which streams-registered and hybrid build.
+bool streams_create(Instance *self, Error *error);
+bool streams_bind(Instance *self, const Execution *execution, Error *error);
+bool streams_start(Instance *self, const Execution *execution, Error *error);
+bool streams_execute(Instance *self, const Execution *execution, Error *error);
+bool streams_reset(Instance *self, const Arrays *host, int poison, Error *error);
+void streams_destroy(Instance *self, Error *error);
+
+#define STREAMS_FUNCTIONS                                                                          \
+    .fit = streams_fit, .needs = streams_needs, .propose = streams_propose,                        \
+    .create = streams_create, .execute = streams_execute, .start = streams_start,                  \
+    .reset = streams_reset

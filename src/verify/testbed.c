@@ -145,9 +145,10 @@ static bool tend_guards(Testbed *bed, bool setting, Error *error) {
 }
 
 // A stream of our own and the default stream do not wait for each other.
-static bool move_share(void *bed, const Arrays *to, const Arrays *from, bool to_gpu, Error *error) {
-    return queues_wait(&((Testbed *)bed)->queues, error) &&
-           move(bed, to, from, ROLE_IN_PLACE,
+static bool move_share(const Run *run, const Arrays *to, const Arrays *from, Role roles,
+                       bool to_gpu, Error *error) {
+    return queues_wait(run->queues, error) &&
+           move(run->context, to, from, roles,
                 to_gpu ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, error) &&
            CUDA_OK(error, cudaStreamSynchronize(NULL));
 }
@@ -163,7 +164,8 @@ bool testbed_continue(Testbed *bed, Share range, int poison, const Arrays *resul
            move(bed, &bed->device, &given, UPLOADED, cudaMemcpyHostToDevice, error) &&
            move(bed, &bed->device, &host, ROLE_REDUCTION, cudaMemcpyHostToDevice, error) &&
            CUDA_OK(error, cudaStreamSynchronize(NULL)) &&
-           queue_with_host_turns(&bed->queues, &host, &bed->device, move_share, bed, error) &&
+           launch_whole(&(Run){&bed->queues, &(Execution){host}, move_share, bed}, &bed->device,
+                        error) &&
            queues_wait(&bed->queues, error) && tend_guards(bed, false, error) &&
            move(bed, &host, &bed->device, WRITTEN, cudaMemcpyDeviceToHost, error);
 }

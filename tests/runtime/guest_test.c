@@ -248,7 +248,7 @@ Test(guest, a_context_is_not_closed_under_queued_work) {
     cr_assert(queues_create(&queues, &data.job, 1, 1, false, &data.error));
     for (size_t count = 1; count <= 100; count++) { // More counts than are kept.
         Arrays part = arrays_part(&data.arrays, 0, count);
-        cr_assert(queue_kernel(&queues, 0, &part, &data.error) && sim_counters().violations == 0,
+        cr_assert(launch_chunk(&queues, 0, &part, &data.error) && sim_counters().violations == 0,
                   "%s", data.error.text);
     }
     queues_destroy(&queues, &data.error);

@@ -1,7 +1,6 @@
 // Where chunks are cut, and which tunings are proposed.
 #include "plan/catalogue.h"
-#include "streams/cuts.h"
-#include "streams/proposals.h"
+#include "streams/tuning.h"
 #include "support/random.h"
 #include "workloads/workloads.h"
 
@@ -35,7 +34,7 @@ Test(tuning, any_cuts_cover_each_element_exactly_once_in_whole_multiples) {
                                        .chunks = random_magnitude(&random, trial % 100 ? 8 : 16)};
         Tuning tuning = strategy_fit(strategy_table[STRATEGY_STREAMS], &job, (Tuning){0});
         size_t covered = 0;
-        bool sound = chunk_start(&job, &tuning, 0) == 0 && ring_slots(&tuning) <= tuning.chunks;
+        bool sound = chunk_start(&job, &tuning, 0) == 0 && slot_count(&tuning) <= tuning.chunks;
         for (size_t chunk = 0; chunk < tuning.chunks; chunk++) {
             size_t end = chunk_start(&job, &tuning, chunk + 1);
             sound &= end > covered && end - covered <= largest_chunk(&job, &tuning) &&

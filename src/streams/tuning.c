@@ -1,26 +1,72 @@
-#include "streams/proposals.h"
+#include "streams/tuning.h"
 
 #include "base/thresholds.h"
-#include "streams/cuts.h"
 #include "streams/route.h"
 
 #include <math.h>
 
+// Nothing can overlap the last chunk's kernel and download, so tapered chunks shrink toward the
+// end. Each is large enough for its upload to hide the paced download of the one before.
+#define TAPER_RATIO 0.78
+enum { TAPER_STEPS = 12 };
+
+static size_t max_chunks(const Job *job) {
+    return job->shape->uncut ? 1
+                             : min_size(MAX_CHUNKS, job->workload.elements / job->shape->multiple);
+}
+
+static size_t granule(const Job *job, const Tuning *tuning) {
+    return job_granule(job, job->workload.elements, tuning->chunks);
+}
+
+// The total weight of the chunks before `chunk`, where a full chunk weighs 1.
+static double weight_before(const Tuning *tuning, size_t chunk) {
+    size_t steps =
+        tuning->chunk_sizes == TAPERED_SIZES ? min_size(TAPER_STEPS, tuning->chunks - 1) : 0;
+    size_t full = tuning->chunks - steps;
+    if (chunk <= full) {
+        return (double)chunk;
+    }
+    double tapered = TAPER_RATIO * (1 - pow(TAPER_RATIO, (double)(chunk - full)));
+    return (double)full + tapered / (1 - TAPER_RATIO);
+}
+
+// Each chunk gets one granule, and the rest are shared out by weight.
+static double granules_by_weight(const Job *job, const Tuning *tuning, double weight) {
+    size_t spare = divide_up(job->workload.elements, granule(job, tuning)) - tuning->chunks;
+    return (double)spare * weight / weight_before(tuning, tuning->chunks);
+}
+
+size_t chunk_start(const Job *job, const Tuning *tuning, size_t chunk) {
+    if (chunk >= tuning->chunks) {
+        return job->workload.elements;
+    }
+    return (chunk + (size_t)granules_by_weight(job, tuning, weight_before(tuning, chunk))) *
+           granule(job, tuning);
+}
+
+size_t largest_chunk(const Job *job, const Tuning *tuning) {
+    double shared = granules_by_weight(job, tuning, 1);
+    // The chunk's own granule, and two for rounding at its ends.
+    size_t granules = 1 + (shared > 0 ? (size_t)shared + 2 : 0);
+    return min_size(job->workload.elements, granules * granule(job, tuning));
+}
+
 // One slot for each engine, and one more to absorb a late download.
 enum { ENGINE_SLOTS = ENGINE_STREAMS + 1, TEXTBOOK_STREAMS = 4 };
 
-size_t ring_slots(const Tuning *tuning) {
+size_t slot_count(const Tuning *tuning) {
     if (tuning->schedule == ROUND_ROBIN) {
         return tuning->streams;
     }
     return min_size(tuning->chunks, tuning->schedule == PER_ENGINE ? ENGINE_SLOTS : 2);
 }
 
-size_t ring_kernel_streams(const Tuning *tuning) {
+size_t kernel_streams(const Tuning *tuning) {
     return tuning->schedule == ROUND_ROBIN ? tuning->streams : 1;
 }
 
-size_t ring_slot_bytes(const Job *job, const Tuning *tuning) {
+size_t slot_bytes(const Job *job, const Tuning *tuning) {
     return tuning->direct == DIRECT_ALL ? 0 : packed_bytes(job->shape, largest_chunk(job, tuning));
 }
 
@@ -29,8 +75,8 @@ bool streams_check(const Job *job, Error *error) {
 }
 
 Needs streams_needs(const Job *job, const Tuning *tuning) {
-    return (Needs){.device_bytes = ring_slots(tuning) * ring_slot_bytes(job, tuning) +
-                                   queues_device_bytes(job, ring_kernel_streams(tuning))};
+    return (Needs){.device_bytes = slot_count(tuning) * slot_bytes(job, tuning) +
+                                   queues_device_bytes(job, kernel_streams(tuning))};
 }
 
 // Giving --streams alone means round-robin, and giving --chunks alone means equal chunks.
@@ -59,7 +105,7 @@ static Tuning with_schedule(const Job *job, Tuning tuning) {
 
 // More chunks make a smaller ring, so their number grows until it fits the device memory.
 Tuning streams_fit(const Job *job, Tuning tuning) {
-    size_t most = most_chunks(job);
+    size_t most = max_chunks(job);
     tuning.chunks = min_size(max_size(1, tuning.chunks), most);
     for (;; tuning.chunks = min_size(most, tuning.chunks + divide_up(tuning.chunks, 4))) {
         Tuning fitted = with_schedule(job, tuning);
