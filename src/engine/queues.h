@@ -9,6 +9,7 @@
 
 typedef struct RangeContexts RangeContexts;
 
+// Zero it before queues_create.
 typedef struct {
     const Job *job;
     cudaStream_t streams[MAX_STREAMS];

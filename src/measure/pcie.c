@@ -46,9 +46,9 @@ bool pcie_probe_peaks(const Job *job, Monitor *monitor, PciePeaks *peaks, Error 
     for (size_t i = 0; ok && i < (gpu_is_simulated ? 1 : PROBE_LAUNCHES); i++) {
         double seconds = INFINITY;
         start = clock_now();
-        ok = cuda_ok(error,
-                     (cudaError_t)copy_kernel_launch(&(CopyTask){0}, 1, timer.queues.streams[0]),
-                     "kernel launch") &&
+        ok = CUDA_OK_AS(error,
+                        (cudaError_t)copy_kernel_launch(&(CopyTask){0}, 1, timer.queues.streams[0]),
+                        "kernel launch") &&
              pcie_timer_stop(&timer, start, 1, &seconds, error);
         best.launch_s = fmin(best.launch_s, seconds);
     }

@@ -58,7 +58,7 @@ static bool set_up(PcieTimer *timer, size_t min_bytes, size_t streams, Error *er
     return arrays_allocate(&timer->device, &piece, CUT, allocate_device, error) &&
            queues_create(&timer->queues, job, streams, 1, true, error) &&
            queues_load(&timer->queues, &(Execution){.host = timer->host.arrays}, error) &&
-           queue_open(&timer->queues, UP_STREAM, error) &&
+           queues_begin(&timer->queues, error) &&
            event_create(&timer->start, cudaEventDefault, error) &&
            event_create(&timer->end, cudaEventDefault, error);
 }
@@ -112,7 +112,7 @@ static bool queue(PcieTimer *timer, unsigned stages, size_t elements, Error *err
         ok = job_may_go_on(&timer->job, error) &&
              (!(stages & UPLOADS) ||
               copy_each(&uploads, cudaMemcpyHostToDevice, 0, streams[UP_STREAM], error)) &&
-             (!(stages & KERNELS) || queue_kernel(&timer->queues, UP_STREAM, &device, error)) &&
+             (!(stages & KERNELS) || launch_chunk(&timer->queues, UP_STREAM, &device, error)) &&
              (!(stages & DOWNLOADS) || copy_each(&downloads, cudaMemcpyDeviceToHost, 0,
                                                  streams[stages == (UPLOADS | DOWNLOADS)], error));
     }
@@ -144,7 +144,7 @@ bool pcie_time_by_events(PcieTimer *timer, unsigned stages, size_t elements, dou
     cudaStream_t stream = timer->queues.streams[UP_STREAM];
     Arrays ahead =
         leading(&timer->device.arrays, 0, min_size(elements, timer->device.arrays.count));
-    return (stages != KERNELS || queue_steps(&timer->queues, UP_STREAM, &ahead, 0, 1, error)) &&
+    return (stages != KERNELS || launch_steps(&timer->queues, UP_STREAM, &ahead, 0, 1, error)) &&
            CUDA_OK(error, cudaEventRecord(timer->start, stream)) &&
            queue(timer, stages, elements, error) &&
            CUDA_OK(error, cudaEventRecord(timer->end, stream)) &&

@@ -244,7 +244,7 @@ Test(guest, a_context_is_not_closed_under_queued_work) {
     pipeline.close_range = close_scratch;
     pipeline.launch = launch_with_scratch;
     guarded_open(&data, &pipeline, COUNT, PINNED_MEMORY, 0);
-    Queues queues;
+    Queues queues = {0};
     cr_assert(queues_create(&queues, &data.job, 1, 1, false, &data.error));
     for (size_t count = 1; count <= 100; count++) { // More counts than are kept.
         Arrays part = arrays_part(&data.arrays, 0, count);
