@@ -48,5 +48,5 @@ typedef enum { MOVER_UNSET, MOVED_BY_KERNEL, MOVED_BY_DRIVER, MOVER_COUNT } Move
 
 extern const char *const mover_names[MOVER_COUNT];
 
-// Bytes a second that a link can carry each way, before packet headers; NaN if it is unknown.
+// PCIe's bandwidth each way in bytes a second, before packet headers; NaN if it is unknown.
 double pcie_bytes_per_s(size_t generation, size_t width);

@@ -1,6 +1,9 @@
 #include "base/escape.h"
 
+#include "base/c_locale.h"
+
 #include <string.h>
+#include <wchar.h>
 
 Character utf8_decode(const char *at) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -27,19 +30,29 @@ Character utf8_decode(const char *at) {
     return (Character){code, length};
 }
 
-size_t utf8_length(const char *string) {
-    size_t count = 0;
-    for (; *string; string += utf8_decode(string).length) {
-        count++;
-    }
-    return count;
-}
-
 static bool is_unsafe(uint32_t code) {
     bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
     bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
     bool not_xml = code == 0xFFFE || code == 0xFFFF;
     return control || reorders || not_xml || code == NOT_UTF8;
+}
+
+// wcwidth knows more than ASCII only in a UTF-8 locale, and the caller's may be any.
+static int width_of_code(uint32_t code) {
+    locale_t before = uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
+    int width = wcwidth((wchar_t)code);
+    leave_c_locale(before);
+    return width;
+}
+
+size_t display_width(const char *string) {
+    size_t columns = 0;
+    for (Character next; *string; string += next.length) {
+        next = utf8_decode(string);
+        int width = next.length == 1 || is_unsafe(next.code) ? 1 : width_of_code(next.code);
+        columns += width < 0 ? 1 : (size_t)width;
+    }
+    return columns;
 }
 
 typedef void (*PutSpecial)(Text *out, char special);

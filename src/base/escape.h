@@ -12,7 +12,8 @@ typedef struct {
 } Character;
 
 Character utf8_decode(const char *at);
-size_t utf8_length(const char *string);
+// The columns that it takes in a terminal, once escaped.
+size_t display_width(const char *string);
 
 void escape_terminal(Text *out, const char *string);
 void escape_html(Text *out, const char *string); // Also for SVG and for quoted attributes.

@@ -17,10 +17,7 @@ static bool note(Seen *seen, const char *key, bool *is_new, Error *error) {
 static bool note_record(Seen *seen, const Record *record, bool *is_new, Error *error) {
     Text fields = {0};
     bare_record_to_json(record, &fields);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < fields.length; i++) {
-        hash = mix64(hash + (unsigned char)fields.data[i]);
-    }
+    uint64_t hash = hash_add(0, fields.data, fields.length);
     Label key = label_of("record %zu %" PRIx64, fields.length, hash);
     bool ok = fields.failed ? FAIL_NO_MEMORY(error) : note(seen, key.text, is_new, error);
     text_free(&fields);

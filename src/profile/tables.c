@@ -113,9 +113,5 @@ void table_set(HashTable *table, uint64_t key, uint32_t value, bool *failed) {
 }
 
 uint64_t hash_bytes(const void *bytes, size_t length) {
-    uint64_t hash = length;
-    for (size_t i = 0; i < length; i++) {
-        hash = mix64(hash + ((const unsigned char *)bytes)[i] + 1);
-    }
-    return hash;
+    return hash_add(length, bytes, length);
 }

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { WIDE = 760, NARROW = 350, LINE_HEIGHT = 17 };
 
@@ -91,7 +92,7 @@ void svg_dot(Svg *svg, double x, double y, const char *colour, const char *tip) 
 }
 
 double svg_text_width(const char *text) {
-    return 6.8 * (double)utf8_length(text);
+    return 6.8 * (double)display_width(text);
 }
 
 // SVG does not wrap, so this breaks at spaces.
@@ -103,7 +104,7 @@ static void put_wrapped(Svg *svg, const char *classes, double scale, const char 
         for (size_t i = 0; i <= fits && (i == 0 || line.text[i - 1]); i++) {
             length = line.text[i] == ' ' || line.text[i] == '\0' ? i : length;
         }
-        length = length ? length : min_size(fits, utf8_length(line.text));
+        length = length ? length : min_size(fits, strlen(line.text));
         line.text[length] = '\0';
         svg->y += LINE_HEIGHT;
         svg_text(svg, 0, svg->y, classes, line.text);

@@ -64,7 +64,7 @@ static void put_terminal_row(const Table *table, const Row *row, const size_t *w
     }
     size_t blanks = 0; // Held back, so that no line ends in spaces.
     for (size_t i = 0; i < row->count; i++) {
-        size_t padding = widths[i] - min_size(widths[i], utf8_length(row->text[i]));
+        size_t padding = widths[i] - min_size(widths[i], display_width(row->text[i]));
         bool right = table->alignment[i] == 'r';
         blanks += right ? padding : 0;
         if (row->text[i][0]) {
@@ -81,7 +81,7 @@ static void put_terminal_row(const Table *table, const Row *row, const size_t *w
 static size_t widen(size_t *widths, const Row *row) {
     size_t total = 0;
     for (size_t i = 0; !row->is_group && i < row->count; i++) {
-        widths[i] = max_size(widths[i], min_size(utf8_length(row->text[i]), MAX_COLUMN_WIDTH));
+        widths[i] = max_size(widths[i], min_size(display_width(row->text[i]), MAX_COLUMN_WIDTH));
         total += widths[i] + (i ? GAP : 0);
     }
     return total;
@@ -93,7 +93,7 @@ static void break_titles(Row *header, Row *upper, const size_t *widths,
     for (size_t i = 0; i < header->count; i++) {
         size_t length = strcspn(header->text[i], " -");
         bool breaks = header->text[i][length] && length + 2 < MAX_COLUMN_WIDTH &&
-                      utf8_length(header->text[i]) > widths[i];
+                      display_width(header->text[i]) > widths[i];
         upper->text[i] = words[i];
         if (breaks) {
             memcpy(words[i], header->text[i], length + (header->text[i][length] == '-'));

@@ -11,10 +11,7 @@
 
 // So short that many guesses at a secret fit it, and none is confirmed.
 static void keep(Record *record, const char *line, Text *names) {
-    uint64_t hash = 0;
-    for (size_t i = 0; line[i] && i < MAX_TEXT_BYTES; i++) {
-        hash = mix64(hash + (unsigned char)line[i]);
-    }
+    uint64_t hash = hash_add(0, line, strnlen(line, MAX_TEXT_BYTES));
     record->profile.command_hash =
         arena_string(&record->memory, label_of("%04x", (unsigned)(hash & 0xFFFF)).text);
     record->profile.command = arena_string(&record->memory, text_string(names));
