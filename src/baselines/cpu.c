@@ -1,9 +1,9 @@
 // cpu: the pipeline's host function on all the allowed cores. Is the GPU worth the trip?
-#include "baselines/cpu.h"
+#include "baselines/baselines.h"
 
 #include "base/thresholds.h"
 #include "engine/host_work.h"
-#include "engine/reduction.h"
+#include "engine/job.h"
 #include "engine/trials.h"
 
 static bool is_small(const Job *job) {

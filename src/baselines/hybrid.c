@@ -1,10 +1,9 @@
 // hybrid: the GPU takes the leading elements by way of `streams`, and the host function takes the
 // rest at the same time. It is the one way to beat the link, as the CPU's part never crosses it.
-#include "baselines/hybrid.h"
+#include "baselines/baselines.h"
 
-#include "baselines/cpu.h"
 #include "engine/host_work.h"
-#include "engine/reduction.h"
+#include "engine/job.h"
 #include "engine/trials.h"
 #include "streams/streams.h"
 

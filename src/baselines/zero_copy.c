@@ -3,7 +3,7 @@
 //
 // There is one launch and nothing moves that the kernel does not use. But every pass over the data
 // crosses the link again. Only constants and partial results are kept in device memory.
-#include "baselines/zero_copy.h"
+#include "baselines/baselines.h"
 
 static bool check(const Job *job, Error *error) {
     return job_takes_host_pointers(job, error) &&

@@ -1,7 +1,7 @@
 #include "engine/host_work.h"
 
 #include "base/clock.h"
-#include "engine/reduction.h"
+#include "engine/job.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,4 @@
-// One pipeline at one size on one GPU and some threads: all that a strategy knows of its
-// task.
+// One pipeline at one size on one GPU and some threads: all that a strategy knows of its task.
 #pragma once
 
 #include "base/arrays.h"
@@ -7,7 +6,6 @@
 #include "platform/device.h"
 #include "platform/shares.h"
 #include "platform/tasks.h"
-
 #include <signal.h>
 
 typedef struct {
@@ -77,3 +75,7 @@ bool job_has_host_function(const Job *job, Error *error);
 // The pipeline's hooks for the job's GPU, which must be current.
 bool job_open_device(const Job *job, Error *error);
 void job_close_device(const Job *job);
+
+// Sets the reductions among the arrays to their identities.
+void reductions_start(const Arrays *arrays);
+void reductions_combine(const Job *job, const Arrays *into, const Arrays *partial);

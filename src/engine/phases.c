@@ -1,6 +1,6 @@
 #include "engine/phases.h"
 
-#include "platform/nvtx.h"
+#include "platform/handles.h"
 
 void phases_close_range(Phases *phases) {
     if (phases->in_range) {

@@ -1,6 +1,6 @@
 #include "engine/queues.h"
 
-#include "engine/reduction.h"
+#include "engine/job.h"
 #include "platform/handles.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "engine/reduction.h"
+#include "engine/job.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "base/median.h"
 #include "platform/memory.h"
 #include "platform/system.h"
-#include "staging/non_temporal.h"
+#include "staging/host_copy.h"
 
 #include <math.h>
 

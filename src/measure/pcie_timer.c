@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "engine/execution.h"
 #include "platform/copies.h"
-#include "platform/graph.h"
 #include "platform/handles.h"
 #include "platform/system.h"
 #include "verify/inputs.h"

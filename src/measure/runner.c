@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "plan/catalogue.h"
 #include "plan/planner.h"
-#include "platform/nvtx.h"
+#include "platform/handles.h"
 #include "platform/system.h"
 
 #include <math.h>

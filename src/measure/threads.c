@@ -1,6 +1,6 @@
 #include "measure/runner.h"
 
-#include "baselines/hybrid.h"
+#include "baselines/baselines.h"
 #include "platform/shares.h"
 #include "platform/tasks.h"
 #include "streams/staged_layout.h"

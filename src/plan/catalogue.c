@@ -1,8 +1,6 @@
 #include "plan/catalogue.h"
 
-#include "baselines/cpu.h"
-#include "baselines/hybrid.h"
-#include "baselines/zero_copy.h"
+#include "baselines/baselines.h"
 #include "explicit/explicit.h"
 #include "managed/managed.h"
 #include "streams/streams.h"

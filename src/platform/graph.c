@@ -1,4 +1,4 @@
-#include "platform/graph.h"
+#include "platform/handles.h"
 
 bool graph_record(cudaGraphExec_t *graph, cudaStream_t stream, QueueWork queue, void *context,
                   Error *error) {

@@ -1,4 +1,4 @@
-#include "platform/nvtx.h"
+#include "platform/handles.h"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>

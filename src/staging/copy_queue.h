@@ -3,7 +3,7 @@
 #pragma once
 
 #include "platform/device.h"
-#include "staging/strided.h"
+#include "staging/host_copy.h"
 
 typedef struct Feed Feed;
 typedef struct Move Move;

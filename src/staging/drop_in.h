@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform/device.h"
-#include "staging/strided.h"
+#include "staging/host_copy.h"
 
 // It follows the stream's earlier work, and returns when the host's side may be used. The stream is
 // one of the GPU that has the memory, or a default one of the current GPU. `share` is how much of

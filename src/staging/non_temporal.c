@@ -1,4 +1,4 @@
-#include "staging/non_temporal.h"
+#include "staging/host_copy.h"
 
 #include "base/common.h"
 

@@ -1,4 +1,4 @@
-#include "staging/pages.h"
+#include "staging/host_copy.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -4,8 +4,7 @@
 #include "platform/futex.h"
 #include "platform/handles.h"
 #include "platform/shares.h"
-#include "staging/non_temporal.h"
-#include "staging/pages.h"
+#include "staging/host_copy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #include "base/arrays.h"
 #include "platform/device.h"
 #include "platform/tasks.h"
-#include "staging/strided.h"
+#include "staging/host_copy.h"
 
 enum { MAX_SLOTS = 32 };
 

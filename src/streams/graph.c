@@ -1,6 +1,5 @@
 #include "streams/graph.h"
 
-#include "platform/graph.h"
 #include "platform/handles.h"
 
 #include <string.h>

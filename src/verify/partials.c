@@ -1,6 +1,6 @@
 #include "verify/partials.h"
 
-#include "engine/reduction.h"
+#include "engine/job.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "verify/reference.h"
 
-#include "engine/reduction.h"
+#include "engine/job.h"
 #include "platform/system.h"
 
 #include <stdlib.h>

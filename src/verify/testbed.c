@@ -1,6 +1,6 @@
 #include "verify/testbed.h"
 
-#include "engine/reduction.h"
+#include "engine/job.h"
 #include "platform/system.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "base/common.h"
-#include "staging/non_temporal.h"
+#include "staging/host_copy.h"
 #include "workloads/vector_add/formula.h"
 #include "workloads/vector_add/host_loops.h"
 

@@ -1,4 +1,4 @@
-#include "staging/strided.h"
+#include "staging/host_copy.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>

@@ -1,8 +1,17 @@
-// An array in host memory whose items need not lie side by side, seen as the bytes that it would
-// have if they did, in row-major order.
+// The host's half of staging: copying between pageable memory and a bounce buffer.
 #pragma once
 
 #include "base/common.h"
+
+// memcpy for a destination that will not be read soon. Where the CPU has streaming stores, they
+// spare it from first reading each line that it is about to overwrite.
+void copy_non_temporal(void *destination, const void *source, size_t bytes);
+
+// How many huge pages it spans, if it seems to be untouched and is large enough to matter; else 0.
+size_t pages_to_make(const void *memory, size_t bytes);
+// Has the system provide one of so many shares of those pages. It changes no contents, so it may
+// run beside writes.
+void pages_make(void *memory, size_t bytes, size_t share, size_t shares);
 
 enum { MAX_STRIDED_AXES = 64 };
 
