@@ -1,4 +1,4 @@
-# Writes the programs in the folder FROM into the C file TO. See src/report/programs.h.
+# Writes the programs in the folder FROM into the C file TO. See src/report/code.h.
 file(GLOB programs ${FROM}/*.cu)
 set(arrays "")
 set(table "")
@@ -10,5 +10,5 @@ foreach(program ${programs})
     string(APPEND arrays "static const char ${name}_text[] = {${bytes}0};\n")
     string(APPEND table "{\"${strategy}\", ${name}_text},")
 endforeach()
-file(WRITE ${TO} "#include \"report/programs.h\"\n${arrays}"
+file(WRITE ${TO} "#include \"report/code.h\"\n${arrays}"
                  "const StandaloneProgram standalone_programs[] = {${table}{0}};\n")

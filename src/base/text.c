@@ -117,3 +117,8 @@ const char **text_items(const Text *list, size_t *count) {
     }
     return items;
 }
+
+void text_free_for(Text *text, Text *out) {
+    out->failed |= text->failed;
+    text_free(text);
+}

@@ -39,3 +39,5 @@ const char *text_string(const Text *text);
 // Empties the text but remembers a failure.
 void text_clear(Text *text);
 void text_free(Text *text);
+// Frees a text that was a step toward `out`, which has failed if that did.
+void text_free_for(Text *text, Text *out);

@@ -63,8 +63,7 @@ static void put_option(Text *out, const Option *option, const Options *options) 
     Label term = label_of("--%s%s%s", option->name, option->placeholder ? " " : "",
                           option->placeholder ? option->placeholder : "");
     put_entry(out, term.text, text_string(&description));
-    out->failed |= description.failed;
-    text_free(&description);
+    text_free_for(&description, out);
 }
 
 static void put_options(Text *out, const Options *options) {

@@ -18,8 +18,7 @@ static void put_description(Text *out, const Option *option, void (*escape)(Text
         text_put(&description, " A list in sweep.");
     }
     escape(out, text_string(&description));
-    out->failed |= description.failed;
-    text_free(&description);
+    text_free_for(&description, out);
 }
 
 static void write_man_page(Text *out) {

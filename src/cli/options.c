@@ -184,7 +184,7 @@ static bool check_offered(const Parser *parser, Error *error) {
 static bool check_together(const Parser *parser, Error *error) {
     const Options *options = parser->options;
     const CommandInfo *command = &command_table[options->command];
-    if (options->input_count < command->fewest_operands) {
+    if (options->input_count < command->min_operands) {
         return FAIL(error, ERROR_USAGE, "%s needs %s", command->name, command->operands);
     }
     if (!request_check_length(&options->request, error)) {

@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const char *operands;
-    size_t fewest_operands;
+    size_t min_operands;
     size_t max_operands;
     const char *summary;
 } CommandInfo;

@@ -75,11 +75,9 @@ static void put_comparison(Page *page, const Record profiles[2], const char *con
     const Profile *before = &profiles[0].profile;
     const Profile *after = &profiles[1].profile;
     put_verdict(page, profiles);
-    Table table = table_begin(page, "lrrr");
-    table_cell(&table, PLAIN, "time");
-    table_cell(&table, PLAIN, shortened(paths[0], 30).text);
-    table_cell(&table, PLAIN, shortened(paths[1], 30).text);
-    table_cell(&table, PLAIN, "saved");
+    Table table = table_begin(page, "lrrr", NULL);
+    TABLE_CELLS(&table, "time", shortened(paths[0], 30).text, shortened(paths[1], 30).text,
+                "saved");
     for (const ShownPart *shown = shown_parts; shown < shown_parts + SHOWN_PARTS; shown++) {
         add_row(&table, PLAIN, shown->title, before->part_s[shown->part],
                 after->part_s[shown->part]);

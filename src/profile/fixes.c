@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 // A smaller gain would be lost in the difference between two runs.
-#define LEAST_SHARE 0.03
-#define LEAST_SAVING_S 1e-3
+#define MIN_SHARE 0.03
+#define MIN_SAVING_S 1e-3
 // Filling and draining a pipeline leave its busiest engine idle for up to this share of the time.
 #define IDLE_IN_A_GOOD_PIPELINE 0.15
 // PCIe carries this much in about the time that one call takes.
@@ -29,7 +29,7 @@ Routes routes_unmeasured(void) {
 
 static bool is_worth_saving(const Profile *profile, double seconds) {
     double working_s = profile->wall_s - profile->part_s[PART_START_UP];
-    return seconds >= fmax(LEAST_SAVING_S, LEAST_SHARE * working_s);
+    return seconds >= fmax(MIN_SAVING_S, MIN_SHARE * working_s);
 }
 
 bool site_is_copy(const Site *site) {

@@ -1,6 +1,6 @@
 #include "profile/places.h"
 
-#include "profile/addr2line.h"
+#include "base/tool.h"
 #include "profile/libraries.h"
 
 #include <inttypes.h>
@@ -86,7 +86,11 @@ static void look_up(SourceFrame **frames, size_t count, Arena *scratch) {
             text_add(&addresses, "%" PRIx64 "\n", frames[i]->address);
         }
     }
-    addr2line_ask(frames[0]->module, &addresses, &answer);
+    // For each address it prints a line that starts with "0x", and then a function and a FILE:LINE
+    // for each inlined call, innermost first. Without binutils the answer stays empty.
+    const char *const words[] = {"addr2line",       "-a", "-f", "-i", "-C", "-e",
+                                 frames[0]->module, NULL};
+    (void)tool_run(&(Tool){words, .input = &addresses, .limit = GIB}, &answer, &(int){0});
     char *rest = arena_copy(scratch, text_string(&answer), answer.length);
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || frames[i]->address != frames[i - 1]->address) {

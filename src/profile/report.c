@@ -2,9 +2,9 @@
 #include "profile/report.h"
 
 #include "profile/words.h"
-#include "report/migrations.h"
 #include "report/sections.h"
 #include "report/table.h"
+#include "results/metrics.h"
 
 #include <math.h>
 #include <string.h>
@@ -111,17 +111,16 @@ static void put_time(Page *page, const Profile *profile) {
              format_seconds(profile->part_s[PART_WATCHING]).text, format_seconds(working_s).text);
     put_heading(page, "Where the time went");
     page_take_paragraph(page, PLAIN, &words);
-    Table table = table_begin(page, "rrrrrr");
+    Table table = table_begin(page, "rrrrrr", NULL);
     for (size_t i = 0; i < SHOWN_PARTS; i++) {
-        table_cell(&table, PLAIN, shown_parts[i].title);
+        TABLE_CELLS(&table, shown_parts[i].title);
     }
     for (size_t i = 0; i < SHOWN_PARTS; i++) {
         double part_s = profile->part_s[shown_parts[i].part];
-        table_cell(&table, PLAIN,
-                   part_s == 0 ? "none"
-                               : label_of("%s (%s)", format_seconds(part_s).text,
-                                          format_percent(part_s / working_s).text)
-                                     .text);
+        TABLE_CELLS(&table, part_s == 0 ? "none"
+                                        : label_of("%s (%s)", format_seconds(part_s).text,
+                                                   format_percent(part_s / working_s).text)
+                                              .text);
     }
     table_end(&table);
 }
@@ -136,22 +135,19 @@ static Label rate_of(const Site *site) {
 }
 
 static void add_site(Table *table, const Site *site) {
-    table_cell(table, PLAIN, describe_place(&site->place, PLACE_IN_A_TABLE).text);
-    table_cell(table, PLAIN, site_kind_names[site->kind]);
-    table_cell(table, PLAIN, label_of("%zu", site->count).text);
-    table_cell(table, PLAIN, format_bytes(site->bytes).text);
-    table_cell(table, PLAIN, site->memory ? host_kind_names[site->memory] : "-");
-    table_cell(table, PLAIN, rate_of(site).text);
-    table_cell(table, PLAIN, format_seconds(site->alone_s).text);
+    TABLE_CELLS(table, describe_place(&site->place, PLACE_IN_A_TABLE).text,
+                site_kind_names[site->kind], label_of("%zu", site->count).text,
+                format_bytes(site->bytes).text, site->memory ? host_kind_names[site->memory] : "-",
+                rate_of(site).text, format_seconds(site->alone_s).text);
 }
 
 static void add_managed_site(Table *table, const Site *site, bool unknown) {
-    table_cell(table, PLAIN, describe_place(&site->place, PLACE_IN_A_TABLE).text);
-    table_cell(table, PLAIN, format_bytes(site->bytes).text);
+    TABLE_CELLS(table, describe_place(&site->place, PLACE_IN_A_TABLE).text,
+                format_bytes(site->bytes).text);
     const Label counts[] = {format_bytes(site->to_gpu_bytes), format_bytes(site->to_host_bytes),
                             format_bytes(site->bounced_bytes), label_of("%zu", site->faults)};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        table_cell(table, PLAIN, unknown ? UNKNOWN_COUNT : counts[i].text);
+        TABLE_CELLS(table, unknown ? "unknown" : counts[i].text);
     }
 }
 
@@ -160,11 +156,10 @@ static void put_sites(Page *page, const Record *record, size_t most) {
     size_t shown = min_size(most, profile->site_count);
     size_t others = profile->site_count - shown + profile->sites_left_out;
     Label title = others ? label_of("site (%zu of %zu)", shown, shown + others) : label_of("site");
-    Table calls = table_begin(page, "llrrlrr");
-    Table managed = table_begin(page, "lrrrrr");
-    table_cell(&calls, PLAIN, title.text);
-    table_header(&calls, "call|count|bytes|memory|GB/s|cost");
-    table_header(&managed, "unified memory from|size|to the GPU|to the host|bounced|faults");
+    Table calls = table_begin(page, "llrrlrr", NULL);
+    TABLE_CELLS(&calls, title.text, "call", "count", "bytes", "memory", "GB/s", "cost");
+    Table managed = table_begin(page, "lrrrrr",
+                                "unified memory from|size|to the GPU|to the host|bounced|faults");
     for (size_t i = 0; i < shown; i++) {
         const Site *site = &profile->sites[i];
         if (site->kind == SITE_MANAGED) {
@@ -192,8 +187,7 @@ static void put_fixes(Page *page, const Profile *profile, size_t most) {
             page_item(page, "%s: saves %s%s. %s", describe_fix(&fix).text,
                       describe_saving(&fix).text, fix.site || rank == 0 ? "" : " more",
                       text_string(&recipe));
-            page->out.failed |= recipe.failed;
-            text_free(&recipe);
+            text_free_for(&recipe, &page->out);
         }
     }
 }

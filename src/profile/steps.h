@@ -6,7 +6,7 @@
 #include "profile/tables.h"
 #include "results/record.h"
 
-enum { USE_BITS = 64 - EVENT_BYTES_BITS, THREAD_BITS = 24, DEEPEST_CALL = 6 };
+enum { USE_BITS = 64 - EVENT_BYTES_BITS, THREAD_BITS = 24, MAX_CALL_DEPTH = 6 };
 
 #define LOW_BITS(value, bits) ((value) & (((uint64_t)1 << (bits)) - 1))
 
@@ -76,7 +76,7 @@ typedef struct {
     // While sweeping:
     uint32_t last_copy; // The Use of its latest call, if that was a copy.
     uint32_t depth;
-    Step *open[DEEPEST_CALL];
+    Step *open[MAX_CALL_DEPTH];
     uint32_t watching;
     uint32_t use; // What its time goes to now.
     Part part;

@@ -5,7 +5,7 @@
 
 static void add_stack(Digest *digest, Process *process, uint32_t stack, const char *text) {
     size_t length = strlen(text);
-    uint64_t hash = hash_bytes(text, length);
+    uint64_t hash = hash_add(0, text, length);
     if (!table_get(&digest->text_numbers, hash)) {
         // Not arena_string, which would change a path that is not UTF-8.
         char *kept = arena_copy(&digest->scratch, text, length);
@@ -22,7 +22,7 @@ static void add_gpu(Digest *digest, Process *process, uint16_t device, const cha
     uint64_t key = device;
     if (uuid) {
         memcpy(gpu.uuid, uuid, sizeof gpu.uuid);
-        key = hash_bytes(uuid, sizeof gpu.uuid);
+        key = hash_add(1, uuid, sizeof gpu.uuid);
     }
     if (!table_get(&digest->gpu_numbers, key) && APPEND(digest->gpus, &digest->failed, gpu)) {
         table_set(&digest->gpu_numbers, key, (uint32_t)digest->gpus.count, &digest->failed);
@@ -85,7 +85,7 @@ static void find_places(Digest *digest) {
     for (uint32_t i = 1; i <= count; i++) {
         const char *name = name_of(&digest->places[i]);
         if (name) {
-            uint64_t key = hash_bytes(name, strlen(name)) + digest->places[i].line;
+            uint64_t key = hash_add(0, name, strlen(name)) + digest->places[i].line;
             if (!table_get(&firsts, key)) {
                 table_set(&firsts, key, i, &digest->failed);
             }

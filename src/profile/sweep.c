@@ -266,7 +266,7 @@ static void begin_call(TimeSweep *sweep, Step *call) {
     if (call->kind == CALL_COPY || (thread->depth == 0 && call->kind != CALL_SET_UP)) {
         thread->last_copy = call->kind == CALL_COPY ? call->subject : 0;
     }
-    if (thread->depth < DEEPEST_CALL) {
+    if (thread->depth < MAX_CALL_DEPTH) {
         thread->open[thread->depth++] = call;
         schedule(sweep, (Due){call->end, call, false});
     }

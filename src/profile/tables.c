@@ -111,7 +111,3 @@ void table_set(HashTable *table, uint64_t key, uint32_t value, bool *failed) {
     table->count += !slot->is_taken;
     *slot = (struct TableSlot){key, value, true};
 }
-
-uint64_t hash_bytes(const void *bytes, size_t length) {
-    return hash_add(length, bytes, length);
-}

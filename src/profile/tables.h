@@ -33,4 +33,3 @@ typedef struct {
 
 uint32_t table_get(const HashTable *table, uint64_t key);
 void table_set(HashTable *table, uint64_t key, uint32_t value, bool *failed);
-uint64_t hash_bytes(const void *bytes, size_t length);

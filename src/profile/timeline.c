@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 26, LANE_HEIGHT = 20, SHADES = 4, MARKDOWN_COLUMNS = 96 };
+enum { LABEL_WIDTH = 68, TITLE_HEIGHT = 26, LANE_HEIGHT = 20, SHADES = 4 };
 // A timeline with many times this number of spans also gets a close-up of about so many.
 enum { CLOSE_UP_SPANS = 24, CROWDED_SPANS = 5 * CLOSE_UP_SPANS };
 
@@ -114,10 +114,7 @@ void report_profile_timeline(Page *page, const Record *record) {
     for (Window *window = picture.windows; window < picture.windows + picture.count; window++) {
         if (page->kind == MARKDOWN_PAGE) {
             page_paragraph(page, PLAIN, "%s:", title_of(window).text);
-            text_put(&page->out, "\n```text\n");
-            draw_lanes(&page->out, &(Result){.strategy = "", .trace = window->trace},
-                       window->trace.run_s, MARKDOWN_COLUMNS, true);
-            text_put(&page->out, "```\n");
+            put_lanes(page, &(Result){.strategy = "", .trace = window->trace}, window->trace.run_s);
         }
         free(window->trace.spans);
     }

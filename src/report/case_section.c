@@ -19,13 +19,11 @@ static Label interval_label(const Result *result) {
 static void put_row(Table *table, const Case *one, const Result *result) {
     static const char *const verified[] = {"yes", "skipped", "WRONG", "FAILED"};
     double median = result->time.median;
-    table_cell(table, PLAIN, result->strategy);
-    table_cell(table, PLAIN, format_seconds(median).text);
-    table_cell(table, PLAIN, interval_label(result).text);
-    table_cell(table, PLAIN, format_ratio(result_speedup(one, result)).text);
-    table_cell(table, PLAIN, format_rate(total_bytes(&one->workload), median).text);
-    table_cell(table, PLAIN, format_ratio(median / result_floor(one, result)).text);
-    table_cell(table, PLAIN, format_seconds(result->setup_s).text);
+    TABLE_CELLS(table, result->strategy, format_seconds(median).text, interval_label(result).text,
+                format_ratio(result_speedup(one, result)).text,
+                format_rate(total_bytes(&one->workload), median).text,
+                format_ratio(median / result_floor(one, result)).text,
+                format_seconds(result->setup_s).text);
     bool doubtful = result->status == STATUS_OK && one->warning;
     table_cell(table, result_is_bad(result) ? ALARM : PLAIN,
                doubtful ? "see warning" : verified[result->status]);
@@ -33,8 +31,8 @@ static void put_row(Table *table, const Case *one, const Result *result) {
 
 // Strategies that were skipped are listed with their reasons, after the table.
 static void put_results(Page *page, const Case *one) {
-    Table table = table_begin(page, "lrrrrrrl");
-    table_header(&table, "strategy|median|95% interval|speed-up|GB/s|vs floor|set-up|verified");
+    Table table = table_begin(
+        page, "lrrrrrrl", "strategy|median|95% interval|speed-up|GB/s|vs floor|set-up|verified");
     bool noisy = false;
     for (size_t group = 0; group < GROUP_COUNT; group++) {
         size_t rows = 0;
@@ -159,30 +157,28 @@ static void put_choices(Page *page, const Case *one) {
 }
 
 static void put_frames(Page *page, const Case *one) {
-    Table table = table_begin(page, "lrrr");
-    table_header(&table, "frames in flight|frames a second|median latency|99th percentile");
+    Table table = table_begin(page, "lrrr",
+                              "frames in flight|frames a second|median latency|99th percentile");
     for (const Result *result = one->results; result < one->results + one->result_count; result++) {
         if (result->status == STATUS_OK && !isnan(result->frame_median_s)) {
-            table_cell(&table, PLAIN, result->strategy);
-            table_cell(&table, PLAIN, format_number(1 / result->time.median).text);
-            table_cell(&table, PLAIN, format_seconds(result->frame_median_s).text);
-            table_cell(&table, PLAIN, format_seconds(result->frame_p99_s).text);
+            TABLE_CELLS(&table, result->strategy, format_number(1 / result->time.median).text,
+                        format_seconds(result->frame_median_s).text,
+                        format_seconds(result->frame_p99_s).text);
         }
     }
     table_end(&table);
 }
 
 static void put_phases(Page *page, CaseView view) {
-    Table table = table_begin(page, "lrrr");
-    table_header(&table, "phases|upload|kernel|download");
+    Table table = table_begin(page, "lrrr", "phases|upload|kernel|download");
     bool any = false;
     for (const Result *result = view.one->results;
          result < view.one->results + view.one->result_count; result++) {
         if (has_phases(result)) {
             any = true;
-            table_cell(&table, PLAIN, result->strategy);
+            TABLE_CELLS(&table, result->strategy);
             for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-                table_cell(&table, PLAIN, format_seconds(result->phase_s[lane]).text);
+                TABLE_CELLS(&table, format_seconds(result->phase_s[lane]).text);
             }
         }
     }
@@ -193,13 +189,12 @@ static void put_phases(Page *page, CaseView view) {
 }
 
 static void put_host_costs(Page *page, const Case *one) {
-    Table table = table_begin(page, "lrr");
-    table_header(&table, "outside the run|host writes the inputs|host first reads the outputs");
+    Table table = table_begin(
+        page, "lrr", "outside the run|host writes the inputs|host first reads the outputs");
     for (const Result *result = one->results; result < one->results + one->result_count; result++) {
         if (result->status == STATUS_OK && !isnan(result->host_write_s)) {
-            table_cell(&table, PLAIN, result->strategy);
-            table_cell(&table, PLAIN, format_seconds(result->host_write_s).text);
-            table_cell(&table, PLAIN, format_seconds(result->host_read_s).text);
+            TABLE_CELLS(&table, result->strategy, format_seconds(result->host_write_s).text,
+                        format_seconds(result->host_read_s).text);
         }
     }
     table_end(&table);

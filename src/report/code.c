@@ -2,7 +2,6 @@
 #include "report/code.h"
 
 #include "report/describe.h"
-#include "report/programs.h"
 
 #include <string.h>
 

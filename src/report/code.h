@@ -11,6 +11,14 @@
 #define MAX_PROGRAM_LENGTH ((size_t)1 << 38)
 
 typedef struct {
+    const char *strategy;
+    const char *text; // It ends with a line break.
+} StandaloneProgram;
+
+// Those of examples/standalone/, as cmake/Embed.cmake writes them, up to one with no strategy.
+extern const StandaloneProgram standalone_programs[];
+
+typedef struct {
     Tuning wanted;
     Tuning taken; // What the program does. A zero leaves its own constant.
 } ProgramTuning;

@@ -87,15 +87,12 @@ static void put_differences(Page *page, const Comparison *comparison) {
     Fact second[MACHINE_FACTS];
     machine_facts(comparison->first, first);
     machine_facts(comparison->second, second);
-    Table table = table_begin(page, "lll");
-    table_header(&table, "what differs|A|B");
+    Table table = table_begin(page, "lll", "what differs|A|B");
     bool any = false;
     for (size_t i = 0; i < MACHINE_FACTS; i++) {
         if (differ(&first[i], &second[i])) {
             any = true;
-            table_cell(&table, PLAIN, first[i].name);
-            table_cell(&table, PLAIN, value_of(&first[i]));
-            table_cell(&table, PLAIN, value_of(&second[i]));
+            TABLE_CELLS(&table, first[i].name, value_of(&first[i]), value_of(&second[i]));
         }
     }
     table_end(&table);
@@ -106,17 +103,15 @@ static void put_differences(Page *page, const Comparison *comparison) {
 }
 
 static void put_pairings(Page *page, const Comparison *comparison) {
-    Table table = table_begin(page, "llrrrl");
-    table_header(&table, "case|strategy|A|B|time|B is");
+    Table table = table_begin(page, "llrrrl", "case|strategy|A|B|time|B is");
     for (const Pairing *pairing = comparison->pairings;
          pairing < comparison->pairings + comparison->count; pairing++) {
         const char *change =
             pairing->change == CHANGE_UNCLEAR ? "too noisy to tell" : change_names[pairing->change];
-        table_cell(&table, PLAIN, describe_case(pairing->one).text);
-        table_cell(&table, PLAIN, subject_of(pairing));
-        table_cell(&table, PLAIN, format_seconds(median_of_result(pairing->first)).text);
-        table_cell(&table, PLAIN, format_seconds(median_of_result(pairing->second)).text);
-        table_cell(&table, PLAIN, change_in_time(pairing).text);
+        TABLE_CELLS(&table, describe_case(pairing->one).text, subject_of(pairing),
+                    format_seconds(median_of_result(pairing->first)).text,
+                    format_seconds(median_of_result(pairing->second)).text,
+                    change_in_time(pairing).text);
         table_cell(&table, pairing->regression ? ALARM : PLAIN,
                    label_of("%s%s", change, pairing->regression ? ": REGRESSION" : "").text);
     }
@@ -169,19 +164,6 @@ static void put_drifts(Page *page, const Comparison *comparison) {
     }
 }
 
-static void put_left_out(Page *page, const Comparison *comparison) {
-    if (comparison->left_out.count > 0) {
-        page_item(page, "Left out, as asked: %s.", describe_roster(&comparison->left_out).text);
-    }
-}
-
-static void put_doubts(Page *page, const Comparison *comparison) {
-    Doubts doubts = comparison_doubts(comparison);
-    for (size_t i = 0; i < doubts.count; i++) {
-        page_paragraph(page, ALARM, "Warning: %s.", doubts.items[i].words.text);
-    }
-}
-
 static void put_summary(Page *page, const Comparison *comparison) {
     Text words = {0};
     text_add(&words, "%s matched", format_count(comparison_matches(comparison), "result").text);
@@ -212,9 +194,14 @@ void report_comparison(Page *page, const Comparison *comparison, const char *con
     put_pairings(page, comparison);
     put_reasons(page, comparison);
     put_drifts(page, comparison);
-    put_left_out(page, comparison);
+    if (comparison->left_out.count > 0) {
+        page_item(page, "Left out, as asked: %s.", describe_roster(&comparison->left_out).text);
+    }
     section_check_warnings(page, comparison->second);
-    put_doubts(page, comparison);
+    Doubts doubts = comparison_doubts(comparison);
+    for (size_t i = 0; i < doubts.count; i++) {
+        page_paragraph(page, ALARM, "Warning: %s.", doubts.items[i].words.text);
+    }
     put_summary(page, comparison);
 }
 

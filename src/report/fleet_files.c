@@ -16,8 +16,7 @@ static json_t *label_json(Text *out, Label label) {
     Text safe = {0};
     escape_terminal(&safe, label.text);
     json_t *json = json_text_or_null(safe.data);
-    out->failed |= safe.failed;
-    text_free(&safe);
+    text_free_for(&safe, out);
     return json;
 }
 
@@ -138,8 +137,7 @@ void fleet_csv(Text *out, const Fleet *fleet) {
         blank.member = problem->member ? problem->member : &unread;
         put_row((CsvLine){out, false, 0}, NULL, 0, &blank, problem->reason, NULL);
     }
-    out->failed |= far_off.failed;
-    text_free(&far_off);
+    text_free_for(&far_off, out);
 }
 
 static void add_test(Suite *suite, const char *name, const Group *group, const Standing *standing) {
@@ -158,8 +156,7 @@ static void add_test(Suite *suite, const char *name, const Group *group, const S
     }
     suite_add(suite, name, row_label(standing).text, best_time(standing), outcome,
               text_string(&message));
-    suite->cases.failed |= message.failed;
-    text_free(&message);
+    text_free_for(&message, &suite->cases);
 }
 
 void fleet_junit(Text *out, const Fleet *fleet) {
@@ -177,7 +174,6 @@ void fleet_junit(Text *out, const Fleet *fleet) {
         say_problem_source(&source, problem);
         suite_add(&suite, "records", text_string(&source), NAN, TEST_FAILED, problem->reason);
     }
-    out->failed |= source.failed;
-    text_free(&source);
+    text_free_for(&source, out);
     suite_finish(&suite, "memstrat fleet", fleet->simulated, out);
 }

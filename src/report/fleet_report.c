@@ -158,8 +158,7 @@ static void put_best(Page *page, const Group *group) {
 }
 
 static void put_ranking(Page *page, const Group *group) {
-    Table table = table_begin(page, "lrlrrl");
-    table_header(&table, "GPU|place|its best|time|vs median|outlier");
+    Table table = table_begin(page, "lrlrrl", "GPU|place|its best|time|vs median|outlier");
     for (size_t i = 0; i < group->count; i++) {
         const Standing *standing = &group->standings[i];
         if (i == FASTEST_SHOWN && group->count > MAX_RANKED) {
@@ -167,13 +166,11 @@ static void put_ranking(Page *page, const Group *group) {
             i += group->count - MAX_RANKED - 1;
             continue;
         }
-        table_cell(&table, PLAIN, row_label(standing).text);
-        table_cell(&table, PLAIN, label_of("%zu", i + 1).text);
-        table_cell(&table, PLAIN, best_name(standing) ? best_name(standing) : "-");
-        table_cell(
-            &table, PLAIN,
-            format_seconds(best_name(standing) ? standing->median_s[standing->best] : NAN).text);
-        table_cell(&table, PLAIN, against_median(standing).text);
+        TABLE_CELLS(
+            &table, row_label(standing).text, label_of("%zu", i + 1).text,
+            best_name(standing) ? best_name(standing) : "-",
+            format_seconds(best_name(standing) ? standing->median_s[standing->best] : NAN).text,
+            against_median(standing).text);
         table_cell(&table, standing->outlier ? ALARM : PLAIN, standing->outlier ? "yes" : "");
     }
     table_end(&table);
@@ -213,8 +210,7 @@ static void put_uneven(Page *page, const Group *group) {
         page_item(page, "%zu more with a strategy far off are in the JSON and the CSV.",
                   group->uneven - shown);
     }
-    page->out.failed |= ratios.failed;
-    text_free(&ratios);
+    text_free_for(&ratios, &page->out);
 }
 
 static void put_problems(Page *page, const Fleet *fleet) {
@@ -230,8 +226,7 @@ static void put_problems(Page *page, const Fleet *fleet) {
     if (fleet->problem_count > shown) {
         page_item(page, "%zu more are in the JSON and the CSV.", fleet->problem_count - shown);
     }
-    page->out.failed |= source.failed;
-    text_free(&source);
+    text_free_for(&source, &page->out);
 }
 
 static void put_summary(Page *page, const Fleet *fleet) {

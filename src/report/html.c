@@ -43,7 +43,7 @@ void html_begin(Page *page, const char *title) {
              "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
              "<meta http-equiv=\"Content-Security-Policy\" "
              "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>memstrat: ");
-    page_escape(page, title);
+    page_put(page, PLAIN, title);
     text_add(&page->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
 }
 

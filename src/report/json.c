@@ -2,7 +2,6 @@
 
 #include "report/advice_words.h"
 #include "report/describe.h"
-#include "report/migrations.h"
 #include "results/json_build.h"
 #include "results/metrics.h"
 
@@ -47,8 +46,7 @@ static json_t *name_of(const Contender *contender) {
 // Frees the text.
 static json_t *json_from_text(Text *out, Text *text) {
     json_t *json = json_text_or_null(text->data);
-    out->failed |= text->failed;
-    text_free(text);
+    text_free_for(text, out);
     return json;
 }
 

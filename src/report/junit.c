@@ -68,8 +68,7 @@ void suite_finish(Suite *suite, const char *name, bool simulated, Text *out) {
              counts[TEST_SKIPPED]);
     text_put(out, text_string(&suite->cases));
     text_put(out, " </testsuite>\n</testsuites>\n");
-    out->failed |= suite->cases.failed;
-    text_free(&suite->cases);
+    text_free_for(&suite->cases, out);
     json_decref(suite->uses);
 }
 
@@ -126,7 +125,6 @@ void report_junit(Text *out, const Record *records, size_t count,
                       "all cases", NAN, TEST_FAILED, "the measurement was stopped before its end");
         }
     }
-    out->failed |= group.failed;
-    text_free(&group);
+    text_free_for(&group, out);
     suite_finish(&suite, "memstrat", simulated, out);
 }

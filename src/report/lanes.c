@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MARGIN = 11, MIN_CELLS = 20, MAX_CELLS = 240, CELLS_A_TICK = 14 };
+enum { MARGIN = 11, MIN_CELLS = 20, MAX_CELLS = 240, CELLS_A_TICK = 14, MARKDOWN_COLUMNS = 96 };
 
 const char *const gap_words[] = {NULL, "not traced", "moved by the driver: not traced",
                                  "done inside the kernel"};
@@ -68,11 +68,16 @@ static void draw_axis(Text *out, double length_s, size_t cells) {
     text_add(out, "%*s%.*s\n", MARGIN, "", (int)used, line);
 }
 
-void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode) {
+void put_lanes(Page *page, const Result *result, double length_s) {
+    bool markdown = page->kind == MARKDOWN_PAGE;
+    size_t columns = markdown ? MARKDOWN_COLUMNS : page->columns;
     size_t cells = min_size(MAX_CELLS, max_size(columns, MARGIN + MIN_CELLS + 1) - MARGIN - 1);
     length_s = fmax(length_s, MIN_AXIS_S);
+    text_put(&page->out, markdown ? "\n```text\n" : "");
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        draw_lane(out, result, lane, length_s / (double)cells, cells, unicode);
+        draw_lane(&page->out, result, lane, length_s / (double)cells, cells,
+                  markdown || page->unicode);
     }
-    draw_axis(out, length_s, cells);
+    draw_axis(&page->out, length_s, cells);
+    text_put(&page->out, markdown ? "```\n" : "");
 }

@@ -96,12 +96,10 @@ void machine_facts(const Record *record, Fact facts[MACHINE_FACTS]) {
 }
 
 static void put_facts(Page *page, const Fact *facts, size_t count) {
-    Table table = table_begin(page, "ll");
-    table_header(&table, "property|value");
+    Table table = table_begin(page, "ll", "property|value");
     for (size_t i = 0; i < count; i++) {
         if (facts[i].value) {
-            table_cell(&table, PLAIN, facts[i].name);
-            table_cell(&table, PLAIN, facts[i].value);
+            TABLE_CELLS(&table, facts[i].name, facts[i].value);
         }
     }
     table_end(&table);

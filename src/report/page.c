@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WIDEST_PROSE = 100 };
+enum { MAX_PROSE_WIDTH = 100 };
 
 static bool ends_with(const Text *text, const char *end) {
     size_t length = strlen(end);
@@ -15,12 +15,6 @@ void page_start_block(Page *page) {
     if (page->kind != HTML_PAGE && page->out.length > 0 && !ends_with(&page->out, "\n\n")) {
         text_put(&page->out, "\n");
     }
-}
-
-void page_escape(Page *page, const char *string) {
-    static void (*const escapes[])(Text *, const char *) = {escape_terminal, escape_markdown,
-                                                            escape_html};
-    escapes[page->kind](&page->out, string);
 }
 
 static void put_emphasis(Page *page, Emphasis emphasis, bool closing) {
@@ -34,17 +28,17 @@ static void put_emphasis(Page *page, Emphasis emphasis, bool closing) {
     }
 }
 
-void page_open_emphasis(Page *page, Emphasis emphasis) {
+void page_put(Page *page, Emphasis emphasis, const char *string) {
+    static void (*const escapes[])(Text *, const char *) = {escape_terminal, escape_markdown,
+                                                            escape_html};
     put_emphasis(page, emphasis, false);
-}
-
-void page_close_emphasis(Page *page, Emphasis emphasis) {
+    escapes[page->kind](&page->out, string);
     put_emphasis(page, emphasis, true);
 }
 
 // Breaks lines at spaces, but keeps an option with its value and a number with its unit.
 static void wrap(Page *page, const char *string, size_t indent) {
-    size_t width = page->columns == SIZE_MAX ? SIZE_MAX : min_size(page->columns, WIDEST_PROSE);
+    size_t width = page->columns == SIZE_MAX ? SIZE_MAX : min_size(page->columns, MAX_PROSE_WIDTH);
     Text safe = {0};
     escape_terminal(&safe, string);
     size_t column = indent;
@@ -66,24 +60,22 @@ static void wrap(Page *page, const char *string, size_t indent) {
         column += length;
         word += length + strspn(word + length, " ");
     }
-    page->out.failed |= safe.failed;
-    text_free(&safe);
+    text_free_for(&safe, &page->out);
 }
 
 // Writes `text` between two pieces of markup, and frees it.
 static void put_line(Page *page, const char *before, Emphasis emphasis, Text *text,
                      const char *after) {
     text_put(&page->out, before);
-    page_open_emphasis(page, emphasis);
     if (page->kind == TERMINAL_PAGE) {
+        put_emphasis(page, emphasis, false);
         wrap(page, text_string(text), strlen(before));
+        put_emphasis(page, emphasis, true);
     } else {
-        page_escape(page, text_string(text));
+        page_put(page, emphasis, text_string(text));
     }
-    page_close_emphasis(page, emphasis);
     text_add(&page->out, "%s\n", after);
-    page->out.failed |= text->failed;
-    text_free(text);
+    text_free_for(text, &page->out);
 }
 
 #define FORMAT_INTO(text, format)                                                                  \
@@ -134,8 +126,7 @@ void page_take_code(Page *page, Text *text) {
         text_put(&page->out, "\n");
     }
     text_put(&page->out, html ? "</pre>\n" : "");
-    page->out.failed |= text->failed;
-    text_free(text);
+    text_free_for(text, &page->out);
 }
 
 void page_item(Page *page, const char *format, ...) {
@@ -162,7 +153,7 @@ void page_begin_details(Page *page, const char *summary) {
         return;
     }
     text_put(&page->out, "<details><summary>");
-    page_escape(page, summary);
+    page_put(page, PLAIN, summary);
     text_put(&page->out, "</summary>\n");
 }
 

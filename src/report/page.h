@@ -39,7 +39,4 @@ void page_end_details(Page *page);
 
 // For writers of other blocks: leaves one empty line after what came before.
 void page_start_block(Page *page);
-void page_escape(Page *page, const char *string);
-// Emphasises what is written between the two.
-void page_open_emphasis(Page *page, Emphasis emphasis);
-void page_close_emphasis(Page *page, Emphasis emphasis);
+void page_put(Page *page, Emphasis emphasis, const char *string);

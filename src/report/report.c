@@ -136,11 +136,9 @@ static void section_strategies(Page *page, const Record *records, size_t count) 
         }
     }
     page_heading(page, 2, "Strategies");
-    Table table = table_begin(page, "ll");
-    table_header(&table, "strategy|what it does");
+    Table table = table_begin(page, "ll", "strategy|what it does");
     for (size_t i = 0; i < roster.count; i++) {
-        table_cell(&table, PLAIN, roster.names[i]);
-        table_cell(&table, PLAIN, strategy_info(roster.names[i])->summary);
+        TABLE_CELLS(&table, roster.names[i], strategy_info(roster.names[i])->summary);
     }
     table_end(&table);
 }

@@ -40,7 +40,7 @@ enum { MAX_COVERED_CELLS = 760 };
 // Adds how much of each cell's time the lane was busy to `busy`, which has one place more.
 void lane_cover(const Trace *trace, Lane lane, double cell_s, size_t cells, double *busy);
 // The lanes as text, for the terminal and Markdown.
-void draw_lanes(Text *out, const Result *result, double length_s, size_t columns, bool unicode);
+void put_lanes(Page *page, const Result *result, double length_s);
 
 typedef struct {
     const char *name;

@@ -33,8 +33,7 @@ static void render(Text *out, const char *name, double width, Chart chart, const
              width + 16, height);
     text_put(out, text_string(&svg.body));
     text_put(out, "</svg>\n");
-    out->failed |= svg.body.failed;
-    text_free(&svg.body);
+    text_free_for(&svg.body, out);
 }
 
 void page_chart(Page *page, const char *name, Chart chart, const void *subject) {

@@ -37,14 +37,14 @@ static void put_median(Table *table, const Result *result, const Result *winner)
 static void put_columns(Page *page, const Series *series, Roster roster) {
     char alignment[MAX_RESULTS + 2] = "l";
     memset(alignment + 1, 'r', roster.count);
-    Table table = table_begin(page, alignment);
-    table_cell(&table, PLAIN, series->by_size ? "size" : "case");
+    Table table = table_begin(page, alignment, NULL);
+    TABLE_CELLS(&table, series->by_size ? "size" : "case");
     for (size_t i = 0; i < roster.count; i++) {
-        table_cell(&table, PLAIN, roster.names[i]);
+        TABLE_CELLS(&table, roster.names[i]);
     }
     for (size_t c = 0; c < series->count; c++) {
         const Result *winner = case_winner(series->cases[c], ALL_STRATEGIES).result;
-        table_cell(&table, PLAIN, point_label(series, c).text);
+        TABLE_CELLS(&table, point_label(series, c).text);
         for (size_t i = 0; i < roster.count; i++) {
             put_median(&table, case_result(series->cases[c], roster.names[i]), winner);
         }
@@ -89,20 +89,19 @@ static Label crossover_label(const Series *series, Scope scope, const Stretch *s
 }
 
 static void put_stretches(Page *page, const Series *series, Scope scope) {
-    Table table = table_begin(page, "llrrl");
-    table_header(&table, scope == GPU_STRATEGIES
-                             ? "range|winner on the GPU|ties|too noisy|crossover"
-                             : "range|winner|ties|too noisy|crossover");
+    Table table =
+        table_begin(page, "llrrl",
+                    scope == GPU_STRATEGIES ? "range|winner on the GPU|ties|too noisy|crossover"
+                                            : "range|winner|ties|too noisy|crossover");
     for (Stretch stretch = {0}; series_next_stretch(series, scope, &stretch);) {
         size_t length = stretch.end - stretch.first;
-        table_cell(&table, PLAIN, range_label(series, stretch.first, stretch.end).text);
-        table_cell(&table, PLAIN,
-                   stretch.winner
-                       ? stretch.winner
-                       : no_winner_label(series->cases + stretch.first, length, scope).text);
-        table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.ties, length).text);
-        table_cell(&table, PLAIN, label_of("%zu of %zu", stretch.unclear, length).text);
-        table_cell(&table, PLAIN, crossover_label(series, scope, &stretch).text);
+        TABLE_CELLS(&table, range_label(series, stretch.first, stretch.end).text,
+                    stretch.winner
+                        ? stretch.winner
+                        : no_winner_label(series->cases + stretch.first, length, scope).text,
+                    label_of("%zu of %zu", stretch.ties, length).text,
+                    label_of("%zu of %zu", stretch.unclear, length).text,
+                    crossover_label(series, scope, &stretch).text);
     }
     table_end(&table);
 }
@@ -123,13 +122,13 @@ static void put_winners(Page *page, const Series *series) {
         }
         return;
     }
-    Table table = table_begin(page, also_on_gpu ? "lll" : "ll");
-    table_header(&table, also_on_gpu ? "case|winner|winner on the GPU" : "case|winner");
+    Table table = table_begin(page, also_on_gpu ? "lll" : "ll",
+                              also_on_gpu ? "case|winner|winner on the GPU" : "case|winner");
     for (size_t c = 0; c < series->count; c++) {
-        table_cell(&table, PLAIN, point_label(series, c).text);
-        table_cell(&table, PLAIN, winner_label(series->cases[c], ALL_STRATEGIES).text);
+        TABLE_CELLS(&table, point_label(series, c).text,
+                    winner_label(series->cases[c], ALL_STRATEGIES).text);
         if (also_on_gpu) {
-            table_cell(&table, PLAIN, winner_label(series->cases[c], GPU_STRATEGIES).text);
+            TABLE_CELLS(&table, winner_label(series->cases[c], GPU_STRATEGIES).text);
         }
     }
     table_end(&table);

@@ -11,8 +11,14 @@ enum { GROUP_TITLE = 9 };
 // On a phone, each row of a table with more columns than this becomes a card.
 enum { COLUMNS_ON_A_PHONE = 2 };
 
-Table table_begin(Page *page, const char *alignment) {
-    return (Table){.page = page, .alignment = alignment};
+Table table_begin(Page *page, const char *alignment, const char *titles) {
+    Table table = {.page = page, .alignment = alignment};
+    for (const char *title = titles; title;) {
+        const char *bar = strchr(title, '|');
+        text_add(&table.cells, "%d%.*s%c", (int)PLAIN, (int)strcspn(title, "|"), title, '\0');
+        title = bar ? bar + 1 : NULL;
+    }
+    return table;
 }
 
 void table_cell(Table *table, Emphasis emphasis, const char *text) {
@@ -20,11 +26,9 @@ void table_cell(Table *table, Emphasis emphasis, const char *text) {
     text_append(&table->cells, text, strlen(text) + 1);
 }
 
-void table_header(Table *table, const char *titles) {
-    for (const char *title = titles; title;) {
-        const char *bar = strchr(title, '|');
-        text_add(&table->cells, "%d%.*s%c", (int)PLAIN, (int)strcspn(title, "|"), title, '\0');
-        title = bar ? bar + 1 : NULL;
+void table_cells(Table *table, const char *const *texts) {
+    for (; *texts; texts++) {
+        table_cell(table, PLAIN, *texts);
     }
 }
 
@@ -52,12 +56,6 @@ static bool next_row(const Table *table, size_t *position, Row *row) {
     return row->count == columns;
 }
 
-static void put_cell(Page *page, const Row *row, size_t column) {
-    page_open_emphasis(page, row->emphasis[column]);
-    page_escape(page, row->text[column]);
-    page_close_emphasis(page, row->emphasis[column]);
-}
-
 static void put_terminal_row(const Table *table, const Row *row, const size_t *widths) {
     if (row->is_group) {
         text_put(&table->page->out, "-- ");
@@ -69,7 +67,7 @@ static void put_terminal_row(const Table *table, const Row *row, const size_t *w
         blanks += right ? padding : 0;
         if (row->text[i][0]) {
             text_repeat(&table->page->out, " ", blanks);
-            put_cell(table->page, row, i);
+            page_put(table->page, row->emphasis[i], row->text[i]);
             blanks = 0;
         }
         blanks += GAP + (right ? 0 : padding);
@@ -130,7 +128,7 @@ static void write_terminal(const Table *table, Row header, size_t body) {
 static void put_markdown_row(Page *page, const Row *row) {
     for (size_t i = 0; i < row->count; i++) {
         text_put(&page->out, "| ");
-        put_cell(page, row, i);
+        page_put(page, row->emphasis[i], row->text[i]);
         text_put(&page->out, " ");
     }
     text_put(&page->out, "|\n");
@@ -161,7 +159,7 @@ static void put_html_row(const Table *table, const Row *row, const Row *header) 
             text_put(out, "\"");
         }
         text_put(out, ">");
-        put_cell(table->page, row, i);
+        page_put(table->page, row->emphasis[i], row->text[i]);
         text_add(out, "</%s>", tag);
     }
     text_put(out, "</tr>\n");

@@ -1,4 +1,4 @@
-// A table on a page, filled cell by cell, the header first.
+// A table on a page, filled cell by cell.
 #pragma once
 
 #include "report/page.h"
@@ -11,9 +11,11 @@ typedef struct {
     Text cells;            // Each is its Emphasis as a digit, its text, and a NUL.
 } Table;
 
-Table table_begin(Page *page, const char *alignment);
-// Several cells, with '|' between them.
-void table_header(Table *table, const char *titles);
+// `titles` have '|' between them. If it is NULL, the first row of cells is the header.
+Table table_begin(Page *page, const char *alignment, const char *titles);
+// Adds plain cells.
+#define TABLE_CELLS(table, ...) table_cells(table, (const char *const[]){__VA_ARGS__, NULL})
+void table_cells(Table *table, const char *const *texts);
 void table_cell(Table *table, Emphasis emphasis, const char *text);
 // A row that is only a title for the rows below it.
 void table_group(Table *table, const char *title);

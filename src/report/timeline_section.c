@@ -2,14 +2,11 @@
 #include "report/sections.h"
 
 #include "report/charts.h"
-#include "report/migrations.h"
 #include "report/table.h"
 #include "results/metrics.h"
 #include "results/overlap.h"
 
 #include <math.h>
-
-enum { MARKDOWN_COLUMNS = 96 };
 
 double timeline_length(const Case *one) {
     double length_s = 0;
@@ -21,7 +18,7 @@ double timeline_length(const Case *one) {
     return length_s;
 }
 
-static void put_lanes(Page *page, const Result *result, double length_s) {
+static void put_run(Page *page, const Result *result, double length_s) {
     static const char *const sources[] = {
         [TRACED_CUPTI] = "traced by CUPTI",
         [TRACED_EVENTS] = "from events, not a true trace",
@@ -29,26 +26,19 @@ static void put_lanes(Page *page, const Result *result, double length_s) {
     };
     page_paragraph(page, PLAIN, "%s, %s (%s)", result->strategy,
                    format_seconds(result->trace.run_s).text, sources[result->trace.source]);
-    if (page->kind == MARKDOWN_PAGE) {
-        text_put(&page->out, "\n```text\n");
-        draw_lanes(&page->out, result, length_s, MARKDOWN_COLUMNS, true);
-        text_put(&page->out, "```\n");
-    } else {
-        draw_lanes(&page->out, result, length_s, page->columns, page->unicode);
-    }
+    put_lanes(page, result, length_s);
 }
 
 static void add_figures(Table *table, const Result *result, const Overlap *overlap) {
-    table_cell(table, PLAIN, result->strategy);
+    TABLE_CELLS(table, result->strategy);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         double share = overlap->busy_s[lane] / result->trace.run_s;
-        table_cell(table, PLAIN, lane_gap(result, lane) ? "-" : format_percent(share).text);
+        TABLE_CELLS(table, lane_gap(result, lane) ? "-" : format_percent(share).text);
     }
     bool whole = !lane_gap(result, UPLOAD);
-    table_cell(table, PLAIN, format_percent(whole ? overlap->kernel_hidden : NAN).text);
-    table_cell(table, PLAIN, format_percent(whole ? overlap->duplex : NAN).text);
-    table_cell(table, PLAIN,
-               format_percent(whole ? overlap->hidden_s / overlap->hideable_s : NAN).text);
+    TABLE_CELLS(table, format_percent(whole ? overlap->kernel_hidden : NAN).text,
+                format_percent(whole ? overlap->duplex : NAN).text,
+                format_percent(whole ? overlap->hidden_s / overlap->hideable_s : NAN).text);
 }
 
 static const char *const obstacle_words[OBSTACLE_COUNT] = {
@@ -78,27 +68,26 @@ static void put_savings(Page *page, const Case *one) {
 }
 
 static Label bytes_moved(double bytes) {
-    return isnan(bytes) ? (Label){UNKNOWN_COUNT} : format_bytes((size_t)bytes);
+    return isnan(bytes) ? (Label){"unknown"} : format_bytes((size_t)bytes);
 }
 
 static Label faults_taken(double faults) {
-    return isnan(faults) ? (Label){UNKNOWN_COUNT} : label_of("%.0f", faults);
+    return isnan(faults) ? (Label){"unknown"} : label_of("%.0f", faults);
 }
 
 static void put_migrations(Page *page, CaseView view) {
-    Table table = table_begin(page, "lrrrr");
-    table_cell(&table, PLAIN, view.record->simulated ? "SIMULATED migrations" : "migrations");
-    table_header(&table, "to the GPU|to the host|GPU faults|host faults");
+    Table table = table_begin(page, "lrrrr", NULL);
+    TABLE_CELLS(&table, view.record->simulated ? "SIMULATED migrations" : "migrations",
+                "to the GPU", "to the host", "GPU faults", "host faults");
     for (const Result *result = view.one->results;
          result < view.one->results + view.one->result_count; result++) {
         const Migration *migration = &result->trace.migration;
         if (result->trace.source != NOT_TRACED &&
             (strategy_info(result->strategy)->migrates || !isnan(migration->to_gpu_bytes))) {
-            table_cell(&table, PLAIN, result->strategy);
-            table_cell(&table, PLAIN, bytes_moved(migration->to_gpu_bytes).text);
-            table_cell(&table, PLAIN, bytes_moved(migration->to_host_bytes).text);
-            table_cell(&table, PLAIN, faults_taken(migration->gpu_faults).text);
-            table_cell(&table, PLAIN, faults_taken(migration->host_faults).text);
+            TABLE_CELLS(&table, result->strategy, bytes_moved(migration->to_gpu_bytes).text,
+                        bytes_moved(migration->to_host_bytes).text,
+                        faults_taken(migration->gpu_faults).text,
+                        faults_taken(migration->host_faults).text);
         }
     }
     table_end(&table);
@@ -107,9 +96,8 @@ static void put_migrations(Page *page, CaseView view) {
 static void put_figures(Page *page, CaseView view) {
     Obstacle obstacles[MAX_RESULTS] = {0};
     const char *fallback_note = NULL;
-    Table table = table_begin(page, "lrrrrrr");
-    table_header(
-        &table,
+    Table table = table_begin(
+        page, "lrrrrrr",
         "strategy|upload busy|kernel busy|download busy|kernel hidden|both ways|overlap reached");
     for (size_t i = 0; i < view.one->result_count; i++) {
         const Result *result = &view.one->results[i];
@@ -151,7 +139,7 @@ void section_timeline(Page *page, CaseView view) {
     page_chart(page, case_chart_name("timeline", view).text, draw_timeline, &view);
     for (size_t i = 0; page->kind != HTML_PAGE && i < view.one->result_count; i++) {
         if (view.one->results[i].trace.source != NOT_TRACED) {
-            put_lanes(page, &view.one->results[i], length_s);
+            put_run(page, &view.one->results[i], length_s);
         }
     }
     put_figures(page, view);

@@ -29,25 +29,22 @@ static void put_strategy(Table *table, const Record *records, size_t count, cons
     for (const Record *record = records; record < records + count; record++) {
         const Result *result = partner(record, one, strategy);
         if (result) {
-            table_cell(table, PLAIN, label_of("GPU %zu", record->device.index).text);
-            table_cell(table, PLAIN, format_seconds(result->time.median).text);
-            table_cell(table, PLAIN, format_seconds(result->together_s).text);
-            table_cell(table, PLAIN, format_ratio(result->together_s / result->time.median).text);
+            TABLE_CELLS(table, label_of("GPU %zu", record->device.index).text,
+                        format_seconds(result->time.median).text,
+                        format_seconds(result->together_s).text,
+                        format_ratio(result->together_s / result->time.median).text);
             alone_rate += bytes / result->time.median;
             together_rate += bytes / result->together_s;
         }
     }
-    table_cell(table, PLAIN, "total GB/s");
-    table_cell(table, PLAIN, format_rate(alone_rate, 1).text);
-    table_cell(table, PLAIN, format_rate(together_rate, 1).text);
-    table_cell(table, PLAIN, "");
+    TABLE_CELLS(table, "total GB/s", format_rate(alone_rate, 1).text,
+                format_rate(together_rate, 1).text, "");
 }
 
 static void put_case(Page *page, const Record *records, size_t count, const Case *one) {
     Roster roster = series_roster(&(Series){&one, 1, false});
-    Table table = table_begin(page, "lrrr");
-    table_cell(&table, PLAIN, describe_case(one).text);
-    table_header(&table, "alone|together|times as long");
+    Table table = table_begin(page, "lrrr", NULL);
+    TABLE_CELLS(&table, describe_case(one).text, "alone", "together", "times as long");
     const char *reason = NULL;
     for (size_t i = 0; i < roster.count; i++) {
         put_strategy(&table, records, count, one, roster.names[i]);

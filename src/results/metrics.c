@@ -88,6 +88,11 @@ bool is_debug_build(const Record *record) {
             strstr(record->host.build, "sanitizers") || strstr(record->host.build, "unoptimised"));
 }
 
+bool migrations_are_unknown(const Record *record, const Site *site) {
+    return site->kind == SITE_MANAGED && isnan(record->timeline.migration.to_gpu_bytes) &&
+           !site->to_gpu_bytes && !site->to_host_bytes && !site->faults;
+}
+
 const Result *case_result(const Case *one, const char *strategy) {
     for (size_t i = 0; i < one->result_count; i++) {
         if (strcmp(one->results[i].strategy, strategy) == 0) {

@@ -28,6 +28,8 @@ const char *link_name(const Device *device);
 bool link_is_narrowed(const Pcie *pcie);
 bool was_throttled(const Record *record);
 bool is_debug_build(const Record *record);
+// Where no migration was traced, a site's counts are unknown and not 0.
+bool migrations_are_unknown(const Record *record, const Site *site);
 
 // NULL unless the case has that strategy.
 const Result *case_result(const Case *one, const char *strategy);

@@ -19,16 +19,19 @@
 #define COUNT(owner, member, least, most)                                                          \
     MEMBER(owner, member, SCHEMA_COUNT), .minimum = (least), .maximum = (double)(most)
 #define KNOWN_COUNT(owner, member) COUNT(owner, member, 1, MAX_COUNT)
+#define TALLY(owner, member) COUNT(owner, member, 0, MAX_COUNT)
 #define NUMBER(owner, member, most)                                                                \
     MEMBER(owner, member, SCHEMA_NUMBER), .maximum = (most), .fallback = NAN
 #define SECONDS(owner, member) NUMBER(owner, member, MAX_RECORDED_SECONDS)
 #define NAME(owner, member, list, count)                                                           \
     MEMBER(owner, member, SCHEMA_NAME), .names = (list), .maximum = (count)
 #define OBJECT(owner, member, fields) MEMBER(owner, member, SCHEMA_OBJECT), .members = (fields)
-#define LIST(owner, member, length, item_type, item, most)                                         \
-    MEMBER(owner, member, SCHEMA_LIST), .members = &(item), .item_size = sizeof(item_type),        \
-                                        .length_offset = offsetof(owner, length),                  \
-                                        .maximum = (most)
+// What follows `most` describes each item.
+#define LIST(owner, member, length, item_type, most, ...)                                          \
+    MEMBER(owner, member, SCHEMA_LIST),                                                            \
+        .members = &(const SchemaField){__VA_ARGS__}, .item_size = sizeof(item_type),              \
+        .length_offset = offsetof(owner, length), .maximum = (most)
+#define ITEM(fields) .type = SCHEMA_OBJECT, .members = (fields)
 #define PHASE(name, lane)                                                                          \
     .key = (name), .type = SCHEMA_NUMBER, .offset = (lane) * sizeof(double),                       \
     .maximum = MAX_RECORDED_SECONDS, .fallback = NAN
@@ -43,7 +46,7 @@ static const SchemaField pcie_fields[] = {
 
 const SchemaField device_fields[] = {
     {TEXT(Device, name)},
-    {COUNT(Device, index, 0, MAX_COUNT)},
+    {TALLY(Device, index)},
     {TEXT(Device, compute_capability)},
     {TEXT(Device, pci_bus_id)},
     {KNOWN_COUNT(Device, multiprocessors)},
@@ -95,7 +98,7 @@ static const SchemaField conditions_fields[] = {
 // A workload that does not give its element sizes is vector add.
 static const SchemaField workload_fields[] = {
     {COUNT(Workload, elements, 1, MAX_ELEMENTS), .required = true},
-    {COUNT(Workload, work, 0, MAX_COUNT)},
+    {TALLY(Workload, work)},
     {BOOL(Workload, balanced)},
     {COUNT(Workload, passes, 1, MAX_COUNT), .fallback = 1},
     {MEMBER(Workload, touch, SCHEMA_NUMBER), .maximum = 1, .fallback = 1},
@@ -168,15 +171,13 @@ static const SchemaField span_fields[] = {
     {NAME(Span, by, mover_names, MOVER_COUNT)},
     {0},
 };
-static const SchemaField span_item = {
-    .type = SCHEMA_OBJECT, .members = span_fields, .required = true};
 
 static const SchemaField trace_fields[] = {
     {NAME(Trace, source, trace_source_names, SOURCE_COUNT), .required = true},
     {TEXT(Trace, note)},
     {SECONDS(Trace, run_s), .required = true},
     {OBJECT(Trace, migration, migration_fields)},
-    {LIST(Trace, spans, span_count, Span, span_item, MAX_COUNT)},
+    {LIST(Trace, spans, span_count, Span, MAX_COUNT, ITEM(span_fields), .required = true)},
     {0},
 };
 
@@ -186,9 +187,6 @@ static const SchemaField phase_fields[] = {
     {PHASE("download", DOWNLOAD)},
     {0},
 };
-
-static const SchemaField sample_item = {
-    .type = SCHEMA_NUMBER, .maximum = MAX_RECORDED_SECONDS, .required = true};
 
 static const SchemaField result_fields[] = {
     {TEXT(Result, strategy), .required = true},
@@ -210,30 +208,27 @@ static const SchemaField result_fields[] = {
     {KNOWN_COUNT(Result, device_bytes)},
     {OBJECT(Result, phase_s, phase_fields)},
     {KNOWN_COUNT(Result, rounds)},
-    {LIST(Result, samples_s, sample_count, double, sample_item, MAX_COUNT)},
+    {LIST(Result, samples_s, sample_count, double, MAX_COUNT, .type = SCHEMA_NUMBER,
+          .maximum = MAX_RECORDED_SECONDS, .required = true)},
     {OBJECT(Result, trace, trace_fields)},
     {0},
 };
-static const SchemaField result_item = {
-    .type = SCHEMA_OBJECT, .members = result_fields, .required = true};
 
 static const SchemaField round_fields[] = {
     {NUMBER(Round, host_bytes_per_s, MAX_COUNT)},
     {SECONDS(Round, duplex_s)},
     {0},
 };
-static const SchemaField round_item = {.type = SCHEMA_OBJECT, .members = round_fields};
 
 static const SchemaField figure_fields[] = {
     {NUMBER(Figure, value, DBL_MAX), .minimum = -DBL_MAX},
     {NUMBER(Figure, tolerance, DBL_MAX)},
     {0},
 };
-static const SchemaField figure_item = {.type = SCHEMA_OBJECT, .members = figure_fields};
 
 static const SchemaField output_fields[] = {
     {TEXT(OutputSummary, checksum), .required = true},
-    {LIST(OutputSummary, figures, figure_count, Figure, figure_item, MAX_FIGURES)},
+    {LIST(OutputSummary, figures, figure_count, Figure, MAX_FIGURES, ITEM(figure_fields))},
     {0},
 };
 
@@ -241,15 +236,14 @@ const SchemaField case_fields[] = {
     {OBJECT(Case, workload, workload_fields), .required = true},
     {OBJECT(Case, settings, settings_fields)},
     {AS("limits", Case, link, SCHEMA_OBJECT), .members = link_fields},
-    {LIST(Case, rounds, round_count, Round, round_item, MAX_RECORDED_ROUNDS)},
+    {LIST(Case, rounds, round_count, Round, MAX_RECORDED_ROUNDS, ITEM(round_fields))},
     {OBJECT(Case, output, output_fields)},
     {TEXT(Case, warning)},
     {TEXT(Case, uncut_reason)},
-    {LIST(Case, results, result_count, Result, result_item, MAX_RESULTS), .required = true},
+    {LIST(Case, results, result_count, Result, MAX_RESULTS, ITEM(result_fields), .required = true),
+     .required = true},
     {0},
 };
-static const SchemaField case_item = {
-    .type = SCHEMA_OBJECT, .members = case_fields, .required = true};
 
 static const SchemaField situation_fields[] = {
     {OBJECT(Situation, workload, workload_fields), .required = true},
@@ -262,15 +256,10 @@ static const SchemaField situation_fields[] = {
 };
 
 static const SchemaField neighbour_fields[] = {
-    {COUNT(Neighbour, device, 0, MAX_COUNT), .required = true},
+    {TALLY(Neighbour, device), .required = true},
     {NUMBER(Neighbour, slowdown, MAX_COUNT)},
     {0},
 };
-static const SchemaField neighbour_item = {
-    .type = SCHEMA_OBJECT, .members = neighbour_fields, .required = true};
-
-#define TALLY(owner, member) COUNT(owner, member, 0, MAX_COUNT)
-#define RATE(owner, member) NUMBER(owner, member, MAX_COUNT)
 
 static const SchemaField place_fields[] = {
     {TEXT(CodePlace, file)},    {KNOWN_COUNT(CodePlace, line)}, {TEXT(CodePlace, function)},
@@ -302,8 +291,6 @@ static const SchemaField site_fields[] = {
     {BOOL(Site, is_bound)},
     {0},
 };
-static const SchemaField site_item = {
-    .type = SCHEMA_OBJECT, .members = site_fields, .required = true};
 
 #define LANE_RATE(name, lane)                                                                      \
     .key = (name), .type = SCHEMA_NUMBER, .offset = (lane) * sizeof(double), .maximum = MAX_COUNT, \
@@ -328,9 +315,9 @@ static const SchemaField routes_fields[] = {
     {OBJECT(Routes, pinned_bytes_per_s, lane_rate_fields)},
     {OBJECT(Routes, pageable_bytes_per_s, lane_rate_fields)},
     {OBJECT(Routes, drop_in_bytes_per_s, lane_rate_fields)},
-    {RATE(Routes, fresh_bytes_per_s)},
+    {NUMBER(Routes, fresh_bytes_per_s, MAX_COUNT)},
     {SECONDS(Routes, drop_in_setup_s)},
-    {RATE(Routes, pin_bytes_per_s)},
+    {NUMBER(Routes, pin_bytes_per_s, MAX_COUNT)},
     {SECONDS(Routes, small_copy_s)},
     {TEXT(Routes, error)},
     {0},
@@ -364,14 +351,13 @@ static const SchemaField profile_fields[] = {
     {OBJECT(Profile, bytes, lane_tally_fields)},
     {SECONDS(Profile, overlap_bound_s)},
     {OBJECT(Profile, routes, routes_fields)},
-    {LIST(Profile, sites, site_count, Site, site_item, MAX_SITES)},
+    {LIST(Profile, sites, site_count, Site, MAX_SITES, ITEM(site_fields), .required = true)},
     {TALLY(Profile, sites_left_out)},
     {BOOL(Profile, timeline_is_cut)},
     {0},
 };
 
 // The cases come last, so that a sweep can append them.
-
 const SchemaField record_fields[] = {
     {KNOWN_COUNT(Record, format), .required = true},
     {BOOL(Record, simulated)},
@@ -386,16 +372,18 @@ const SchemaField record_fields[] = {
     {TEXT(Record, expected)},
     {BOOL(Record, lacks_elementwise)},
     {TEXT(Record, lacks_out)},
-    {COUNT(Record, seed, 0, MAX_COUNT)},
-    {COUNT(Record, warmup, 0, MAX_COUNT)},
+    {TALLY(Record, seed)},
+    {TALLY(Record, warmup)},
     {OBJECT(Record, device, device_fields)},
     {OBJECT(Record, host, host_fields)},
     {OBJECT(Record, conditions, conditions_fields)},
     {KNOWN_COUNT(Record, together)},
-    {LIST(Record, neighbours, neighbour_count, Neighbour, neighbour_item, 1024)},
+    {LIST(Record, neighbours, neighbour_count, Neighbour, 1024, ITEM(neighbour_fields),
+          .required = true)},
     {OBJECT(Record, situation, situation_fields)},
     {OBJECT(Record, profile, profile_fields)},
     {OBJECT(Record, timeline, trace_fields)},
-    {LIST(Record, cases, case_count, Case, case_item, MAX_COUNT), .required = true},
+    {LIST(Record, cases, case_count, Case, MAX_COUNT, ITEM(case_fields), .required = true),
+     .required = true},
     {0},
 };

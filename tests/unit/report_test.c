@@ -169,3 +169,36 @@ Test(report, lanes_show_spans_where_they_were_and_migrations_as_not_traced) {
                                    "  download ........................########\n");
     assert_contains(page.out.data, "  upload   (moved by the driver: not traced)\n");
 }
+
+Test(report, it_says_what_streams_was_unless_that_is_chunks_on_several_streams) {
+    static const struct {
+        Tuning tuning;
+        const char *words;
+    } forms[] = {
+        {{.chunks = 1, .streams = 1}, "streams ran as a single chunk, so it overlapped nothing."},
+        {{.chunks = 1, .streams = 1, .direct = DIRECT_ALL}, "single chunk, with no copies"},
+        {{TWO_WAY, .copies = BY_KERNEL, .chunks = 4, .streams = 1},
+         "on one stream, with a copy kernel"},
+        {{.copies = BY_KERNEL, .chunks = 4, .streams = 4}, "several streams, with copy kernels"},
+        {{.direct = DIRECT_OUTPUTS, .chunks = 4, .streams = 4},
+         "outputs written straight to mapped"},
+    };
+    Result *streams = add_made_up_case(&record, MIB, RESULTS({"streams", 1e-3}))->results;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        streams->tuning = forms[i].tuning;
+        assert_contains(render(MARKDOWN_PAGE), forms[i].words);
+    }
+    streams->tuning = (Tuning){PER_ENGINE, .copies = BY_ENGINE, .chunks = 20, .streams = 3};
+    assert_lacks(render(MARKDOWN_PAGE), "Here streams");
+    for (size_t size = 2 * MIB; size <= 4 * MIB; size *= 2) {
+        add_made_up_case(&record, size, RESULTS({"streams", 1e-3}))->results->tuning.chunks = 1;
+    }
+    assert_contains(render(MARKDOWN_PAGE), "At 2 MiB to 4 MiB, streams ran as a single chunk");
+}
+
+Test(report, only_a_gpu_on_pcie_has_pcie_bandwidth) {
+    add_made_up_case(&record, MIB, RESULTS({"streams", 1e-3}));
+    assert_contains(render(MARKDOWN_PAGE), "The best PCIe bandwidth is");
+    record.device.host_page_tables = true;
+    assert_contains(render(MARKDOWN_PAGE), "The best NVLink bandwidth is");
+}

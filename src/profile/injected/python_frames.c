@@ -114,7 +114,7 @@ static String string_of(const char *object) {
         state & STATE_COMPACT ? word_at(object, OBJECT_LENGTH, sizeof(size_t)) : 0, state >> 2 & 7};
 }
 
-static uint64_t hash_bytes(const char *bytes, size_t length) {
+static uint64_t hash_words(const char *bytes, size_t length) {
     uint64_t key = length;
     size_t at = 0;
     for (; at + sizeof key <= length; at += sizeof key) {
@@ -129,7 +129,7 @@ static uint64_t hash_bytes(const char *bytes, size_t length) {
 static uint64_t hash_string(const char *object) {
     uint64_t known = word_at(object, STRING_HASH, sizeof known);
     String string = string_of(object);
-    return known != UINT64_MAX ? known : hash_bytes(string.data, string.length * string.width);
+    return known != UINT64_MAX ? known : hash_words(string.data, string.length * string.width);
 }
 
 // Freed code leaves its address to other code, so the key is made of what the code holds.
@@ -146,7 +146,7 @@ uint64_t python_frames_key(void) {
         key = stack_key_add(key, hash_string(pointer_at(code, CODE_FILE)));
         key = stack_key_add(key, hash_string(pointer_at(code, CODE_NAME)));
         key = stack_key_add(
-            key, length + hash_bytes(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
+            key, length + hash_words(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
     }
     return count ? key | 1 : 0;
 }
