@@ -24,21 +24,22 @@
 #define BUDGET_A_ROUTE_S 0.03
 enum { FEWEST_RUNS = 3, MAX_RUNS = 51 };
 
-typedef enum { PINNED, PAGEABLE, DROP_IN, FRESH, PINNING, ROUTE_COUNT } Route;
+typedef enum { PINNED, PAGEABLE, DROP_IN, FRESH, PINNING, ROUTE_COUNT } TimedRoute;
 
 // The size at which to time each route, which is that of its costliest site; 0 if none needs it.
 typedef struct {
     size_t bytes[ROUTE_COUNT][LANE_COUNT];
     double cost_s[ROUTE_COUNT][LANE_COUNT];
     size_t largest;
-} Needs;
+} NeededTimings;
 
 typedef struct {
     PcieTimer timer; // On the default stream, as a program would be.
     Buffer pageable;
 } RouteBuffers;
 
-static void need(Needs *needs, Route route, Lane lane, const Site *site, size_t bytes) {
+static void need(NeededTimings *needs, TimedRoute route, Lane lane, const Site *site,
+                 size_t bytes) {
     if (site->alone_s > needs->cost_s[route][lane]) {
         needs->cost_s[route][lane] = site->alone_s;
         needs->bytes[route][lane] = max_size(bytes, SMALLEST_SAMPLE);
@@ -46,8 +47,8 @@ static void need(Needs *needs, Route route, Lane lane, const Site *site, size_t 
     }
 }
 
-static Needs needs_of(const Profile *profile) {
-    Needs needs = {0};
+static NeededTimings needs_of(const Profile *profile) {
+    NeededTimings needs = {0};
     for (size_t i = 0; i < profile->site_count; i++) {
         const Site *site = &profile->sites[i];
         if (!site_is_copy(site) || !site_matters(profile, site)) {
@@ -60,7 +61,7 @@ static Needs needs_of(const Profile *profile) {
             need(&needs, PINNED, lane, site, bytes);
         }
         if (site->memory == HOST_PAGEABLE) {
-            Route own = site_fills_fresh_memory(site) ? FRESH : DROP_IN;
+            TimedRoute own = site_fills_fresh_memory(site) ? FRESH : DROP_IN;
             need(&needs, joins ? PAGEABLE : own, lane, site, bytes);
             need(&needs, PINNING, UPLOAD, site, min_size(site->distinct_bytes, MAX_PIN));
         }
@@ -76,7 +77,7 @@ static bool pin_and_free(size_t bytes, Error *error) {
            CUDA_OK(error, cudaFreeHost(data));
 }
 
-static bool queue_copy(const RouteBuffers *buffers, Route route, Lane lane, void *host,
+static bool queue_copy(const RouteBuffers *buffers, TimedRoute route, Lane lane, void *host,
                        size_t bytes, Error *error) {
     char *device = buffers->timer.device.buffers[0].data;
     enum cudaMemcpyKind kind = lane == UPLOAD ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
@@ -88,7 +89,7 @@ static bool queue_copy(const RouteBuffers *buffers, Route route, Lane lane, void
                                                 lane == UPLOAD ? host : device, bytes, kind, NULL));
 }
 
-static bool time_once(const RouteBuffers *buffers, Route route, Lane lane, size_t bytes,
+static bool time_once(const RouteBuffers *buffers, TimedRoute route, Lane lane, size_t bytes,
                       double *seconds, Error *error) {
     void *host = route == PINNED ? buffers->timer.host.buffers[0].data : buffers->pageable.data;
     if (route == FRESH) { // malloc might hand back pages that it has used before.
@@ -108,7 +109,7 @@ static bool time_once(const RouteBuffers *buffers, Route route, Lane lane, size_
 }
 
 // `first_s` is the time of the warm-up.
-static bool time_route(const RouteBuffers *buffers, Route route, Lane lane, size_t bytes,
+static bool time_route(const RouteBuffers *buffers, TimedRoute route, Lane lane, size_t bytes,
                        double *first_s, double *median_s, Error *error) {
     double seconds[MAX_RUNS] = {0};
     size_t runs = 0;
@@ -122,7 +123,7 @@ static bool time_route(const RouteBuffers *buffers, Route route, Lane lane, size
     return ok;
 }
 
-static bool time_routes(const RouteBuffers *buffers, const Needs *needs, Routes *routes,
+static bool time_routes(const RouteBuffers *buffers, const NeededTimings *needs, Routes *routes,
                         Error *error) {
     double *const rates[ROUTE_COUNT][LANE_COUNT] = {
         [PINNED] = {&routes->pinned_bytes_per_s[UPLOAD], NULL,
@@ -137,7 +138,7 @@ static bool time_routes(const RouteBuffers *buffers, const Needs *needs, Routes 
     double first_s = 0;
     bool ok =
         time_route(buffers, PINNED, DOWNLOAD, TINY_COPY, &first_s, &routes->small_copy_s, error);
-    for (Route route = 0; route < ROUTE_COUNT; route++) {
+    for (TimedRoute route = 0; route < ROUTE_COUNT; route++) {
         for (Lane lane = 0; ok && lane < LANE_COUNT; lane++) {
             size_t bytes = min_size(needs->bytes[route][lane], buffers->timer.device.arrays.count);
             if (bytes == 0 || !rates[route][lane]) {
@@ -155,7 +156,7 @@ static bool time_routes(const RouteBuffers *buffers, const Needs *needs, Routes 
 }
 
 static bool measure_routes(const Gpu *gpu, Profile *profile, Error *error) {
-    Needs needs = needs_of(profile);
+    NeededTimings needs = needs_of(profile);
     size_t free_bytes = 0;
     if (needs.largest == 0 || !gpu_free_memory(gpu, &free_bytes, error)) {
         return needs.largest == 0;
