@@ -1,19 +1,8 @@
-// What a launcher such as srun says about this process, and the placeholders in output names.
+// The placeholders that give each rank of a launcher its own output names.
 #pragma once
 
 #include "base/text.h"
-
-#define UNKNOWN_RANKS SIZE_MAX
-
-typedef struct {
-    size_t ranks; // 0 without a launcher.
-    size_t rank;
-    size_t local_rank;
-    size_t max_on_a_host; // All the ranks, if the launcher does not say.
-    bool one_host;
-} Launcher;
-
-Launcher launcher_from_environment(void);
+#include "platform/ranks.h"
 
 // Whether the name has "{host}", "{rank}" or "{device}"; it may be NULL.
 bool has_placeholder(const char *name, const char *placeholder);

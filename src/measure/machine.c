@@ -25,8 +25,6 @@
 
 static Host describe_host(const Machine *machine, const struct utsname *system, const Host *known,
                           Arena *memory) {
-    Allowance allowance = allowance_read();
-    cpu_set_t cores = allowance_cores(&allowance);
     Label cpu = system_cpu_name("");
     Label release =
         label_of("%.30s %.65s %.30s", system->sysname, system->release, system->machine);
@@ -34,7 +32,7 @@ static Host describe_host(const Machine *machine, const struct utsname *system, 
     return (Host){
         .cpu = cpu.text[0] ? arena_string(memory, cpu.text) : NULL,
         .name = known->name,
-        .cores = min_size(machine->job.threads, (size_t)CPU_COUNT(&cores)),
+        .cores = machine->job.threads,
         .threads = machine->job.threads,
         .build = BUILD,
         .rank = known->rank,

@@ -69,7 +69,7 @@ static Label describe(const NumaBinding *binding, NumaWish wish, bool users_bind
                       const char *policy) {
     Label threads = label_of("bound to the GPU's node %d", wish.node);
     if (users_binding) {
-        threads = label_of("threads stay where OMP_PROC_BIND put them, %s the GPU's node %d",
+        threads = label_of("threads stay where OpenMP put them, %s the GPU's node %d",
                            binding->warning ? "not all on" : "on", wish.node);
     } else if (binding->warning) {
         threads = label_of("not bound to the GPU's node %d: %s", wish.node,
@@ -90,11 +90,11 @@ void numa_binding_begin(NumaBinding *binding, NumaWish wish) {
     if (!wish.wanted || (wish.node < 0 && wish.sharers <= 1)) {
         return;
     }
-    Allowance allowance = allowance_read();
-    binding->before = allowance_cores(&allowance);
+    cpu_set_t affinity = affinity_of(0);
+    binding->before = affinity_without_openmp(&affinity);
     cpu_set_t near = wish.node < 0 ? binding->before : cores_of_node(wish.root, wish.node);
     CPU_AND(&near, &near, &binding->before);
-    bool users_binding = allowance.binds;
+    bool users_binding = !CPU_EQUAL(&affinity, &binding->before);
     bool reachable = CPU_COUNT(&near) > 0;
     cpu_set_t own = share_of_cores(reachable ? &near : &binding->before, wish);
     const char *policy = wish.node < 0 ? NULL : policy_obstacle(wish.node);

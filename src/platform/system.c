@@ -99,6 +99,12 @@ static size_t least_over_cgroups(const char *root, GroupLimit limit) {
     return least;
 }
 
+// Version 1 counts a group's children only in its totals.
+static size_t memory_statistic(const char *folder, const char *name) {
+    return read_number(folder, "/memory.stat", label_of("total_%s ", name).text,
+                       read_number(folder, "/memory.stat", label_of("%s ", name).text, 0));
+}
+
 static size_t memory_left_in_group(const char *folder) {
     size_t limit = read_number(folder, "/memory.max", "",
                                read_number(folder, "/memory.limit_in_bytes", "", SIZE_MAX));
@@ -107,8 +113,9 @@ static size_t memory_left_in_group(const char *folder) {
     }
     size_t used = read_number(folder, "/memory.current", "",
                               read_number(folder, "/memory.usage_in_bytes", "", 0));
-    size_t reclaimable = read_number(folder, "/memory.stat", "total_inactive_file ",
-                                     read_number(folder, "/memory.stat", "inactive_file ", 0));
+    // The page cache, without tmpfs and locked pages, which the kernel keeps on other lists.
+    size_t reclaimable =
+        memory_statistic(folder, "active_file") + memory_statistic(folder, "inactive_file");
     return limit - min_size(limit, used - min_size(used, reclaimable));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "platform/process.h"
+#include "platform/ranks.h"
 #include "platform/system.h"
 
 #include <pthread.h>
@@ -12,20 +13,34 @@
 
 enum { AFFINITY_LASTS_NS = 1000000, QUOTA_LASTS_NS = 1000000000 };
 
+// Long enough to bridge the gap between calls that follow each other, as waking takes longer than
+// a small job. It is also all the CPU time that an idle worker spends.
+enum { USUAL_SPIN_NS = 200000 };
+
 // A worker that spins among busy threads uses up its fair share, and is then not let in at once
 // when there is work.
 enum { CROWDED_SPIN_NS = 15000, CROWDING_LASTS_NS = 500000000, AWAKE_SPIN_NS = 10000000 };
 
+typedef struct {
+    size_t threads;     // By MEMSTRAT_THREADS, which binds even a caller who asks for more.
+    size_t local_ranks; // The processes of the job on this host,
+    size_t job_cores;   // and the cores that they have between them.
+} Limits;
+
 // Global, as all the plans of a process share its cores. process_lock guards the plain members.
 static struct {
     ThreadPool *pools;
-    Allowance allowance; // With no threads until the first survey.
+    Limits limits; // With no threads until the first survey.
     atomic_size_t quota;
     _Atomic int64_t quota_read_ns;
 } shared;
 
 static _Thread_local struct {
     ThreadPool *pool;
+    cpu_set_t affinity; // At the last look,
+    cpu_set_t cores;    // and what it stood for.
+    Limits limits;
+    size_t sharers; // The ranks that run on those cores.
     size_t threads;
     int64_t looked_ns;
     int node_from_1;
@@ -69,22 +84,46 @@ static ThreadPool *find_or_add(const cpu_set_t *cores, int node) {
     return shared.pools = pool;
 }
 
+// Anything but a positive whole number sets no limit.
+static size_t thread_limit(void) {
+    const char *text = getenv("MEMSTRAT_THREADS");
+    char *end = NULL;
+    long count = text ? strtol(text, &end, 10) : 0;
+    return count > 0 && !end[strspn(end, " \t\r\n")] ? (size_t)count : SIZE_MAX;
+}
+
+static Limits read_limits(void) {
+    Launcher launcher = launcher_from_environment();
+    Limits limits = {thread_limit(), max_size(1, launcher.local_ranks)};
+    if (limits.local_ranks > 1) {
+        cpu_set_t cores = launcher_cores(&launcher);
+        limits.job_cores = (size_t)CPU_COUNT(&cores);
+    }
+    return limits;
+}
+
 // The environment is read only in a survey, as another thread may be changing it at any other time.
 static void look(bool surveys) {
+    cpu_set_t affinity = affinity_of(0);
+    if (own.is_worker) {
+        own.cores = own.pool->cores;
+    } else if (surveys || !CPU_EQUAL(&affinity, &own.affinity)) {
+        own.affinity = affinity;
+        own.cores = affinity_without_openmp(&affinity);
+    }
     process_lock();
-    if (surveys || shared.allowance.threads == 0) {
-        shared.allowance = allowance_read();
+    if (surveys || shared.limits.threads == 0) {
+        shared.limits = read_limits();
         read_quota();
     }
-    Allowance allowance = shared.allowance;
+    own.limits = shared.limits;
+    own.pool = find_or_add(&own.cores, own.node_from_1 - 1);
     process_unlock();
-    cpu_set_t cores = own.is_worker ? own.pool->cores : allowance_cores(&allowance);
-    process_lock();
-    own.pool = find_or_add(&cores, own.node_from_1 - 1);
-    process_unlock();
-    own.threads = min_size(allowance.threads, (size_t)CPU_COUNT(&cores));
+    size_t cores = (size_t)CPU_COUNT(&own.cores);
+    own.sharers = ranks_sharing(cores, own.limits.job_cores, own.limits.local_ranks);
+    own.threads = min_size(own.limits.threads, cores / own.sharers);
     own.looked_ns = clock_now();
-    int64_t spin_ns = own.keeps_awake && allowance.spin_ns > 0 ? AWAKE_SPIN_NS : allowance.spin_ns;
+    int64_t spin_ns = own.keeps_awake ? AWAKE_SPIN_NS : USUAL_SPIN_NS;
     if (own.pool && !own.is_worker && own.pool->spin_ns != spin_ns) {
         own.pool->spin_ns = spin_ns;
     }
@@ -103,7 +142,7 @@ void pool_note_crowding(void) {
 
 int64_t pool_spin_ns(const ThreadPool *pool) {
     int64_t usual = pool->spin_ns;
-    bool adapts = usual > CROWDED_SPIN_NS && usual < AWAKE_SPIN_NS;
+    bool adapts = usual < AWAKE_SPIN_NS;
     return adapts && clock_now() < pool->crowded_until_ns ? CROWDED_SPIN_NS : usual;
 }
 
@@ -116,7 +155,21 @@ ThreadPool *pool_of_caller(void) {
 }
 
 size_t pool_threads_allowed(void) {
-    return pool_of_caller() ? max_size(1, min_size(own.threads, shared.quota)) : 1;
+    if (!pool_of_caller()) {
+        return 1;
+    }
+    return max_size(1, min_size(own.threads, shared.quota / own.limits.local_ranks));
+}
+
+size_t pool_cores_allowed(void) {
+    size_t threads = pool_threads_allowed();
+    if (threads == 1) {
+        return 1;
+    }
+    if (own.pool->physical_cores == 0) {
+        own.pool->physical_cores = physical_cores_in("", &own.pool->cores);
+    }
+    return max_size(1, min_size(threads, own.pool->physical_cores / own.sharers));
 }
 
 size_t pool_survey(void) {
@@ -135,43 +188,21 @@ void pool_join(ThreadPool *pool) {
     own.is_worker = true;
 }
 
-// The first core is left to the caller.
-static cpu_set_t core_for(const ThreadPool *pool, size_t worker) {
-    size_t wanted = (worker + 1) % (size_t)CPU_COUNT(&pool->cores);
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    for (size_t core = 0, seen = 0; core < CPU_SETSIZE; core++) {
-        if (CPU_ISSET(core, &pool->cores) && seen++ == wanted) {
-            CPU_SET(core, &one);
-        }
-    }
-    return one;
-}
-
-// A thread inherits its maker's affinity and memory policy, which are the pool's.
+// A thread inherits its maker's memory policy, which is the pool's, and its affinity, which OpenMP
+// may have narrowed.
 static bool start_worker(ThreadPool *pool, void *(*run)(void *worker)) {
-    const Allowance *allowance = &shared.allowance;
     Worker *worker = &pool->workers[pool->size];
     worker->pool = pool;
-    pthread_attr_t attributes;
     pthread_t thread;
-    if (pthread_attr_init(&attributes) != 0) {
+    if (pthread_create(&thread, NULL, run, worker) != 0) {
         return false;
     }
     // The system's own choice stands where it refuses one of these.
-    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    if (allowance->stack_bytes) {
-        (void)pthread_attr_setstacksize(&attributes, max_size(allowance->stack_bytes, MIB));
-    }
-    bool started = pthread_create(&thread, &attributes, run, worker) == 0;
-    pthread_attr_destroy(&attributes);
-    if (started) {
-        cpu_set_t cores = allowance->binds ? core_for(pool, pool->size) : pool->cores;
-        (void)pthread_setaffinity_np(thread, sizeof cores, &cores);
-        (void)pthread_setname_np(thread, "memstrat");
-        pool->size++;
-    }
-    return started;
+    (void)pthread_setaffinity_np(thread, sizeof pool->cores, &pool->cores);
+    (void)pthread_setname_np(thread, "memstrat");
+    (void)pthread_detach(thread);
+    pool->size++;
+    return true;
 }
 
 // Workers start with every signal blocked but those of their own faults, so that the program's
@@ -189,7 +220,7 @@ void pool_grow(ThreadPool *pool, size_t size, void *(*run)(void *worker)) {
     }
     process_lock();
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    size = min_size(min_size(size, MAX_WORKERS), shared.allowance.thread_limit - 1);
+    size = min_size(min_size(size, MAX_WORKERS), shared.limits.threads - 1);
     while (pool->size < size && start_worker(pool, run)) {
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);

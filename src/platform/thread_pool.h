@@ -3,7 +3,7 @@
 // freed, which lets a worker wait on it without anybody having to wait for that worker.
 #pragma once
 
-#include "platform/allowance.h"
+#include "platform/affinity.h"
 
 #include <stdatomic.h>
 
@@ -32,6 +32,7 @@ typedef struct ThreadPool {
     _Atomic int64_t spin_ns;
     _Atomic int64_t crowded_until_ns;
     cpu_set_t cores;
+    atomic_size_t physical_cores; // 0 until somebody asks.
     int node;
     unsigned generation; // Of the process that made it.
     struct ThreadPool *next;
@@ -43,6 +44,8 @@ size_t pool_survey(void);
 // The same figure at almost no cost. It follows affinity within a millisecond, and the cgroups
 // within a second of the workers' last work.
 size_t pool_threads_allowed(void);
+// The same, but the hardware threads of one core count once.
+size_t pool_cores_allowed(void);
 // Tells that the calling thread now prefers this node's memory, or none if it is negative.
 void pool_note_node(int node);
 

@@ -77,11 +77,11 @@ Test(true_reports, a_record_gives_the_threads_that_ran) {
         size_t threads[3]; // Of streams-staged, cpu and hybrid.
     } runs[] = {
         {"", "--size 1M --threads 4", {4, 4, 4}},
-        {"OMP_THREAD_LIMIT=1", "--size 1M", {1, 1, 1}},
-        {"OMP_THREAD_LIMIT=1", "--size 1M --threads 4", {1, 1, 1}},
-        {"OMP_THREAD_LIMIT=3", "--size 1M --threads 4", {3, 3, 3}},
-        {"OMP_STACKSIZE=999999999G", "--size 1M", {1, 1, 1}}, // No thread can start.
-        {"OMP_STACKSIZE=999999999G", "--size 1M --threads 4", {1, 1, 1}},
+        {"MEMSTRAT_THREADS=1", "--size 1M", {1, 1, 1}},
+        {"MEMSTRAT_THREADS=1", "--size 1M --threads 4", {1, 1, 1}},
+        {"MEMSTRAT_THREADS=3", "--size 1M --threads 4", {3, 3, 3}},
+        {"ulimit -s 999999999999;", "--size 1M", {1, 1, 1}}, // No thread can start.
+        {"ulimit -s 999999999999;", "--size 1M --threads 4", {1, 1, 1}},
         {"taskset -c $(awk '/Cpus_allowed_list/ {print $2 + 0}' /proc/self/status)",
          "--size 1M",
          {1, 1, 1}},

@@ -1,7 +1,10 @@
 // What the workers promise to the program around them.
+#include "platform/numa.h"
+#include "platform/ranks.h"
 #include "platform/tasks.h"
 
 #include <criterion/criterion.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -104,7 +107,6 @@ Test(workers, a_call_does_not_wait_for_one_that_holds_no_work) {
 Test(workers, help_comes_after_each_announcement_and_never_after_the_end) {
     atomic_size_t count = 0;
     Task task;
-    setenv("OMP_WAIT_POLICY", "passive", 1);
     task_ask_for_help(&task, 9, count_help, &count);
     for (size_t round = 0; round < 50; round++) {
         size_t before = count;
@@ -147,37 +149,66 @@ Test(workers, follow_the_callers_affinity_when_it_changes) {
     cr_assert(CPU_EQUAL(&visit.cores, &one));
 }
 
-Test(workers, heed_openmps_limits) {
-    atomic_size_t count = 0;
-    setenv("OMP_NUM_THREADS", " 1,4", 1);
-    cr_assert_eq(pool_survey(), 1);
-    setenv("OMP_NUM_THREADS", "none", 1);
-    setenv("OMP_THREAD_LIMIT", "3", 1);
-    setenv("OMP_STACKSIZE", "20 m", 1);
-    cr_assert(allowance_read().threads == 3 && allowance_read().stack_bytes == 20 * MIB);
+Test(workers, are_limited_by_one_variable) {
+    static const char *const nonsense[] = {"", "0", "-1", "none", "1x", "1.5"};
+    size_t all = pool_survey();
+    setenv("OMP_NUM_THREADS", "1", 1);
+    setenv("OMP_THREAD_LIMIT", "1", 1);
+    for (size_t i = 0; i < COUNT_OF(nonsense); i++) {
+        setenv("MEMSTRAT_THREADS", nonsense[i], 1);
+        cr_assert_eq(pool_survey(), all, "%s", nonsense[i]);
+    }
+    setenv("MEMSTRAT_THREADS", " 1 ", 1);
+    cr_assert(pool_survey() == 1 && pool_cores_allowed() == 1);
+    setenv("MEMSTRAT_THREADS", "3", 1);
     pool_survey();
+    atomic_size_t count = 0;
     pool_run(8, count_part, &count);
     cr_assert(count == 8 && pool_of_caller()->size == 2);
 }
 
-Test(workers, keep_to_openmps_places) {
-    static const char *const cases[][3] = {{"OMP_PLACES", "{0,1},{4:2}:3:8", "0-1,4-5,12-13,20-21"},
-                                           {"OMP_PLACES", "3:2:-1, {9}", "2,3,9"},
-                                           {"OMP_PLACES", "cores", ""},
-                                           {"GOMP_CPU_AFFINITY", "0 4-10:3", "0,4,7,10"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        setenv(cases[i][0], cases[i][1], 1);
-        Allowance allowance = allowance_read();
-        cpu_set_t expected = cores_in_list(cases[i][2]);
-        cr_assert(allowance.binds && CPU_EQUAL(&allowance.places, &expected), "%s", cases[i][1]);
-        unsetenv(cases[i][0]);
-    }
-    cpu_set_t before;
-    cpu_set_t after;
+Test(workers, ranks_on_a_host_share_its_cores) {
+    size_t all = pool_survey();
+    setenv("LOCAL_RANK", "0", 1);
+    setenv("RANK", "0", 1);
+    setenv("WORLD_SIZE", "64", 1);
+    cr_assert_eq(pool_survey(), all); // They may all be on other hosts.
+    setenv("LOCAL_WORLD_SIZE", "2", 1);
+    cr_assert_eq(pool_survey(), max_size(1, all / 2));
+    cr_assert_eq(ranks_sharing(64, 64, 8), 8);
+    cr_assert_eq(ranks_sharing(32, 64, 8), 4); // Bound to a socket.
+    cr_assert_eq(ranks_sharing(8, 64, 8), 1);
+    cr_assert_eq(ranks_sharing(12, 16, 2), 1);
+}
+
+// It binds the thread that loads it.
+static void load_openmp(void) {
+    setenv("OMP_PLACES", "threads", 1);
+    cr_assert(dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL), "%s", dlerror());
+    cpu_set_t held = affinity_of(0);
+    cr_assert_eq(CPU_COUNT(&held), 1);
+}
+
+Test(workers, get_the_jobs_cores_when_openmp_holds_the_caller_to_one) {
+    cpu_set_t job = affinity_of(0);
+    size_t all = pool_survey();
+    load_openmp();
+    cr_assert_eq(pool_survey(), all);
     Visit visit;
-    sched_getaffinity(0, sizeof before, &before);
-    setenv("OMP_PROC_BIND", "true", 1);
     meet_a_worker(&visit);
-    sched_getaffinity(0, sizeof after, &after);
-    cr_assert(CPU_COUNT(&visit.cores) == 1 && CPU_EQUAL(&before, &after));
+    cr_assert(CPU_EQUAL(&visit.cores, &job));
+    NumaBinding binding;
+    numa_binding_begin(&binding, (NumaWish){"", -1, true, 1, 2});
+    cr_assert(CPU_COUNT(&job) == 1 || !binding.moved_threads);
+    cpu_set_t after = affinity_of(0);
+    cr_assert_eq(CPU_COUNT(&after), 1);
+}
+
+Test(workers, keep_to_the_one_core_of_a_job_that_uses_openmp) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    load_openmp();
+    cr_assert(pool_survey() == 1 && CPU_EQUAL(&pool_of_caller()->cores, &one));
 }

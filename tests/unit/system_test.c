@@ -1,4 +1,5 @@
 // Limits and NUMA, read from a made-up /proc and /sys.
+#include "platform/affinity.h"
 #include "platform/cuda_check.h"
 #include "platform/numa.h"
 #include "platform/system.h"
@@ -25,9 +26,9 @@ Test(system, a_version_2_cgroup_and_its_parents_bound_memory_and_cores) {
     cr_assert(system_available_memory(".") == 8000 * KIB && system_core_quota(".") == SIZE_MAX);
     put("sys/fs/cgroup/outer/memory.max", "5000");
     put("sys/fs/cgroup/outer/memory.current", "3000");
-    put("sys/fs/cgroup/outer/memory.stat", "active_file 7\ninactive_file 500");
+    put("sys/fs/cgroup/outer/memory.stat", "file 900\nshmem 393\nactive_file 7\ninactive_file 500");
     put("sys/fs/cgroup/outer/cpu.max", "250000 100000");
-    cr_assert(system_available_memory(".") == 2500 && system_core_quota(".") == 3);
+    cr_assert(system_available_memory(".") == 2507 && system_core_quota(".") == 3);
 }
 
 Test(system, a_version_1_cgroup_seen_from_a_container) {
@@ -37,6 +38,9 @@ Test(system, a_version_1_cgroup_seen_from_a_container) {
     put("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "200000");
     put("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000");
     cr_assert(system_available_memory(".") == 8000 && system_core_quota(".") == 2);
+    put("sys/fs/cgroup/memory/memory.stat",
+        "inactive_file 1\nactive_file 2\ntotal_inactive_file 30\ntotal_active_file 900");
+    cr_assert_eq(system_available_memory("."), 8930);
 }
 
 static NumaBinding bind_to_node(const char *node, bool wanted) {
@@ -95,11 +99,11 @@ Test(system, a_forbidden_memory_policy_is_said) {
     cr_assert(binding.moved_threads && !binding.set_policy);
 }
 
-Test(system, the_users_own_thread_binding_is_kept) {
-    setenv("OMP_PROC_BIND", "true", 1);
-    NumaBinding binding = bind_to_node("0", true);
-    assert_contains(binding.outcome.text, "threads stay where OMP_PROC_BIND put them");
-    cr_assert_not(binding.moved_threads);
+Test(system, the_hardware_threads_of_a_core_count_once) {
+    put("sys/devices/system/cpu/cpu0/topology/thread_siblings_list", "0,4");
+    put("sys/devices/system/cpu/cpu2/topology/thread_siblings_list", "2-3");
+    cpu_set_t cores = cores_in_list("0,2-4,7");
+    cr_assert_eq(physical_cores_in(".", &cores), 3);
 }
 
 Test(system, an_arm_cpu_has_a_name) {

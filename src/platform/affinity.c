@@ -1,0 +1,118 @@
+#include "platform/affinity.h"
+
+#include "base/loader.h"
+#include "platform/system.h"
+
+#include <ctype.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_RUNTIMES = 16 };
+
+cpu_set_t cores_in_list(const char *list) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (char *at = (char *)list; isdigit((unsigned char)*at); at += *at == ',') {
+        size_t first = strtoul(at, &at, 10);
+        size_t last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+        for (size_t core = first; core <= last && core < CPU_SETSIZE; core++) {
+            CPU_SET(core, &cores);
+        }
+    }
+    return cores;
+}
+
+size_t physical_cores_in(const char *root, const cpu_set_t *cores) {
+    cpu_set_t counted;
+    CPU_ZERO(&counted);
+    size_t count = 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++) {
+        if (CPU_ISSET(core, cores) && !CPU_ISSET(core, &counted)) {
+            Label path =
+                label_of("/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", core);
+            cpu_set_t siblings = cores_in_list(system_read(root, path.text, "").text);
+            CPU_OR(&counted, &counted, &siblings);
+            count++;
+        }
+    }
+    return count;
+}
+
+cpu_set_t affinity_of(pid_t process) {
+    cpu_set_t cores;
+    if (sched_getaffinity(process, sizeof cores, &cores) != 0) {
+        memset(&cores, 0xFF, sizeof cores);
+    }
+    return cores;
+}
+
+static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set_t *cores) {
+    int (*places)(void) = NULL;
+    int (*size_of)(int place) = NULL;
+    void (*list)(int place, int *cores) = NULL;
+    const Import imports[] = {
+        {"omp_get_num_places", (void *)&places},
+        {"omp_get_place_num_procs", (void *)&size_of},
+        {"omp_get_place_proc_ids", (void *)&list},
+    };
+    if (!runtime || !library_import(runtime, imports, COUNT_OF(imports))) {
+        return;
+    }
+    cpu_set_t all = *cores;
+    bool held = false;
+    for (int place = 0; place < places() && size_of(place) <= CPU_SETSIZE; place++) {
+        int members[CPU_SETSIZE];
+        cpu_set_t one;
+        CPU_ZERO(&one);
+        list(place, members);
+        for (int i = size_of(place); i-- > 0;) {
+            CPU_SET((size_t)members[i], &one);
+        }
+        held |= CPU_EQUAL(&one, affinity);
+        CPU_OR(&all, &all, &one);
+    }
+    if (held) {
+        *cores = all;
+    }
+}
+
+typedef struct {
+    char *paths[MAX_RUNTIMES];
+    size_t count;
+} Runtimes;
+
+// Wheels load private copies, with names such as libgomp-a34b3233.so.1. They are opened later, as
+// dlopen in here could deadlock with another thread's.
+static int note_runtime(struct dl_phdr_info *object, size_t size, void *context) {
+    static const char *const names[] = {"libgomp", "libomp", "libiomp", "libnvomp"};
+    (void)size;
+    Runtimes *found = context;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strncmp(basename(object->dlpi_name), names[i], strlen(names[i])) == 0) {
+            found->paths[found->count++] = strdup(object->dlpi_name);
+        }
+    }
+    return found->count == MAX_RUNTIMES;
+}
+
+cpu_set_t affinity_without_openmp(const cpu_set_t *affinity) {
+    cpu_set_t cores = *affinity;
+    cpu_set_t inherited = affinity_of(getppid());
+    if (getppid() != 0 && CPU_EQUAL(&inherited, affinity)) {
+        return cores;
+    }
+    Runtimes found = {0};
+    dl_iterate_phdr(note_runtime, &found);
+    add_places_if_held(library_if_loaded(NULL), affinity, &cores); // One linked statically.
+    for (size_t i = 0; i < found.count; i++) {
+        add_places_if_held(library_if_loaded(found.paths[i]), affinity, &cores);
+        free(found.paths[i]);
+    }
+    cpu_set_t now = affinity_of(0);
+    if (!CPU_EQUAL(&now, affinity)) { // LLVM's runtime binds the first thread that asks.
+        (void)sched_setaffinity(0, sizeof *affinity, affinity);
+    }
+    return cores;
+}
