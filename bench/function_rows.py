@@ -4,7 +4,6 @@ import json
 import statistics
 import sys
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +15,7 @@ import numpy as np
 import torch
 from batch_loops import LOOP_BATCH_SIZES, Function, cupy_loop, seconds_of, spectrum, wave
 from expert import Expert
-from harness import MIB, Bench, Row, output_of, size_name
+from harness import MIB, Bench, Row, output_of, rows_of, size_name
 
 import memstrat
 
@@ -27,7 +26,7 @@ Run = Callable[[], object]
 
 
 def on_host(tensor: Any) -> Any:
-    """An pageable NumPy array with the same floats."""
+    """A pageable NumPy array with the same floats."""
     array = np.empty(tuple(tensor.shape), np.float32)
     torch.from_numpy(array).zero_().copy_(tensor)  # Many threads take the page faults.
     return array
@@ -81,6 +80,7 @@ def cupy_function(name: str, f: Function, shape: tuple[int, ...]) -> Iterator[Ro
 
 
 def resnet(images: int = 2048, batch: int = 256, runs: int = 5) -> Iterator[Row]:
+    """The loop and the model alone use `batch`, and map chooses its own."""
     import torchvision
 
     model = torchvision.models.resnet18(weights=None).cuda().half().eval()
@@ -101,11 +101,11 @@ def resnet(images: int = 2048, batch: int = 256, runs: int = 5) -> Iterator[Row]
 
     with torch.no_grad():
         output = Output(torch.cat(alone()), tolerance=1e-2)
-        ours = partial(memstrat.map, f, x, out=output.array, batch=batch, using="torch")
+        ours = partial(memstrat.map, f, x, out=output.array, using="torch")
         times = output.medians({"loop": partial(loop, output.array), "map": ours}, runs)
         floor = statistics.median(rested(alone) for _ in range(runs))
     what, beside = "map / the function alone, ResNet-18", f"plain loop {times['loop']:.3g}"
-    yield Row(what, times["map"], floor, at_most=1.15, beside=beside)
+    yield Row(what, times["map"], floor, at_most=1.1, beside=beside)
 
 
 def first_map() -> Iterator[Row]:
@@ -114,18 +114,10 @@ def first_map() -> Iterator[Row]:
 
 
 def functions(bench: Bench) -> Iterator[Row]:
-    """A part that fails is shown with its traceback, and the others are still measured."""
-    failures = 0
-    for part in (
-        cupy_function("sin(a) * 2 + a", wave, (1024 * MIB // 4,)),
-        cupy_function("abs(rfft2(a))", spectrum, (256, 1024, 1024)),
-        resnet(),
-        first_map(),
-    ):
-        try:
-            yield from part
-        except Exception:
-            traceback.print_exc()
-            failures += 1
-    if failures:
-        raise RuntimeError(f"{failures} of its parts failed")
+    return rows_of(
+        {
+            "wave": cupy_function("sin(a) * 2 + a", wave, (1024 * MIB // 4,)),
+            "spectrum": cupy_function("abs(rfft2(a))", spectrum, (256, 1024, 1024)),
+            "first-map": first_map(),
+        }
+    )

@@ -2,6 +2,10 @@
 
 import json
 import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,10 +26,30 @@ class Row:
     at_most: float | None = None
     beside: str = ""
 
-    def meets(self, ratio: float) -> bool:
-        return (self.at_least is None or ratio >= self.at_least) and (
-            self.at_most is None or ratio <= self.at_most
+    @property
+    def ratio(self) -> float:
+        return self.top / self.bottom
+
+    @property
+    def is_met(self) -> bool:
+        return (self.at_least is None or self.ratio >= self.at_least) and (
+            self.at_most is None or self.ratio <= self.at_most
         )
+
+
+def rows_of(parts: dict[str, Iterator[Row]]) -> Iterator[Row]:
+    """A part that fails is shown with its traceback, and the others are still measured."""
+    failed = []
+    for name, part in parts.items():
+        start = time.perf_counter()
+        try:
+            yield from part
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+        print(f"{name} took {time.perf_counter() - start:.1f} s", file=sys.stderr)
+    if failed:
+        raise RuntimeError(f"{', '.join(failed)} failed")
 
 
 def output_of(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> tuple[int, str]:
@@ -50,6 +74,7 @@ class Bench:
     release: Path | None = None  # Where `pip install --target` has put an earlier release.
     profiling: Profiling = Profiling()
     keep: Path | None = None  # A folder for the records that a group makes.
+    parts: list[str] | None = None  # Of the staging group, if not all.
 
     @property
     def memstrat(self) -> Path:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -10,7 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import host_timing as timing
+import plan_timing
 from harness import MIB, Bench, Row, size_name
+from usage_rows import VECTOR_ADD
 
 import memstrat
 
@@ -108,9 +111,6 @@ def long_calls(cores: list[int], cupy_on_one_core: float) -> Iterator[Row]:
     with timing.plan_for(vectors) as plan:
         yield versus_cupy(plan, vectors, "on an idle host")
         yield versus_cupy(plan, vectors, "on an idle host", 5, new=True)
-        with busy_processes(len(cores)):
-            row = versus_cupy(plan, vectors, f"beside {len(cores)} busy processes", 4)
-        yield row
         move_all_threads(cores[-1:])
         try:
             ours = timing.median_time(timing.by_plan(plan), vectors, runs=3)
@@ -118,6 +118,29 @@ def long_calls(cores: list[int], cupy_on_one_core: float) -> Iterator[Row]:
             move_all_threads(cores)
         what = f"CuPy / a plan, {size_name(LARGE)} narrowed to one core after planning"
         yield Row(what, cupy_on_one_core, ours, beside=plan.strategy)
+
+
+def busy_host() -> Iterator[Row]:
+    count = len(os.sched_getaffinity(0))
+    timing.start_cupy()
+    vectors = timing.Vectors(LARGE)
+    with timing.plan_for(vectors) as plan:
+        timing.median_time(timing.by_plan(plan), vectors, runs=1)
+        with busy_processes(count):
+            row = versus_cupy(plan, vectors, f"beside {count} busy processes", 5)
+    yield row
+
+
+def one_openmp_thread(turns: int = 3) -> Iterator[Row]:
+    """As under torchrun. The two processes measure in turns."""
+    with contextlib.ExitStack() as stack:
+        limited = plan_timing.Timer(stack, "OMP_NUM_THREADS=1")
+        free = plan_timing.Timer(stack, "-u", "OMP_NUM_THREADS")
+        pairs = [(limited(VECTOR_ADD), free(VECTOR_ADD)) for _ in range(turns)]
+    top, bottom = (statistics.median(times) for times in zip(*pairs, strict=True))
+    what = f"a plan with OMP_NUM_THREADS=1 / without, {size_name(LARGE)}"
+    beside = ", ".join(f"{one:.3g} / {other:.3g}" for one, other in pairs)
+    yield Row(what, top, bottom, at_most=1.05, beside=beside)
 
 
 def hosts(bench: Bench) -> Iterator[Row]:

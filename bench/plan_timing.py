@@ -4,8 +4,10 @@ For each line that it reads, a kernel and a list of declarations in JSON, it mak
 prints that plan's median time in seconds.
 """
 
+import contextlib
 import json
 import statistics
+import subprocess
 import sys
 import time
 from typing import Any
@@ -38,6 +40,28 @@ class Vectors:
     def check(self, part: slice = slice(None)) -> None:
         if not np.array_equal(self.c[part], self.a[part] + self.b[part]):
             raise RuntimeError("a + b came back wrong")
+
+
+class Timer:
+    """Runs this program. `environment` holds arguments for env."""
+
+    def __init__(self, stack: contextlib.ExitStack, *environment: str) -> None:
+        self._process = stack.enter_context(
+            subprocess.Popen(
+                ["env", *environment, sys.executable, __file__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+
+    def __call__(self, source: str, *declare: str) -> float:
+        assert self._process.stdin and self._process.stdout
+        print(json.dumps([source, declare]), file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline()
+        if not answer:
+            raise RuntimeError("the process that times plans has failed")
+        return float(answer)
 
 
 def main() -> None:

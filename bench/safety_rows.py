@@ -1,11 +1,7 @@
 """What a plan's safe defaults cost, at 256 MiB from pageable memory."""
 
 import contextlib
-import json
-import os
 import statistics
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,40 +24,17 @@ __device__ void element(const float &a, const float &b, const float *zeros, floa
 {{ c = a + b + zeros[index % {TABLE_ENTRIES}]; }}"""
 
 
-class Timer:
-    """A process that times plans. Each release needs its own."""
-
-    def __init__(self, stack: contextlib.ExitStack, site: Path | None) -> None:
-        self._process = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, plan_timing.__file__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-                env=os.environ | ({"PYTHONPATH": str(site)} if site else {}),
-            )
-        )
-
-    def __call__(self, source: str, *declare: str) -> float:
-        assert self._process.stdin and self._process.stdout
-        print(json.dumps([source, declare]), file=self._process.stdin, flush=True)
-        answer = self._process.stdout.readline()
-        if not answer:
-            raise RuntimeError("the process that times plans has failed")
-        return float(answer)
-
-
 def kernels(site: Path | None) -> Iterator[Row]:
     """Each turn makes every plan afresh, in the opposite order to the turn before."""
     with contextlib.ExitStack() as stack:
-        now = Timer(stack, None)
+        now = plan_timing.Timer(stack)
         cases = {
             "element": (now, [VECTOR_ADD]),
             "declared": (now, [GLOBAL_ADD, "elementwise", "out c"]),
             "undeclared": (now, [GLOBAL_ADD]),
         }
         if site:
-            then = Timer(stack, site)
+            then = plan_timing.Timer(stack, f"PYTHONPATH={site}")
             cases |= {"element then": (then, [VECTOR_ADD]), "global then": (then, [GLOBAL_ADD])}
         times: dict[str, list[float]] = {name: [] for name in cases}
         for turn in range(TURNS):

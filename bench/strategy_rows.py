@@ -1,11 +1,7 @@
 """How fast the strategies are, as the command measures them."""
 
-import shlex
-import statistics
-import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from harness import (
     MIB,
@@ -19,8 +15,6 @@ from harness import (
     size_of,
     versus,
 )
-
-RELEASE_SECONDS = 65
 
 
 def small(bench: Bench) -> Iterator[Row]:
@@ -119,41 +113,3 @@ def defaults(bench: Bench) -> Iterator[Row]:
     beside = f"{result['strategy']}, {size_name(size_of(case))}"
     what = "the closest strategy of that sweep / the floor"
     yield Row(what, result["median_s"], result["floor_s"], 0.98, beside=beside)
-
-
-def earlier_program(bench: Bench, site: Path) -> Path:
-    program = bench.scratch / "earlier"
-    command = shlex.join(["env", f"PYTHONPATH={site.resolve()}", sys.executable, "-m", "memstrat"])
-    program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-    program.chmod(0o755)
-    return program
-
-
-def release(bench: Bench) -> Iterator[Row]:
-    if not bench.release:
-        return
-    names = (
-        "explicit,explicit-pinned,streams,streams-registered,streams-staged,zero-copy,cpu,hybrid"
-    )
-    # Each turn is a fresh set-up, so one round in it is enough.
-    sweep = f"sweep --size 1MiB,16MiB,256MiB --strategy {names} --rounds 1 --budget 0.1s"
-    now: list[list[Case]] = []
-    then: list[list[Case]] = []
-    sides = [(now, bench.memstrat), (then, earlier_program(bench, bench.release))]
-    start = time.perf_counter()
-    # As many turns as fit, and at least one with each program first.
-    while len(now) < 2 or (time.perf_counter() - start) * (1 + 1 / len(now)) < RELEASE_SECONDS:
-        for sweeps, program in sides:
-            sweeps.append(bench.cases(sweep, program))
-        sides.reverse()
-    for place, case in enumerate(now[-1]):
-        for name in names.split(","):
-            ours, theirs = ([median(cases[place], name) for cases in side] for side in (now, then))
-            ratios = [top / bottom for top, bottom in zip(ours, theirs, strict=True)]
-            yield Row(
-                f"{name} / the earlier release's, {size_name(size_of(case))}",
-                statistics.median(ours),
-                statistics.median(theirs),
-                at_most=1.05,
-                beside=f"{len(now)} turns, {min(ratios):.2f} to {max(ratios):.2f}; {duplex(case)}",
-            )

@@ -3,9 +3,9 @@
 
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
-hosts and safety only CuPy and that package, arrays both libraries and that package, and functions
-also torchvision. standalone needs nvcc, and profiles needs nvcc, both libraries and that package.
-Times are in seconds.
+hosts and safety only CuPy and that package, arrays and functions both libraries and that package,
+and staging also torchvision and --release. standalone needs nvcc, and profiles needs nvcc, both
+libraries and that package. Times are in seconds.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import dataclasses
 import importlib
 import itertools
 import json
-import statistics
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -24,7 +24,7 @@ from harness import Bench, Profiling, Row
 # Each is a function of that module, which is imported only when it is needed.
 GROUPS = {
     **dict.fromkeys(
-        ["small", "large", "overlap", "hybrid", "shapes", "defaults", "release"],
+        ["small", "large", "overlap", "hybrid", "shapes", "defaults"],
         "strategy_rows",
     ),
     **dict.fromkeys(["plans", "kernel_file", "standalone"], "usage_rows"),
@@ -33,6 +33,7 @@ GROUPS = {
     "hosts": "host_rows",
     "safety": "safety_rows",
     "copies": "copy_rows",
+    "staging": "staging_rows",
     "arrays": "array_rows",
     "functions": "function_rows",
     "profiles": "profile_rows",
@@ -40,22 +41,23 @@ GROUPS = {
 }
 
 
-def print_row(visits: list[Row]) -> bool:
-    """Shows the visit with the median ratio, and returns whether it meets the target."""
-    ratios = [row.top / row.bottom for row in visits]
-    ratio = statistics.median_low(ratios)
-    row = visits[ratios.index(ratio)]
+def median_visit(visits: list[Row]) -> Row:
+    return sorted(visits, key=lambda row: row.ratio)[(len(visits) - 1) // 2]
+
+
+def print_row(visits: list[Row]) -> None:
+    ratios = [row.ratio for row in visits]
+    row = median_visit(visits)
     bounds = (("≥", row.at_least), ("≤", row.at_most))
     target = "".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
     cells = [
         row.what,
         f"{row.top:.4g} / {row.bottom:.4g}" if row.bottom != 1 else "",
-        f"{ratio:.3f}" + f" ({min(ratios):.3f} to {max(ratios):.3f})" * (len(ratios) > 1),
-        target and f"{target} {'met' if row.meets(ratio) else 'MISSED'}",
+        f"{row.ratio:.3f}" + f" ({min(ratios):.3f} to {max(ratios):.3f})" * (len(ratios) > 1),
+        target and f"{target} {'met' if row.is_met else 'MISSED'}",
         row.beside,
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
-    return row.meets(ratio)
 
 
 def save_rows(path: Path, bench: Bench, rows: list[Row]) -> None:
@@ -69,6 +71,7 @@ def save_rows(path: Path, bench: Bench, rows: list[Row]) -> None:
 
 
 def run_group(name: str, bench: Bench, visits: int, folder: Path | None) -> int:
+    """The rows that were measured before a failure are still shown and saved."""
     rows: dict[str, list[Row]] = defaultdict(list)
     status = 0
     try:
@@ -76,12 +79,21 @@ def run_group(name: str, bench: Bench, visits: int, folder: Path | None) -> int:
         for _ in range(visits):
             for row in group(bench):
                 rows[row.what].append(row)
-        if folder:
-            save_rows(folder / f"{name}.json", bench, list(itertools.chain(*rows.values())))
-    except (ImportError, OSError, RuntimeError) as error:
+                if visits == 1:
+                    print_row([row])
+    except (ImportError, OSError, RuntimeError, subprocess.TimeoutExpired) as error:
         print(f"{name} could not be measured: {error}", file=sys.stderr)
         status = 2
-    return max([status, *(int(not print_row(row)) for row in rows.values())])
+    if visits > 1:
+        for visited in rows.values():
+            print_row(visited)
+    try:
+        if folder and rows:
+            save_rows(folder / f"{name}.json", bench, list(itertools.chain(*rows.values())))
+    except (OSError, RuntimeError) as error:
+        print(f"{name} could not be saved: {error}", file=sys.stderr)
+        status = 2
+    return max([status, *(int(not median_visit(row).is_met) for row in rows.values())])
 
 
 def main() -> int:
@@ -94,6 +106,9 @@ def main() -> int:
     parser.add_argument("--visits", type=int, default=1, help="how often to measure each group")
     parser.add_argument("--keep", type=Path, help="a folder for the records of gate and profiles")
     parser.add_argument("--save", type=Path, help="a folder for each group's rows, as GROUP.json")
+    parser.add_argument(
+        "--parts", type=lambda text: text.split(","), help="only these of staging: A,B"
+    )
     group = parser.add_argument_group("the profiles group")
     group.add_argument("--programs", type=lambda text: text.split(","), help="only these: A,B")
     group.add_argument(
@@ -107,8 +122,6 @@ def main() -> int:
         parser.error("--visits must be at least 1")
     for name in set(options.groups) - set(GROUPS):
         parser.error(f"there is no group {name}; the groups are {', '.join(GROUPS)}")
-    if "release" in options.groups and not options.release:
-        parser.error("the release group needs --release")
     for folder in filter(None, (options.keep, options.save)):
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -116,7 +129,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         profiling = Profiling(options.programs, options.foreign)
         bench = Bench(
-            options.build.resolve(), Path(scratch), options.release, profiling, options.keep
+            options.build.resolve(),
+            Path(scratch),
+            options.release,
+            profiling,
+            options.keep,
+            options.parts,
         )
         names = options.groups or GROUPS
         return max(run_group(name, bench, options.visits, options.save) for name in names)
