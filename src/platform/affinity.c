@@ -49,10 +49,12 @@ cpu_set_t affinity_of(pid_t process) {
 }
 
 static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set_t *cores) {
+    int (*job_cores)(void) = NULL;
     int (*places)(void) = NULL;
     int (*size_of)(int place) = NULL;
     void (*list)(int place, int *cores) = NULL;
     const Import imports[] = {
+        {"omp_get_num_procs", (void *)&job_cores},
         {"omp_get_num_places", (void *)&places},
         {"omp_get_place_num_procs", (void *)&size_of},
         {"omp_get_place_proc_ids", (void *)&list},
@@ -73,7 +75,11 @@ static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set
         held |= CPU_EQUAL(&one, affinity);
         CPU_OR(&all, &all, &one);
     }
-    if (held) {
+    // libgomp takes a list of cores unchecked. The kernel leaves out those that are not ours.
+    if (held && CPU_COUNT(&all) > job_cores() && sched_setaffinity(0, sizeof all, &all) == 0) {
+        all = affinity_of(0);
+    }
+    if (held && job_cores() > CPU_COUNT(affinity)) {
         *cores = all;
     }
 }
@@ -111,7 +117,7 @@ cpu_set_t affinity_without_openmp(const cpu_set_t *affinity) {
         free(found.paths[i]);
     }
     cpu_set_t now = affinity_of(0);
-    if (!CPU_EQUAL(&now, affinity)) { // LLVM's runtime binds the first thread that asks.
+    if (!CPU_EQUAL(&now, affinity)) { // Also when LLVM's runtime bound us for asking.
         (void)sched_setaffinity(0, sizeof *affinity, affinity);
     }
     return cores;

@@ -182,8 +182,8 @@ Test(workers, ranks_on_a_host_share_its_cores) {
 }
 
 // It binds the thread that loads it.
-static void load_openmp(void) {
-    setenv("OMP_PLACES", "threads", 1);
+static void load_openmp(const char *variable, const char *value) {
+    setenv(variable, value, 1);
     cr_assert(dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL), "%s", dlerror());
     cpu_set_t held = affinity_of(0);
     cr_assert_eq(CPU_COUNT(&held), 1);
@@ -192,7 +192,7 @@ static void load_openmp(void) {
 Test(workers, get_the_jobs_cores_when_openmp_holds_the_caller_to_one) {
     cpu_set_t job = affinity_of(0);
     size_t all = pool_survey();
-    load_openmp();
+    load_openmp("OMP_PLACES", "threads");
     cr_assert_eq(pool_survey(), all);
     Visit visit;
     meet_a_worker(&visit);
@@ -209,6 +209,6 @@ Test(workers, keep_to_the_one_core_of_a_job_that_uses_openmp) {
     CPU_ZERO(&one);
     CPU_SET((size_t)sched_getcpu(), &one);
     cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
-    load_openmp();
+    load_openmp("GOMP_CPU_AFFINITY", label_of("%d 0-63", sched_getcpu()).text);
     cr_assert(pool_survey() == 1 && CPU_EQUAL(&pool_of_caller()->cores, &one));
 }
