@@ -72,7 +72,7 @@ use_system_tools() {
     nvcc=$(find_nvcc) || return 1
     { has cc && has c++ && has make; } || missing+=(build-essential)
     has cmake || missing+=(cmake)
-    has_header jansson.h || missing+=(libjansson-dev)
+    has_header jansson.h || missing+=(libjansson-dev libdlpack-dev) # The second for pip.
     if ((${#missing[@]})); then
         apt_install "${missing[@]}" || return 1
     fi

@@ -11,7 +11,7 @@ constexpr size_t DEFAULT_LENGTH = 1 << 26;
 constexpr int RUNS = 7;
 constexpr size_t CHUNKS = 20;
 constexpr size_t STREAMS = 3;
-constexpr bool TAPERED = true; // Nothing overlaps the last download, so the last chunks are small.
+constexpr bool TAPERED = true; // Makes the last chunks small, as nothing hides the last download.
 constexpr bool COPY_BY_KERNEL = false;  // Up to some megabytes, a kernel beats the copy engines.
 constexpr size_t PIECE_BYTES = 1 << 30; // On some hosts, small downloads slow the upload less.
 

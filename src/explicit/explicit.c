@@ -5,6 +5,8 @@
 // Each step waits for the one before. From pageable memory the driver passes each copy through
 // pinned buffers of its own. explicit-pinned is the same code on pinned memory, which the copy
 // engine reads directly.
+//
+// A launch calls the pipeline's own function, such as that in workloads/vector_add/kernel.cu.
 #include "explicit/explicit.h"
 
 #include "staging/bounce_buffers.h"

@@ -5,6 +5,8 @@
 //
 // on_demand.c does without the prefetches, managed_streams.c overlaps them with the kernel, and
 // hints.c spares the outputs their upload.
+//
+// A launch calls the pipeline's own function, such as that in workloads/vector_add/kernel.cu.
 #include "managed/managed.h"
 
 #include "managed/hints.h"
@@ -56,7 +58,7 @@ static bool move(const Run *run, const Arrays *to, const Arrays *from, Role role
     return ok;
 }
 
-// Prefetch, launch, prefetch, wait
+// Prefetch all the arrays, launch, prefetch the outputs back, wait
 
 static bool execute(Instance *self, const Execution *execution, Error *error) {
     const Arrays *data = &execution->host; // For the GPU too.

@@ -113,7 +113,7 @@ static void put_figures(Page *page, CaseView view) {
     table_end(&table);
     page_item(page, "Kernel hidden is the share of the kernel's time during which a copy ran; both "
                     "ways, the share of the shorter direction during which the other ran; overlap "
-                    "reached, how much of the work that could hide behind the busiest lane did.");
+                    "reached, the share of the possible overlap that took place.");
     put_savings(page, view.one);
     for (size_t i = 0; i < view.one->result_count; i++) {
         if (obstacles[i]) {

@@ -8,6 +8,8 @@
 // This is the textbook form, which `--chunks 8 --streams 4` runs. The tuner also tries those of
 // schedules.c, and graph.c replays any of them. staged.c and registered.c start from pageable
 // memory.
+//
+// A launch calls the pipeline's own function, such as that in workloads/vector_add/kernel.cu.
 #include "streams/streams.h"
 
 #include "streams/graph.h"

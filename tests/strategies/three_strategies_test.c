@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { COUNT = 1000003 }; // A prime, so that no chunk or block divides it.
+enum { COUNT = 100003, RUNS = 20 }; // A prime, so that no chunk or block divides it.
 
 static const struct {
     const char *name;
@@ -33,17 +33,22 @@ static void add_by(size_t strategy) {
     float *b = memstrat_alloc(plan, sizeof *results);
     float *c = memstrat_alloc(plan, sizeof *results);
     cr_assert(a && b && c, "%s", memstrat_last_error());
-    for (size_t i = 0; i < COUNT; i++) {
-        a[i] = (float)i / 7;
-        b[i] = 1 / (float)(i + 1);
-        c[i] = -1;
-    }
 
-    cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){a, b}, (void *[]){c}, COUNT),
-                 MEMSTRAT_SUCCESS, "%s", memstrat_last_error());
-    cr_assert_str_eq(memstrat_plan_strategy(plan), name);
-    for (size_t i = 0; i < COUNT; i++) {
-        cr_assert_eq(c[i], a[i] + b[i], "%s, element %zu", name, i);
+    // A race between streams does not show in every run.
+    for (size_t run = 1; run <= RUNS; run++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            a[i] = (float)(i + run) / 7;
+            b[i] = 1 / (float)(i + run);
+            c[i] = -1;
+        }
+        cr_assert_eq(memstrat_plan_execute(plan, (const void *[]){a, b}, (void *[]){c}, COUNT),
+                     MEMSTRAT_SUCCESS, "%s", memstrat_last_error());
+        cr_assert_str_eq(memstrat_plan_strategy(plan), name);
+        size_t right = 0;
+        for (size_t i = 0; i < COUNT; i++) {
+            right += c[i] == a[i] + b[i];
+        }
+        cr_assert_eq(right, COUNT, "%s was wrong %zu times", name, COUNT - right);
     }
     memcpy(results[strategy], c, sizeof *results);
 
