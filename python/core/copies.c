@@ -104,7 +104,7 @@ static void close_feed(FeedHandle *handle, Call *call) {
     PyThreadState *thread = PyEval_SaveThread();
     bool entered = call_begin(call);
     if (entered && feed && gpu_check_fork(&(Error){0})) {
-        call_allow_freeing(call);
+        call_relax_capture(call);
         feed_close(feed, &call->error);
     }
     call_end(call);

@@ -20,6 +20,7 @@ from memstrat.errors import UsageError
 # With two on their way, one is ready even when the other must wait for its memory.
 AHEAD = 2
 _MIB = 1 << 20
+_ROWS_FOR_A_MODEL = 256
 _WATCHED_ROWS = 16
 
 
@@ -97,12 +98,16 @@ def whole_number(value: int, name: str, least: int) -> int:
     return operator.index(value)
 
 
-def batch_for(inputs: Sequence[HostArray], batch: int | None, halo: int = 0) -> int:
-    """Small batches cost a call each, and the first and last of large ones overlap with nothing."""
+def batch_for(inputs: Sequence[HostArray], batch: int | None, halo: int = 0, room: int = 0) -> int:
+    """Small batches cost a call each, and the first and last of large ones overlap with nothing.
+
+    A model also wants many rows at once, and gets them as far as they fit into `room` bytes.
+    """
     if batch is not None:
         return whole_number(batch, "batch", 1)
     rows, total = len(inputs[0].data), sum(array.data.nbytes for array in inputs)
     wanted = min(max(total // 16, 4 * _MIB), 64 * _MIB) * rows // max(total, 1)
+    wanted = max(wanted, min(_ROWS_FOR_A_MODEL, rows // 8, room * rows // max(total, 1)))
     return max(1 << max(wanted, 1).bit_length() - 1, 4 * halo)
 
 

@@ -33,6 +33,10 @@ class Library(ABC):
             return int(stream.__cuda_stream__()[1])
         return int(stream.ptr if self.name == "cupy" else stream.cuda_stream)  # Older releases.
 
+    def room_for_a_batch(self) -> int:
+        """The bytes up to which a default batch may grow for the sake of a model."""
+        return 0
+
     def wait_for_stream(self) -> None:
         self._current_stream().synchronize()
 
@@ -123,6 +127,11 @@ class _PyTorch(Library):
 
     def _current_stream(self) -> Any:
         return self._module.cuda.current_stream()
+
+    def room_for_a_batch(self) -> int:
+        # A model's activations take many times as much.
+        memory = self._module.cuda.get_device_properties(self.device()).total_memory
+        return min(int(memory) // 256, 256 << 20)
 
     def export(self, array: Any) -> object:
         return super().export(array.detach())

@@ -177,9 +177,9 @@ def map(
     inputs = inputs_of((x, *more))
     refuse_gradients("memstrat.map", x, *more)
     halo = whole_number(halo, "halo", 0)
-    size = batch_for(inputs, batch, halo)
     outputs = _Outputs(out, inputs, halo)
     library = library_for(using, f, x, *more)
+    size = batch_for(inputs, batch, halo, library.room_for_a_batch())
     total = len(inputs[0].data)
     cuts = cut(total, size, halo)
     if total == 0 and out is None:  # Only f can tell the result's type.

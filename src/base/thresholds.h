@@ -114,6 +114,9 @@ enum { SLOTS_A_STREAM = 2 };
 // Feeders are the threads that copy. A few cannot fill the link, and beyond the default they gain
 // nothing.
 enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MAX_FEEDERS = 32 };
+// Non-temporal stores run into the bandwidth of main memory before PCIe is full. Loading slots into
+// the shared cache does not, but each core is slower at it, so it takes this many.
+enum { CORES_TO_DEMOTE = 12 };
 // Less than this is copied before another thread could start on it.
 #define WORTH_A_FEEDER (96 * KIB)
 // What a core's own cache holds with ease; a slot has this much for each feeder,
@@ -140,9 +143,16 @@ enum { FEW_FEEDERS = 4, DEFAULT_FEEDERS = 16, MAX_FEEDERS = 32 };
 #define COPY_LARGEST_CHUNK (2 * MIB)
 // The engine's pause between two uploads is longer, so they join slots unless the host is crowded.
 #define COPY_SLOTS_AN_UPLOAD 4
-// Below these the driver's own staging is done before a worker could be woken.
-#define UPLOAD_BY_DRIVER (2 * MIB)
-#define DOWNLOAD_BY_DRIVER MIB
+// Nothing hides the loading of an upload's first chunk, so it is this much smaller than the rest.
+#define COPY_FIRST_CHUNK_SHARE 16
+// Waking more threads than one for each of these costs more than they save.
+#define COPY_BYTES_A_THREAD (256 * KIB)
+// Up to here a copy takes so little time that it needs finer pieces to end evenly, and a worker's
+// first call of CUDA would show.
+#define COPY_SHORT (16 * MIB)
+#define COPY_SHORT_PIECE (64 * KIB)
+// Below this the driver's own staging is done before a worker could be woken.
+#define COPY_BY_DRIVER MIB
 // Copies in the background leave some of the threads to the caller, who has kernels to launch.
 #define THREADS_FOR_A_FEED 0.9
 

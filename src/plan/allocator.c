@@ -52,7 +52,7 @@ static bool give_back(const void *address, bool is_pin, Call *call) {
     if (found->origin == ALLOCATED_BY_MALLOC) {
         buffer_free(&found->buffer, &call->error);
     } else if (gpu_check_fork(&(Error){0})) {
-        call_allow_freeing(call);
+        call_relax_capture(call);
         buffer_free(&found->buffer, &call->error);
     }
     free(found);

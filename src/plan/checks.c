@@ -234,7 +234,7 @@ bool run_checked(memstrat_plan *plan, Arrays *host, uint64_t constants, uint64_t
     Execution given;
     int previous = -1;
     bool ok = gpu_enter(plan->job.gpu, &previous, error); // A plan on the CPU has not done so.
-    enum cudaStreamCaptureMode mode = gpu_allow_freeing(error);
+    enum cudaStreamCaptureMode mode = gpu_relax_capture(error);
     ok = ok && arrays_check(host, error) && execution_classify(&plan->job, host, &given, error) &&
          (!due || audit(plan, &given, error)) &&
          (always ? run_and_compare(plan, &given, constants, ticket, error)

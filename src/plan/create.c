@@ -249,7 +249,7 @@ void memstrat_plan_destroy(memstrat_plan *plan) {
     Call call;
     if (call_begin(&call) && plan && plan_suits_this_process(plan, &(Error){0})) {
         if (plan->job.gpu) {
-            call_allow_freeing(&call);
+            call_relax_capture(&call);
         }
         destroy(plan, &call.error);
     }

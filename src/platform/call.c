@@ -40,11 +40,14 @@ bool call_begin(Call *call) {
 }
 
 bool call_use_gpu(Call *call, const Gpu *gpu) {
-    return gpu_enter(gpu, &call->previous_device, &call->error);
+    if (gpu_enter(gpu, &call->previous_device, &call->error) && gpu) {
+        call_relax_capture(call);
+    }
+    return call->error.kind == ERROR_NONE;
 }
 
-void call_allow_freeing(Call *call) {
-    call->previous_mode = gpu_allow_freeing(&call->error);
+void call_relax_capture(Call *call) {
+    call->previous_mode = gpu_relax_capture(&call->error);
 }
 
 memstrat_code call_end(Call *call) {

@@ -13,9 +13,9 @@ typedef struct {
 
 // Keeps the process from exiting until call_end, which is called whatever is returned.
 bool call_begin(Call *call);
-// Makes the GPU current until then. It may be NULL.
+// Makes the GPU current until then, and relaxes the capture mode. It may be NULL.
 bool call_use_gpu(Call *call, const Gpu *gpu);
-// For a call that frees what CUDA holds, see gpu_allow_freeing.
-void call_allow_freeing(Call *call);
+// Only the latter, for a call that frees what CUDA holds; see gpu_relax_capture.
+void call_relax_capture(Call *call);
 // Keeps the error's text for memstrat_last_error.
 memstrat_code call_end(Call *call);

@@ -159,10 +159,12 @@ void gpu_leave(int previous, Error *error) {
 }
 
 bool gpu_adopt(const Gpu *gpu, Error *error) {
-    return !gpu || CUDA_OK(error, cudaSetDevice((int)gpu->facts.index));
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    return !gpu || (CUDA_OK(error, cudaSetDevice((int)gpu->facts.index)) &&
+                    CUDA_OK(error, cudaThreadExchangeStreamCaptureMode(&mode)));
 }
 
-enum cudaStreamCaptureMode gpu_allow_freeing(Error *error) {
+enum cudaStreamCaptureMode gpu_relax_capture(Error *error) {
     enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     CUDA_OK(error, cudaThreadExchangeStreamCaptureMode(&mode));
     return mode;

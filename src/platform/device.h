@@ -38,10 +38,11 @@ bool gpu_free_memory(const Gpu *gpu, size_t *bytes, Error *error);
 // be NULL.
 bool gpu_enter(const Gpu *gpu, int *previous, Error *error);
 void gpu_leave(int previous, Error *error);
-// For a worker, which keeps the GPU: going back to device 0 would start a context there.
+// For a worker, which keeps the GPU, as going back to device 0 would start a context there. Its
+// capture mode stays relaxed too.
 bool gpu_adopt(const Gpu *gpu, Error *error);
 
-// Between these two, the thread may free and wait without spoiling a graph that the program is
-// recording. A garbage collector may ask for that at any moment.
-enum cudaStreamCaptureMode gpu_allow_freeing(Error *error);
+// Between these two, the thread may free, poll and wait without spoiling a graph that any thread of
+// the program is recording.
+enum cudaStreamCaptureMode gpu_relax_capture(Error *error);
 void gpu_restore_capture_mode(enum cudaStreamCaptureMode before, Error *error);

@@ -97,8 +97,8 @@ static void fix_copies(const Profile *profile, Site *site) {
                  (double)site->distinct_bytes / routes->pin_bytes_per_s / links_of(profile, site));
     }
     // It leaves smaller copies to the driver.
-    size_t least_staged = lane == UPLOAD ? UPLOAD_BY_DRIVER : DOWNLOAD_BY_DRIVER;
-    if (pageable && site->bytes / site->count >= least_staged) {
+
+    if (pageable && site->bytes / site->count >= COPY_BY_DRIVER) {
         double rate = site_fills_fresh_memory(site) ? routes->fresh_bytes_per_s
                                                     : routes->drop_in_bytes_per_s[lane];
         consider(profile, site, FIX_DROP_IN, copying_s(profile, site, site->count, rate),

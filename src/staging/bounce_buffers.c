@@ -13,6 +13,7 @@ typedef struct {
     cudaStream_t stream;
     size_t slot_bytes;
     size_t chunk_bytes;
+    size_t first_bytes; // Chunks grow from this by a half each, until they are full.
 } Staging;
 
 static size_t chunk_bytes_up_to(size_t bytes, size_t most) {
@@ -51,18 +52,38 @@ void bounce_abandon(BounceBuffers *bounce) {
     pinned_abandon(&bounce->pinned);
 }
 
+// Where a chunk begins in one of the copies, if that is long enough to have it.
+static size_t start_of(const Staging *staging, size_t chunk) {
+    size_t start = 0;
+    for (size_t size = staging->first_bytes; chunk > 0 && size < staging->chunk_bytes; chunk--) {
+        start += size;
+        size = round_up(size * 3 / 2, 4 * KIB);
+    }
+    return start + chunk * staging->chunk_bytes;
+}
+
+static size_t chunks_of(const Staging *staging, size_t bytes) {
+    size_t chunks = bytes / staging->chunk_bytes;
+    while (start_of(staging, chunks) < bytes) {
+        chunks++;
+    }
+    return chunks;
+}
+
 // The chunk's copy, with the slot in place of its source or of its destination.
 static Copies by_way_of_slot(const Staging *staging, size_t chunk, size_t slot, bool into_slot) {
-    const Copies *whole = staging->copies;
+    Staging at = *staging;
+    const Copies *whole = at.copies;
     size_t i = 0;
-    for (; chunk >= divide_up(whole->bytes[i], staging->chunk_bytes); i++) {
-        chunk -= divide_up(whole->bytes[i], staging->chunk_bytes);
+    for (; start_of(&at, chunk) >= whole->bytes[i]; i++) {
+        chunk -= chunks_of(&at, whole->bytes[i]);
+        at.first_bytes = at.chunk_bytes; // The copy before hides the start of this one.
     }
-    size_t offset = chunk * staging->chunk_bytes;
-    char *pinned = staging->bounce->pinned.data + slot * staging->slot_bytes;
+    size_t offset = start_of(&at, chunk);
+    char *pinned = at.bounce->pinned.data + slot * at.slot_bytes;
     return (Copies){{into_slot ? pinned : (char *)whole->to[i] + offset},
                     {into_slot ? (char *)whole->from[i] + offset : pinned},
-                    {min_size(staging->chunk_bytes, whole->bytes[i] - offset)},
+                    {min_size(start_of(&at, chunk + 1), whole->bytes[i]) - offset},
                     1};
 }
 
@@ -93,23 +114,25 @@ static bool stage(BounceBuffers *bounce, const Copies *copies, const Strided *st
     bool joins = up && ring->slot_count == MAX_SLOTS && !staging_ring_was_crowded(ring);
     size_t joined = joins ? COPY_SLOTS_AN_UPLOAD : 1;
     size_t slot_bytes = joined * bounce->slot_bytes;
-    Staging staging = {bounce, copies,     kind,
-                       stream, slot_bytes, chunk_bytes_up_to(bytes, slot_bytes)};
+    size_t full = chunk_bytes_up_to(bytes, slot_bytes);
+    size_t first = up ? max_size(COPY_SMALLEST_CHUNK, full / COPY_FIRST_CHUNK_SHARE) : full;
+    Staging staging = {bounce, copies, kind, stream, slot_bytes, full, first};
     Transfer transfer = {
         .loads = up ? loads : NULL,
         .unloads = up ? NULL : unloads,
         .send = send,
         .context = &staging,
         .slots = ring->slot_count / joined,
-        .threads = threads_for_bytes(threads, bytes),
-        .piece_bytes = SMALL_PIECE,
-        .unloads_non_temporal = bytes > STAGED_SHORT_JOB / 2,
-        .cuda_only_on_caller = stream == cudaStreamPerThread,
+        .chunks = chunks_of(&staging, copies->bytes[0]),
+        .threads = min_size(threads, divide_up(bytes, COPY_BYTES_A_THREAD)),
+        .piece_bytes = bytes <= COPY_SHORT ? COPY_SHORT_PIECE : SMALL_PIECE,
+        .is_long = bytes > STAGED_SHORT_JOB / 2,
+        .cuda_only_on_caller = stream == cudaStreamPerThread || bytes <= COPY_SHORT,
         .leaves_in_flight = up,
         .outputs = up || strided ? NULL : copies,
         .strided = strided,
     };
-    for (size_t i = 0; i < copies->count; i++) {
+    for (size_t i = 1; i < copies->count; i++) {
         transfer.chunks += divide_up(copies->bytes[i], staging.chunk_bytes);
     }
     if (!staging_ring_run(ring, &transfer, error)) {

@@ -44,7 +44,7 @@ struct Feed {
 // that it may get is waited for here.
 static bool carry_out(const Direction *direction, Move *move, double share, Error *error) {
     return gpu_adopt(&direction->feed->gpu, error) &&
-           (move->host.bytes >= UPLOAD_BY_DRIVER ||
+           (move->host.bytes >= COPY_BY_DRIVER ||
             CUDA_OK(error, cudaEventSynchronize(move->event))) &&
            CUDA_OK(error, cudaStreamWaitEvent(direction->stream, move->event, 0)) &&
            transfer(move->device, &move->host, direction->kind, direction->stream, share, error) &&
@@ -70,7 +70,10 @@ static void work_through(void *context, size_t part, size_t parts) {
         double share = THREADS_FOR_A_FEED * (double)direction->bytes / (double)max_size(1, both);
         pthread_mutex_unlock(&feed->lock);
         if (process_enter(&move->error)) {
+            // Without a worker this is the caller's thread.
+            enum cudaStreamCaptureMode before = gpu_relax_capture(&move->error);
             carry_out(direction, move, share, &move->error);
+            gpu_restore_capture_mode(before, &move->error);
             process_leave();
         }
         pthread_mutex_lock(&feed->lock);

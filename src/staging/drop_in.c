@@ -75,15 +75,11 @@ static bool stage(int index, void *device, const Strided *host, bool driver_can,
     return error->kind == ERROR_NONE;
 }
 
-bool transfer(void *device, const Strided *host, enum cudaMemcpyKind kind, cudaStream_t stream,
-              double share, Error *error) {
+static bool choose_and_copy(void *device, const Strided *host, enum cudaMemcpyKind kind,
+                            cudaStream_t stream, double share, Error *error) {
     Whereabouts found = {PAGEABLE_MEMORY};
     bool contiguous = host->axes == 0;
-    if (host->bytes == 0) {
-        return true;
-    }
-    if (!gpu_note_use(error) ||
-        !memory_locate(host->data, contiguous ? host->bytes : 1, &found, error) ||
+    if (!memory_locate(host->data, contiguous ? host->bytes : 1, &found, error) ||
         (stream && !is_not_recording(stream, error))) {
         return false;
     }
@@ -92,9 +88,8 @@ bool transfer(void *device, const Strided *host, enum cudaMemcpyKind kind, cudaS
             error, ERROR_USAGE,
             "the host pointer is device memory; the destination comes first, as in cudaMemcpy");
     }
-    size_t small = kind == cudaMemcpyHostToDevice ? UPLOAD_BY_DRIVER : DOWNLOAD_BY_DRIVER;
     bool driver_can = contiguous && !found.partly_pinned;
-    if (driver_can && (found.kind != PAGEABLE_MEMORY || host->bytes < small)) {
+    if (driver_can && (found.kind != PAGEABLE_MEMORY || host->bytes < COPY_BY_DRIVER)) {
         return copy_by_driver(device, host, kind, stream, error);
     }
     int current = 0;
@@ -106,6 +101,16 @@ bool transfer(void *device, const Strided *host, enum cudaMemcpyKind kind, cudaS
         (index == current || CUDA_OK(error, cudaSetDevice(index)))) {
         stage(index, device, host, driver_can, kind, stream, share, error);
         gpu_leave(index == current ? -1 : current, error);
+    }
+    return error->kind == ERROR_NONE;
+}
+
+bool transfer(void *device, const Strided *host, enum cudaMemcpyKind kind, cudaStream_t stream,
+              double share, Error *error) {
+    if (host->bytes > 0 && gpu_note_use(error)) {
+        enum cudaStreamCaptureMode before = gpu_relax_capture(error);
+        choose_and_copy(device, host, kind, stream, share, error);
+        gpu_restore_capture_mode(before, error);
     }
     return error->kind == ERROR_NONE;
 }
@@ -134,7 +139,7 @@ memstrat_code memstrat_download(void *host, const void *device, size_t bytes, cu
 void memstrat_release_staging(void) {
     Call call;
     if (call_begin(&call) && bounce_pool_exist() && gpu_check_fork(&(Error){0})) {
-        call_allow_freeing(&call);
+        call_relax_capture(&call);
         bounce_pool_release(&call.error);
     }
     call_end(&call);

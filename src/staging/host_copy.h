@@ -7,6 +7,11 @@
 // spare it from first reading each line that it is about to overwrite.
 void copy_non_temporal(void *destination, const void *source, size_t bytes);
 
+// memcpy that leaves the destination in the cache which all cores share, where a GPU reads it at
+// full speed and main memory is spared a write and a read. It needs Intel's CLDEMOTE.
+bool can_demote(void);
+void copy_and_demote(void *destination, const void *source, size_t bytes);
+
 // How many huge pages it spans, if it seems to be untouched and is large enough to matter; else 0.
 size_t pages_to_make(const void *memory, size_t bytes);
 // Has the system provide one of so many shares of those pages. It changes no contents, so it may

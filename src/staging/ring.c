@@ -216,9 +216,11 @@ static bool receive_next(StagingRing *ring, bool is_caller, bool waits) {
     return code == cudaSuccess;
 }
 
-// Slots are always loaded past the cache, as the GPU is slow to read what a core still holds.
-static void copy_share(const Transfer *transfer, const Copies *copies, size_t piece, size_t pieces,
+// The GPU is slow to read what a core still holds, so slots are never loaded by plain stores.
+static void copy_share(const StagingRing *ring, const Copies *copies, size_t piece, size_t pieces,
                        bool loading) {
+    const Transfer *transfer = &ring->transfer;
+    bool demotes = loading && ring->demotes && !staging_ring_was_crowded(ring);
     for (size_t i = 0; i < copies->count; i++) {
         Share share = share_of(copies->bytes[i], 256, piece, pieces);
         char *to = (char *)copies->to[i] + share.first;
@@ -229,7 +231,9 @@ static void copy_share(const Transfer *transfer, const Copies *copies, size_t pi
         } else if (transfer->strided) {
             strided_scatter(transfer->strided, (size_t)(to - transfer->strided->data), from,
                             share.count);
-        } else if (loading || transfer->unloads_non_temporal) {
+        } else if (demotes) {
+            copy_and_demote(to, from, share.count);
+        } else if (loading || transfer->is_long) {
             copy_non_temporal(to, from, share.count);
         } else {
             memcpy(to, from, share.count);
@@ -238,7 +242,6 @@ static void copy_share(const Transfer *transfer, const Copies *copies, size_t pi
 }
 
 static bool copy_piece(StagingRing *ring, State wanted) {
-    const Transfer *transfer = &ring->transfer;
     size_t index = earliest(ring, wanted);
     if (index == NO_SLOT) {
         return false;
@@ -250,7 +253,7 @@ static bool copy_piece(StagingRing *ring, State wanted) {
     }
     bool loading = ring->states[index] == LOADING; // It may have moved on before the claim.
     int64_t start = clock_now();
-    copy_share(transfer, &slot->copies, slot->pieces - (size_t)left, slot->pieces, loading);
+    copy_share(ring, &slot->copies, slot->pieces - (size_t)left, slot->pieces, loading);
     if (clock_now() - start > STALL_NS) {
         ring->stalls++;
         pool_note_crowding();
@@ -368,6 +371,8 @@ bool staging_ring_run(StagingRing *ring, const Transfer *transfer, Error *error)
         return false;
     }
     ring->transfer = *transfer;
+    ring->demotes = transfer->is_long && transfer->threads >= CORES_TO_DEMOTE && can_demote() &&
+                    pool_cores_allowed() >= CORES_TO_DEMOTE && !staging_ring_was_crowded(ring);
     ring->next_chunk = ring->busy_slots = ring->stalls = ring->next_page_step = 0;
     ring->failed = false;
     for (size_t slot = 0; slot < transfer->slots; slot++) {

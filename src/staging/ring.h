@@ -26,7 +26,7 @@ typedef struct {
     size_t threads;
     size_t least_pieces; // Of each copying, which is otherwise cut into `piece_bytes`.
     size_t piece_bytes;
-    bool unloads_non_temporal;
+    bool is_long; // Its data would not stay in the cores' own caches anyway.
     bool cuda_only_on_caller;
     bool stops_when_crowded; // It then ends after the chunks that it has begun.
     bool leaves_in_flight;   // It ends once all is sent.
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     const Gpu *gpu;
     Transfer transfer;
+    bool demotes;
     struct Slot {
         _Alignas(CACHE_LINE) atomic_long unclaimed;
         atomic_size_t unfinished;

@@ -146,7 +146,7 @@ static bool make_pass(Instance *self, const Execution *execution, size_t *done, 
         .least_pieces = small ? 1 : threads,
         .piece_bytes =
             (small || bytes > STAGED_LONG_JOB) && threads > FEW_FEEDERS ? SMALL_PIECE : MAX_PIECE,
-        .unloads_non_temporal = bytes > STAGED_SHORT_JOB,
+        .is_long = bytes > STAGED_SHORT_JOB,
         // A worker's first call of CUDA is slow enough to show in a short job.
         .cuda_only_on_caller = job->pipeline->launches_from_caller || bytes <= STAGED_SHORT_JOB,
         // A change in the middle would bring counts that the pipeline's hook has not seen.

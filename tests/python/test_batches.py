@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import time
 import weakref
 
 import numpy as np
@@ -260,3 +261,19 @@ def test_a_training_loop_learns_what_the_plain_one_does(torch):
 
     plain = train((a.cuda(), b.cuda()) for a, b in zip(x.split(16), y.split(16), strict=True))
     assert train(memstrat.batches(x, y, batch=16)) == plain != [0] * 4
+
+
+def test_a_graph_can_be_recorded_inside_the_loop(torch):
+    x = np.arange(64 * MIB, dtype=np.int32).reshape(8, -1)
+    for step, batch in enumerate(memstrat.batches(x, batch=1, using="torch")):
+        graph = torch.cuda.CUDAGraph()
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        # As torch.cuda.graph does, but without first waiting for the uploads.
+        with torch.cuda.stream(side):
+            graph.capture_begin()
+            doubled = batch * 2
+            time.sleep(0.01)
+            graph.capture_end()
+        graph.replay()
+        assert np.array_equal(doubled.cpu().numpy()[0], x[step] * 2)

@@ -161,6 +161,37 @@ Test(guest, freeing_does_not_spoil_the_programs_own_graph) {
               cudaGraphDestroy(graph) == cudaSuccess && cudaStreamDestroy(stream) == cudaSuccess);
 }
 
+static void *copy_and_execute(void *stream) {
+    enum { BYTES = 40 << 20 };
+    static char host[BYTES];
+    static void *device;
+    bool ok = (device || cudaMalloc(&device, BYTES) == cudaSuccess) &&
+              memstrat_upload(device, host, BYTES, stream) == MEMSTRAT_SUCCESS &&
+              memstrat_download(host, device, BYTES, stream) == MEMSTRAT_SUCCESS &&
+              guarded_run(&data, plan, COUNT);
+    return ok ? stream : NULL;
+}
+
+Test(guest, copies_and_plans_work_while_another_thread_records_globally) {
+    sim_configure((SimConfig){.records_globally = true});
+    guarded_open(&data, &vector_add_pipeline, COUNT, PAGEABLE_MEMORY, 0);
+    cudaStream_t streams[2];
+    cudaGraph_t graph = NULL;
+    memstrat_plan_options options = {.tuning = "memstrat-1 strategy=streams-staged slot=50000",
+                                     .threads = 3};
+    cr_assert(create(&vector_add_pipeline, options, &plan) == MEMSTRAT_SUCCESS &&
+              cudaStreamCreateWithFlags(&streams[0], cudaStreamNonBlocking) == cudaSuccess &&
+              cudaStreamCreateWithFlags(&streams[1], cudaStreamNonBlocking) == cudaSuccess &&
+              copy_and_execute(streams[1]) &&
+              cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal) == cudaSuccess);
+    pthread_t thread;
+    void *worked = NULL;
+    cr_assert(pthread_create(&thread, NULL, copy_and_execute, streams[1]) == 0 &&
+              pthread_join(thread, &worked) == 0 && worked);
+    cr_assert_eq(cudaStreamEndCapture(streams[0], &graph), cudaSuccess);
+    cr_assert_eq(cudaGraphDestroy(graph), cudaSuccess);
+}
+
 static atomic_bool host_is_busy;
 
 static void expect_on_a_changing_host(const memstrat_range *range) {

@@ -7,6 +7,8 @@
 static _Thread_local enum cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
 static _Thread_local cudaStream_t thread_records_on;
 
+static cudaStream_t recording_globally;
+
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
     enum cudaStreamCaptureMode before = thread_mode;
     thread_mode = *mode;
@@ -20,15 +22,26 @@ void recordings_feel_a_free(void) {
     }
 }
 
+cudaError_t sim_enter_unsafe(const char *call) {
+    cudaError_t result = sim_enter(call);
+    if (!result && recording_globally && thread_mode == cudaStreamCaptureModeGlobal) {
+        recording_globally->recording->spoilt = true;
+        result = cudaErrorStreamCaptureUnsupported;
+    }
+    return result;
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
     cudaError_t result = sim_enter(__func__);
-    if (!result && (!stream || stream->recording || mode != cudaStreamCaptureModeThreadLocal)) {
+    if (!result && (!stream || stream->recording ||
+                    (mode != cudaStreamCaptureModeThreadLocal && !sim.config.records_globally))) {
         result = sim_violation(cudaErrorInvalidValue, "a recording would disturb other work");
     }
     if (!result && stream) {
         stream->recording = sim_allocate(sizeof *stream->recording);
         stream->recording->references = 1;
         thread_records_on = stream;
+        recording_globally = mode == cudaStreamCaptureModeGlobal ? stream : recording_globally;
         sim_count_object();
     }
     return sim_leave(result);
@@ -60,6 +73,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     cudaError_t result = sim_enter(__func__);
     cudaGraph_t graph = stream->recording;
     thread_records_on = NULL;
+    recording_globally = recording_globally == stream ? NULL : recording_globally;
     result = !result && graph->spoilt ? cudaErrorStreamCaptureInvalidated : result;
     for (cudaStream_t other = sim.defaults; other; other = other->next) {
         if (other->recording == graph) {

@@ -37,6 +37,7 @@ typedef struct {
     int fail_code;    // 0 for cudaErrorUnknown.
     bool no_tracing;
     bool launch_blocking;
+    bool records_globally; // The program may, as PyTorch does. memstrat itself must not.
     Plant plant;
     size_t planted_stream; // From 0, in order of creation among those that exist.
     // Rates of the made-up clock, in bytes a nanosecond.

@@ -172,6 +172,8 @@ void queue_drain(struct CUstream_st *stream);
 void queue_await(const Mark *mark);
 // Lets the GPU get a little further, and tells whether the mark is done.
 bool queue_poll(Mark *mark);
+// sim_enter for a call that a global recording forbids to every thread whose mode is not relaxed.
+cudaError_t sim_enter_unsafe(const char *call);
 // Freeing spoils what the thread is recording, unless it has relaxed its capture mode.
 void recordings_feel_a_free(void);
 bool queue_uses(const Block *block);

@@ -43,7 +43,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    cudaError_t result = sim_enter(__func__);
+    cudaError_t result = sim_enter_unsafe(__func__);
     struct CUstream_st *queue = stream_find(stream);
     if (!queue) {
         result = sim_violation(cudaErrorInvalidResourceHandle, "a dead stream was waited for");
@@ -124,7 +124,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    cudaError_t result = sim_enter(__func__);
+    cudaError_t result = sim_enter_unsafe(__func__);
     if (event->mark) {
         queue_await(event->mark);
     }
@@ -132,7 +132,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-    cudaError_t result = sim_enter(__func__);
+    cudaError_t result = sim_enter_unsafe(__func__);
     bool done = !event->mark || sim.config.plant == PLANT_DROPPED_SYNC || queue_poll(event->mark);
     result = sim_leave(result);
     return result || done ? result : cudaErrorNotReady;

@@ -42,3 +42,18 @@ Test(strided, gathers_and_scatters_any_part) {
         cr_assert(right, "seed %zu", (size_t)seed);
     }
 }
+
+Test(host_copies, keep_to_their_bytes_at_every_alignment) {
+    static char from[40000];
+    static char to[sizeof from];
+    for (size_t i = 0; i < sizeof from; i++) {
+        from[i] = (char)(1 + mix64(i + 1) % 100);
+    }
+    for (size_t i = 0; i < 400; i++) {
+        size_t start = 1 + i / 2 % 67;
+        size_t bytes = i < 200 ? i : mix64(i) % (sizeof from - 100);
+        memset(to, 0, sizeof to);
+        (i % 2 && can_demote() ? copy_and_demote : copy_non_temporal)(to + start, from + 3, bytes);
+        cr_assert(memcmp(to + start, from + 3, bytes) == 0 && !to[start - 1] && !to[start + bytes]);
+    }
+}

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <immintrin.h>
+#include <stdatomic.h>
 
 enum { LINE = 64, PAGE = 4096, BLOCK = 4 * PAGE };
 
@@ -64,7 +66,44 @@ void copy_non_temporal(void *destination, const void *source, size_t bytes) {
     _mm_sfence();
 }
 
+bool can_demote(void) {
+    static atomic_int known; // 1 for no and 2 for yes; in a virtual machine, asking is slow.
+    if (!known) {
+        unsigned words[4] = {0};
+        __get_cpuid_count(7, 0, &words[0], &words[1], &words[2], &words[3]);
+        known = 1 + ((words[2] & bit_CLDEMOTE) && __builtin_cpu_supports("avx512f"));
+    }
+    return known == 2;
+}
+
+// A line is demoted a little after its store, which by then has left the store buffer.
+__attribute__((target("avx512f,cldemote,prfchw"))) void
+copy_and_demote(void *destination, const void *source, size_t bytes) {
+    enum { READ_AHEAD = 4096, OWN_AHEAD = 2048, DEMOTE_BEHIND = 1024 };
+    char *to = destination;
+    const char *from = source;
+    size_t at = min_size(bytes, -(uintptr_t)to % LINE);
+    memcpy(to, from, at);
+    for (; bytes - at >= LINE; at += LINE) {
+        __builtin_prefetch(from + at + READ_AHEAD, 0, 2);
+        __builtin_prefetch(to + at + OWN_AHEAD, 1, 3);
+        _mm512_store_si512(to + at, _mm512_loadu_si512(from + at));
+        if (at >= DEMOTE_BEHIND) {
+            _cldemote(to + at - DEMOTE_BEHIND);
+        }
+    }
+    memcpy(to + at, from + at, bytes - at);
+}
+
 #else
+
+bool can_demote(void) {
+    return false;
+}
+
+void copy_and_demote(void *destination, const void *source, size_t bytes) {
+    memcpy(destination, source, bytes);
+}
 
 void copy_non_temporal(void *destination, const void *source, size_t bytes) {
     memcpy(destination, source, bytes);
