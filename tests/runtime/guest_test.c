@@ -164,11 +164,11 @@ Test(guest, freeing_does_not_spoil_the_programs_own_graph) {
 static void *copy_and_execute(void *stream) {
     enum { BYTES = 40 << 20 };
     static char host[BYTES];
-    static void *device;
-    bool ok = (device || cudaMalloc(&device, BYTES) == cudaSuccess) &&
+    void *device = NULL;
+    bool ok = cudaMalloc(&device, BYTES) == cudaSuccess &&
               memstrat_upload(device, host, BYTES, stream) == MEMSTRAT_SUCCESS &&
               memstrat_download(host, device, BYTES, stream) == MEMSTRAT_SUCCESS &&
-              guarded_run(&data, plan, COUNT);
+              guarded_run(&data, plan, COUNT) && cudaFree(device) == cudaSuccess;
     return ok ? stream : NULL;
 }
 
@@ -189,7 +189,10 @@ Test(guest, copies_and_plans_work_while_another_thread_records_globally) {
     cr_assert(pthread_create(&thread, NULL, copy_and_execute, streams[1]) == 0 &&
               pthread_join(thread, &worked) == 0 && worked);
     cr_assert_eq(cudaStreamEndCapture(streams[0], &graph), cudaSuccess);
-    cr_assert_eq(cudaGraphDestroy(graph), cudaSuccess);
+    memstrat_release_staging();
+    cr_assert(cudaGraphDestroy(graph) == cudaSuccess &&
+              cudaStreamDestroy(streams[0]) == cudaSuccess &&
+              cudaStreamDestroy(streams[1]) == cudaSuccess);
 }
 
 static atomic_bool host_is_busy;
