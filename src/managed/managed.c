@@ -86,8 +86,7 @@ bool prefetch_output(const Instance *self, char *data, size_t bytes, cudaStream_
                     bytes - spared.first - spared.count, true, stream, error);
 }
 
-static bool move_and_wait(Instance *self, const Arrays *data, Role roles, bool to_gpu,
-                          Error *error) {
+bool prefetch_and_wait(Instance *self, const Arrays *data, Role roles, bool to_gpu, Error *error) {
     return !self->job.gpu->facts.concurrent_managed_access ||
            (move(&(Run){.context = self}, data, data, roles, to_gpu, error) &&
             queues_wait(&self->queues, error));
@@ -96,7 +95,7 @@ static bool move_and_wait(Instance *self, const Arrays *data, Role roles, bool t
 bool managed_advise(Instance *self, const Arrays *data, Error *error) {
     bool has_new_constant = false;
     return hints_give(self, data, &has_new_constant, error) &&
-           (!has_new_constant || move_and_wait(self, data, ROLE_CONSTANT, true, error));
+           (!has_new_constant || prefetch_and_wait(self, data, ROLE_CONSTANT, true, error));
 }
 
 bool managed_bind(Instance *self, const Execution *execution, Error *error) {
@@ -108,7 +107,7 @@ bool managed_bind(Instance *self, const Execution *execution, Error *error) {
 // them back; over a coherent link the CPU would write to them where they are.
 bool managed_reset(Instance *self, const Arrays *host, int poison, Error *error) {
     (void)poison; // The outputs exist once, and are poisoned on the host.
-    return move_and_wait(self, host, CUT, false, error);
+    return prefetch_and_wait(self, host, CUT, false, error);
 }
 
 const Strategy managed_strategy = {

@@ -18,6 +18,8 @@ bool prefetch(const Job *job, const char *data, size_t bytes, bool to_gpu, cudaS
 // Queues what makes a part of an output ready for the kernel to write.
 bool prefetch_output(const Instance *self, char *data, size_t bytes, cudaStream_t stream,
                      Error *error);
+// It does nothing on a device that cannot prefetch.
+bool prefetch_and_wait(Instance *self, const Arrays *data, Role roles, bool to_gpu, Error *error);
 // Gives the hints that last, and brings new constants to the GPU.
 bool managed_advise(Instance *self, const Arrays *data, Error *error);
 bool managed_bind(Instance *self, const Execution *execution, Error *error);

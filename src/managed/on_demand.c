@@ -5,6 +5,10 @@
 #include "managed/managed.h"
 
 #include "managed/hints.h"
+#include "platform/gpu_clock.h"
+
+// Twice the time within which the driver takes two migrations of a page for thrashing.
+enum { THRASHING_PAUSE_NS = 1000000 };
 
 static bool check_system(const Job *job, Error *error) {
     return managed_is_built(error) && job_takes_host_pointers(job, error) &&
@@ -36,9 +40,19 @@ static bool execute(Instance *self, const Execution *execution, Error *error) {
     return true;
 }
 
+// The driver counts a page's quick migrations over all runs, and at three it marks the page, to
+// throttle or pin it. The pause keeps a run's first fault from counting. A small output still
+// counts once a run, on its way back, and only a prefetch that really moves it takes the mark off.
+static bool reset(Instance *self, const Arrays *host, int poison, Error *error) {
+    bool ok =
+        prefetch_and_wait(self, host, CUT, true, error) && managed_reset(self, host, poison, error);
+    gpu_clock_sleep(THRASHING_PAUSE_NS);
+    return ok;
+}
+
 #define ON_DEMAND_FUNCTIONS                                                                        \
     .needs = managed_needs, .create = create, .bind = managed_bind, .execute = execute,            \
-    .reset = managed_reset
+    .reset = reset
 
 const Strategy managed_on_demand_strategy = {STRATEGY_MANAGED_ON_DEMAND, sizeof(Hints),
                                              allocate_managed, .check = managed_check,

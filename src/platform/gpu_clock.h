@@ -5,6 +5,7 @@
 #include "platform/device.h"
 
 int64_t gpu_clock_now(void); // In nanoseconds.
+void gpu_clock_sleep(int64_t duration_ns);
 // A host thread is about to go through this many bytes. Only the made-up clock has to be told.
 void gpu_clock_count_host_work(double bytes);
 

@@ -5,6 +5,7 @@
 #include "base/loader.h"
 
 #include <cuda.h>
+#include <errno.h>
 #include <pthread.h>
 
 const bool gpu_is_simulated = false;
@@ -38,6 +39,12 @@ bool gpu_same_allocation(const void *first, const void *last) {
 
 int64_t gpu_clock_now(void) {
     return clock_now();
+}
+
+void gpu_clock_sleep(int64_t duration_ns) {
+    struct timespec left = {duration_ns / 1000000000, duration_ns % 1000000000};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
 }
 
 void gpu_clock_count_host_work(double bytes) {

@@ -186,6 +186,68 @@ Test(traffic, zero_copy_and_system_copy_nothing_and_cross_the_link_on_each_pass)
     }
 }
 
+typedef struct {
+    size_t thrashing_faults;
+    size_t pageable_before; // The most bytes of it on the GPU before any run, and after any.
+    size_t pageable_after;
+} Leftovers;
+
+static Leftovers leftovers_of(const memstrat_pipeline *pipeline, StrategyId id, size_t bytes) {
+    Guarded place;
+    guarded_open(&place, pipeline, 1, PAGEABLE_MEMORY, 0);
+    Job job = place.job;
+    job.workload.elements = bytes / job.workload.element_bytes;
+    Choice choice = {strategy_table[id]};
+    Error error = {0};
+    Runner runner;
+    Leftovers most = {0};
+    cr_assert(runner_check(&job, &choice, false, 0, &error) &&
+                  runner_start(&runner, &job, 0, &choice, &error),
+              "%s", error.text);
+    for (size_t run = 0; run < 12; run++) {
+        double seconds = 0;
+        cr_assert(runner_prepare(&runner, &error), "%s", error.text);
+        most.pageable_before = max_size(most.pageable_before, sim_pageable_bytes_on_device());
+        cr_assert(runner_time(&runner, &seconds, &error), "%s", error.text);
+        most.pageable_after = max_size(most.pageable_after, sim_pageable_bytes_on_device());
+    }
+    most.thrashing_faults = sim_counters().thrashing_faults;
+    runner_stop(&runner, &error);
+    guarded_close(&place);
+    return most;
+}
+
+Test(traffic, small_runs_in_a_row_are_not_taken_for_thrashing, .disabled = !MEMSTRAT_MANAGED) {
+    static const StrategyId ids[] = {STRATEGY_MANAGED_ON_DEMAND, STRATEGY_MANAGED,
+                                     STRATEGY_MANAGED_STREAMS};
+    const memstrat_pipeline *pipelines[] = {&vector_add_pipeline, &saxpy_pipeline};
+    for (size_t bytes = 4 * KIB; bytes <= MIB; bytes *= 16) {
+        for (size_t i = 0; i < 2 * COUNT_OF(ids); i++) {
+            sim_configure((SimConfig){0});
+            size_t faults = leftovers_of(pipelines[i % 2], ids[i / 2], bytes).thrashing_faults;
+            cr_expect_eq(faults, 0, "case %zu of %zu bytes: %zu faults", i, bytes, faults);
+        }
+    }
+}
+
+Test(traffic, system_starts_each_run_on_the_host_although_a_coherent_gpu_keeps_pages,
+     .disabled = !MEMSTRAT_MANAGED) {
+    memstrat_pipeline pipeline = vector_add_pipeline;
+    pipeline.launch = launch_reaching;
+    sim_configure((SimConfig){.device = "coherent"});
+    Leftovers left = leftovers_of(&pipeline, STRATEGY_SYSTEM, MIB);
+    cr_assert(left.pageable_before == 0 && left.pageable_after == 3 * MIB, "%zu and %zu",
+              left.pageable_before, left.pageable_after);
+}
+
+Test(traffic, planted_pageable_memory_left_on_a_coherent_gpu_is_caught,
+     .disabled = !MEMSTRAT_MANAGED) {
+    memstrat_pipeline pipeline = vector_add_pipeline;
+    pipeline.launch = launch_reaching;
+    sim_configure((SimConfig){.device = "coherent", .plant = PLANT_DROPPED_PREFETCH});
+    cr_assert_eq(leftovers_of(&pipeline, STRATEGY_SYSTEM, MIB).pageable_before, 3 * MIB);
+}
+
 Test(traffic, planted_inputs_left_on_the_gpu_and_results_left_there_are_caught,
      .disabled = !MEMSTRAT_MANAGED) {
     sim_configure((SimConfig){.device = "coherent", .plant = PLANT_DROPPED_PREFETCH});

@@ -14,6 +14,10 @@ void sim_spend_ns(uint64_t duration_ns) {
     sim_unlock();
 }
 
+void gpu_clock_sleep(int64_t duration_ns) {
+    sim_spend_ns((uint64_t)duration_ns);
+}
+
 void gpu_clock_count_host_work(double bytes) {
     sim_lock();
     sim.host_ns += (uint64_t)(bytes / (double)sim.config.host_rate);

@@ -31,6 +31,9 @@ void *sim_reach(const void *pointer, size_t bytes, bool writing) {
     if (!block || block->kind == HOST_ALLOCATED || block->kind == HOST_REGISTERED) {
         *(writing ? &sim.counters.mapped_written : &sim.counters.mapped_read) += bytes;
     }
+    if (!block) {
+        pageable_move_to_device(pointer, bytes);
+    }
     return contents(pointer, bytes);
 }
 

@@ -13,7 +13,18 @@ enum { PAGE_NS = SIM_PAGE / 16, DISCARDED_BYTE = 0xDD, ANYWHERE = AT_HOST | AT_D
 
 enum { PACKED_ALIGNMENT = 512 };
 
+// The defaults in the driver's uvm_perf_thrashing.c.
+enum { THRASHING_LAPSE_NS = 500000, THRASHING_THRESHOLD = 3 };
+
+enum { MAX_PAGEABLE_RANGES = 64 };
+
 static struct sigaction before_ours;
+
+// The pageable memory that is on the GPU. An entry of no bytes is free.
+static struct {
+    uintptr_t first;
+    size_t bytes;
+} pageable_ranges[MAX_PAGEABLE_RANGES];
 
 static size_t page_count(const Block *block) {
     return divide_up(block->size, SIM_PAGE);
@@ -49,7 +60,22 @@ static void set_state(Block *block, size_t page, unsigned state) {
     mprotect(gpu_page(block, page), SIM_PAGE, access_for(state, AT_DEVICE));
 }
 
-static void count_migration(unsigned to, bool by_fault) {
+// A fault that moves a page soon after the last one did counts against it, and the count does not
+// fade. Only a page that is already marked starts afresh: at a late fault, or if a prefetch moves
+// it.
+static void detect_thrashing(PageHistory *history, bool by_fault, uint64_t now_ns) {
+    bool marked = history->quick_moves >= THRASHING_THRESHOLD;
+    bool quick = by_fault && history->moved_ns && now_ns <= history->moved_ns + THRASHING_LAPSE_NS;
+    sim.counters.thrashing_faults += marked && by_fault;
+    if (marked && !quick) {
+        *history = (PageHistory){0};
+    } else if (by_fault) {
+        *history = (PageHistory){now_ns, history->quick_moves + quick};
+    }
+}
+
+// Returns when the page has arrived.
+static uint64_t count_migration(unsigned to, bool by_fault) {
     *(to == AT_DEVICE ? &sim.counters.migrated_up : &sim.counters.migrated_down) += SIM_PAGE;
     sim.counters.faults += by_fault;
     uint64_t *clock_ns = to == AT_HOST && by_fault ? &sim.host_ns : &sim.migration_ns;
@@ -64,6 +90,7 @@ static void count_migration(unsigned to, bool by_fault) {
             activity_add(sim.log, activity);
         }
     }
+    return *clock_ns;
 }
 
 // A read-mostly page is copied, and the others move.
@@ -73,7 +100,9 @@ static void bring(Block *block, size_t page, unsigned to, bool by_fault) {
         return;
     }
     if (state & ANYWHERE) {
-        count_migration(to, by_fault);
+        uint64_t now_ns = count_migration(to, by_fault);
+        bool tracked = sim.device->concurrent_managed && !(state & READ_MOSTLY);
+        detect_thrashing(&block->histories[page], by_fault && tracked, now_ns);
     }
     set_state(block, page, (state & READ_MOSTLY ? state : state & ~(unsigned)ANYWHERE) | to);
 }
@@ -149,6 +178,7 @@ static cudaError_t map_twice(void **pointer, size_t size) {
     munmap(host + length, 2 * MIB - head);
     Block *block = block_add(MANAGED, host, own, size);
     block->pages = sim_allocate(page_count(block));
+    block->histories = sim_allocate(page_count(block) * sizeof *block->histories);
     *pointer = host;
     catch_faults();
     return cudaSuccess;
@@ -165,7 +195,9 @@ static bool pack(void **pointer, size_t size) {
         return false;
     }
     *pointer = last->address + step;
-    block_add(MANAGED, *pointer, last->bytes + step, size)->pages = last->pages;
+    Block *block = block_add(MANAGED, *pointer, last->bytes + step, size);
+    block->pages = last->pages;
+    block->histories = last->histories;
     return true;
 }
 
@@ -213,6 +245,7 @@ void managed_release(Block *block) {
     sim.device_bytes[block->gpu] -= sim_managed_bytes_on_device(block->address);
     munmap(host_page(block, 0), round_up(block->size, SIM_PAGE));
     munmap(gpu_page(block, 0), round_up(block->size, SIM_PAGE));
+    free(block->histories);
     free(block->pages);
 }
 
@@ -237,10 +270,44 @@ void managed_after_kernel(void) {
     }
 }
 
+static void pageable_move_to_host(const void *address, size_t bytes) {
+    for (size_t i = 0; i < MAX_PAGEABLE_RANGES; i++) {
+        if (pageable_ranges[i].first >= (uintptr_t)address &&
+            pageable_ranges[i].first + pageable_ranges[i].bytes <= (uintptr_t)address + bytes) {
+            pageable_ranges[i].bytes = 0;
+        }
+    }
+}
+
+void pageable_move_to_device(const void *address, size_t bytes) {
+    pageable_move_to_host(address, bytes); // So that none is listed twice.
+    for (size_t i = 0; sim.device->coherent && i < MAX_PAGEABLE_RANGES; i++) {
+        if (pageable_ranges[i].bytes == 0) {
+            pageable_ranges[i].first = (uintptr_t)address;
+            pageable_ranges[i].bytes = bytes;
+            return;
+        }
+    }
+}
+
+size_t sim_pageable_bytes_on_device(void) {
+    sim_lock();
+    size_t bytes = 0;
+    for (size_t i = 0; i < MAX_PAGEABLE_RANGES; i++) {
+        bytes += pageable_ranges[i].bytes;
+    }
+    sim_unlock();
+    return bytes;
+}
+
 // Both round outward to whole pages. What a discarded page held is gone.
 void managed_execute(const Op *op) {
     Block *block = block_holding(op->to, op->size);
-    if (!block || (op->lane == DOWNLOAD && sim.config.plant == PLANT_DROPPED_PREFETCH)) {
+    if (op->lane == DOWNLOAD && sim.config.plant == PLANT_DROPPED_PREFETCH) {
+        return;
+    }
+    if (!block) {
+        (op->lane == UPLOAD ? pageable_move_to_device : pageable_move_to_host)(op->to, op->size);
         return;
     }
     size_t offset = (size_t)(op->to - block->address);

@@ -62,6 +62,7 @@ typedef struct {
     size_t migrated_up; // Bytes of managed pages.
     size_t migrated_down;
     size_t faults; // Pages among those that moved because they were touched, not prefetched.
+    size_t thrashing_faults; // Faults on pages that the driver had marked as thrashing.
     size_t discarded;
     size_t mapped_read; // Bytes of host memory that kernels reached through sim_reach.
     size_t mapped_written;
@@ -79,6 +80,8 @@ SimCounters sim_counters(void);
 // Managed memory moves in pages of this size. It is a multiple of any host's own.
 #define SIM_PAGE ((size_t)65536)
 size_t sim_managed_bytes_on_device(const void *allocation);
+// Of a coherent device. It knows what was prefetched, and what kernels reached through sim_reach.
+size_t sim_pageable_bytes_on_device(void);
 
 // Queues a "kernel", which is C code that reaches memory only through sim_reach.
 typedef void (*SimKernel)(const memstrat_range *range);

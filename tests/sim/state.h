@@ -37,6 +37,12 @@ enum {
     USED_REMOTELY = 32
 };
 
+// What the driver remembers of a managed page's faults, to detect thrashing.
+typedef struct {
+    uint64_t moved_ns; // 0 for never.
+    unsigned quick_moves;
+} PageHistory;
+
 typedef struct Block {
     struct Block *next;
     BlockKind kind;
@@ -47,6 +53,7 @@ typedef struct Block {
     size_t size;
     bool uploaded_to;
     unsigned char *pages;
+    PageHistory *histories;
 } Block;
 
 typedef enum {
@@ -164,6 +171,8 @@ void managed_execute(const Op *op);
 // Without concurrent access, a launch takes all managed memory to the GPU.
 void managed_before_launch(void);
 void managed_after_kernel(void);
+// On a coherent device, pageable memory that the GPU uses moves there until it is prefetched back.
+void pageable_move_to_device(const void *address, size_t bytes);
 
 // NULL for a stream that does not exist.
 struct CUstream_st *stream_find(cudaStream_t stream);
