@@ -44,7 +44,8 @@ function(memstrat_suite name)
     endif()
     # A suite's tests take turns, as one reads free GPU memory. ctest runs the suites side by side.
     add_test(NAME ${name} COMMAND test-${name} --jobs 1)
-    set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
+    # Criterion prints an assertion that fails in a suite's .fini, but counts the test as passed.
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1500 FAIL_REGULAR_EXPRESSION "Assertion Failed")
 endfunction()
 
 memstrat_suite(unit FILES unit/*.c USES test_records memstrat_cli memstrat_real memstrat_kernels)
@@ -61,8 +62,8 @@ memstrat_suite(threads FILES threads/*.c USES test_running test_kernels_sim mems
 if(MEMSTRAT_THREAD_SANITIZE)
     target_sources(test-threads PRIVATE support/arena_address.c)
     # Any report fails the suite, whichever process makes it. Forked children may start threads.
-    set_tests_properties(threads PROPERTIES FAIL_REGULAR_EXPRESSION ThreadSanitizer
-                         ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:die_after_fork=0)
+    set_property(TEST threads APPEND PROPERTY FAIL_REGULAR_EXPRESSION ThreadSanitizer)
+    set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:die_after_fork=0)
 endif()
 
 # The client includes the headers beside it, and not today's.

@@ -73,7 +73,7 @@ class CutCheck:
         self._min_rows = 0  # Of a probe.
         self._noise = 1.0  # In steps: what two calls of one size may differ by.
         self._rounding = float(_STEPS_BETWEEN_SIZES)
-        self._compared = self._far_off = 0
+        self._compared = self._far_off = self._outliers = 0
 
     def gather(self) -> None:
         """Takes every cut, or as many as cost about a hundredth of the map, evenly spread."""
@@ -211,6 +211,13 @@ class CutCheck:
             found = difference(edge.expected, results, edge.window)
             self._compared += 1
             if found.steps <= max(self._rounding, self._noise):
+                continue
+            # Rounding has a tail, while a dependence would not spare most of the other rows.
+            if (
+                found.steps <= 4 * _STEPS_BETWEEN_SIZES
+                and 4 * (self._outliers + 1) <= self._compared
+            ):
+                self._outliers += 1
                 continue
             if found.share == np.inf:
                 raise self._refusal(edge.rows.start, "has a type or shape that follows its batch")

@@ -143,6 +143,8 @@ enum { CORES_TO_DEMOTE = 12 };
 #define COPY_LARGEST_CHUNK (2 * MIB)
 // The engine's pause between two uploads is longer, so they join slots unless the host is crowded.
 #define COPY_SLOTS_AN_UPLOAD 4
+// Loading into the shared cache is slow until the slots are there, so it uses few, half as large.
+#define COPY_SLOTS_IN_CACHE ((size_t)4)
 // Nothing hides the loading of an upload's first chunk, so it is this much smaller than the rest.
 #define COPY_FIRST_CHUNK_SHARE 16
 // Waking more threads than one for each of these costs more than they save.

@@ -112,7 +112,8 @@ static bool stage(BounceBuffers *bounce, const Copies *copies, const Strided *st
     bool up = kind == cudaMemcpyHostToDevice;
     StagingRing *ring = &bounce->ring;
     bool joins = up && ring->slot_count == MAX_SLOTS && !staging_ring_was_crowded(ring);
-    size_t joined = joins ? COPY_SLOTS_AN_UPLOAD : 1;
+    bool in_cache = joins && staging_ring_would_demote(ring, threads);
+    size_t joined = joins ? COPY_SLOTS_AN_UPLOAD / (in_cache ? 2U : 1U) : 1;
     size_t slot_bytes = joined * bounce->slot_bytes;
     size_t full = chunk_bytes_up_to(bytes, slot_bytes);
     size_t first = up ? max_size(COPY_SMALLEST_CHUNK, full / COPY_FIRST_CHUNK_SHARE) : full;
@@ -122,7 +123,7 @@ static bool stage(BounceBuffers *bounce, const Copies *copies, const Strided *st
         .unloads = up ? NULL : unloads,
         .send = send,
         .context = &staging,
-        .slots = ring->slot_count / joined,
+        .slots = in_cache ? COPY_SLOTS_IN_CACHE : ring->slot_count / joined,
         .chunks = chunks_of(&staging, copies->bytes[0]),
         .threads = min_size(threads, divide_up(bytes, COPY_BYTES_A_THREAD)),
         .piece_bytes = bytes <= COPY_SHORT ? COPY_SHORT_PIECE : SMALL_PIECE,

@@ -80,6 +80,11 @@ bool staging_ring_was_crowded(const StagingRing *ring) {
     return ring->stalls >= STALLS_OF_A_CROWD;
 }
 
+bool staging_ring_would_demote(const StagingRing *ring, size_t threads) {
+    return threads >= CORES_TO_DEMOTE && can_demote() && pool_cores_allowed() >= CORES_TO_DEMOTE &&
+           !staging_ring_was_crowded(ring);
+}
+
 static void tell_caller(StagingRing *ring) {
     ring->progress++;
     if (ring->caller_sleeps) {
@@ -371,8 +376,7 @@ bool staging_ring_run(StagingRing *ring, const Transfer *transfer, Error *error)
         return false;
     }
     ring->transfer = *transfer;
-    ring->demotes = transfer->is_long && transfer->threads >= CORES_TO_DEMOTE && can_demote() &&
-                    pool_cores_allowed() >= CORES_TO_DEMOTE && !staging_ring_was_crowded(ring);
+    ring->demotes = transfer->is_long && staging_ring_would_demote(ring, transfer->threads);
     ring->next_chunk = ring->busy_slots = ring->stalls = ring->next_page_step = 0;
     ring->failed = false;
     for (size_t slot = 0; slot < transfer->slots; slot++) {

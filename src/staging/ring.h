@@ -81,3 +81,5 @@ bool staging_ring_is_quiet(StagingRing *ring);
 // These two tell of the latest run. It was crowded if its threads often lost their cores.
 size_t staging_ring_chunks_done(const StagingRing *ring);
 bool staging_ring_was_crowded(const StagingRing *ring);
+// Whether a long transfer that began now would load the slots into the shared cache.
+bool staging_ring_would_demote(const StagingRing *ring, size_t threads);
