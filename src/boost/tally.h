@@ -17,7 +17,7 @@ typedef enum {
     BOOST_CAPTURED,     // Its stream was recording a graph.
     BOOST_BUSY,         // Asynchronous, and waiting for its stream could have been for ever.
     BOOST_NO_BUFFERS,   // All were in use, or no memory could be pinned.
-    BOOST_NO_GAIN,      // One core, or a GPU that shares the host's memory.
+    BOOST_NO_GAIN,      // One core, short rows, or a GPU that shares the host's memory.
     BOOST_UNSURE,       // Anything else that only the driver can judge, errors among them.
     BOOST_FATE_COUNT
 } BoostFate;

@@ -4,6 +4,7 @@
 #include "platform/shares.h"
 #include "platform/system.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -35,9 +36,16 @@ static void unregister(void *data, Error *error) {
     CUDA_OK(error, cudaHostUnregister(data));
 }
 
+// The heap may give these pages to somebody whose children need them.
+static void free_own_pages(void *data) {
+    size_t page = (size_t)getpagesize();
+    (void)madvise(data, malloc_usable_size(data) / page * page, MADV_KEEPONFORK);
+    free(data);
+}
+
 static void unregister_and_free(void *data, Error *error) {
     unregister(data, error);
-    free(data);
+    free_own_pages(data);
 }
 
 bool pageable_allocate(Buffer *buffer, size_t bytes, Error *error) {
@@ -147,9 +155,15 @@ bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_
            (buffer->data || host_allocate(buffer, bytes, gpu, error));
 }
 
+void pinned_hide_from_children(const Buffer *buffer) {
+    if (buffer->release == unregister_and_free) { // A hint: a fork is only slower without it.
+        (void)madvise(buffer->data, buffer->bytes, MADV_WIPEONFORK);
+    }
+}
+
 void pinned_abandon(Buffer *buffer) {
     if (buffer->release == unregister_and_free) {
-        free(buffer->data);
+        free_own_pages(buffer->data);
     }
     *buffer = (Buffer){0};
 }

@@ -35,6 +35,8 @@ bool pinned_allocate(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t thread
 // cudaHostAlloc with its parent.
 bool pinned_allocate_private(Buffer *buffer, size_t bytes, const Gpu *gpu, size_t threads,
                              Error *error);
+// Spares each fork the copying of pinned pages that no child will need.
+void pinned_hide_from_children(const Buffer *buffer);
 // Frees what is left of pinned memory after its GPU was reset.
 void pinned_abandon(Buffer *buffer);
 // For pins.c, which counts who holds it. `buffer_free` then only unregisters.

@@ -38,8 +38,9 @@ bool bounce_create(BounceBuffers *bounce, const Gpu *gpu, size_t threads, size_t
                    Error *error) {
     bounce->slot_bytes = chunk_bytes_for(largest_copy);
     pool_prepare(threads);
-    return pinned_allocate(&bounce->pinned, bounce_bytes_for(largest_copy), gpu, threads, error) &&
-           staging_ring_create(&bounce->ring, gpu, slots_for(largest_copy), error);
+    bool ok = pinned_allocate(&bounce->pinned, bounce_bytes_for(largest_copy), gpu, threads, error);
+    pinned_hide_from_children(&bounce->pinned);
+    return ok && staging_ring_create(&bounce->ring, gpu, slots_for(largest_copy), error);
 }
 
 void bounce_destroy(BounceBuffers *bounce, Error *error) {
@@ -128,7 +129,8 @@ static bool stage(BounceBuffers *bounce, const Copies *copies, const Strided *st
         .threads = min_size(threads, divide_up(bytes, COPY_BYTES_A_THREAD)),
         .piece_bytes = bytes <= COPY_SHORT ? COPY_SHORT_PIECE : SMALL_PIECE,
         .is_long = bytes > STAGED_SHORT_JOB / 2,
-        .cuda_only_on_caller = stream == cudaStreamPerThread || bytes <= COPY_SHORT,
+        .cuda_only_on_caller =
+            bounce->cuda_only_on_caller || stream == cudaStreamPerThread || bytes <= COPY_SHORT,
         .leaves_in_flight = up,
         .outputs = up || strided ? NULL : copies,
         .strided = strided,

@@ -9,6 +9,7 @@ typedef struct {
     Buffer pinned;
     size_t slot_bytes;
     StagingRing ring;
+    bool cuda_only_on_caller; // The owner may set it.
 } BounceBuffers;
 
 // The pinned memory that suits copies of up to so many bytes.

@@ -41,7 +41,8 @@ class Counters(ctypes.Structure):
         *(
             (name, ctypes.c_size_t)
             for name in (
-                *("uploaded", "downloaded", "migrated_up", "migrated_down", "faults", "discarded"),
+                *("uploaded", "downloaded", "migrated_up", "migrated_down", "faults"),
+                *("thrashing_faults", "discarded"),
                 *("mapped_read", "mapped_written", "pageable_async", "graph_launches"),
                 *("allocations", "peak_device_bytes", "managed_allocations", "live_objects"),
                 "queued",
