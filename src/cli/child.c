@@ -42,6 +42,11 @@ void release_child_signals(const SavedSignals *saved) {
     }
 }
 
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] ? folder : "/tmp";
+}
+
 // Returns 0, or the errno of the failure. posix_spawn cannot hand on a signal as ignored while we
 // catch it.
 static int start(const Child *child, const char **environment) {

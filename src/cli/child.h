@@ -17,5 +17,8 @@ typedef struct {
     const SavedSignals *child_signals;
 } Child;
 
+// TMPDIR, or /tmp.
+const char *temporary_folder(void);
+
 // Waits for its end. `status` is as a shell gives it, also when it could not be started.
 bool child_run(const Child *child, int *status, Error *error);

@@ -141,7 +141,7 @@ static int dispatch(Invocation *call) {
         [RUN] = measure_command,      [SWEEP] = measure_command, [ADVISE] = advise_command,
         [TIMELINE] = measure_command, [REPORT] = report_command, [COMPARE] = compare_command,
         [DEVICES] = devices_command,  [FLEET] = fleet_command,   [CODE] = code_command,
-        [PROFILE] = profile_command,
+        [PROFILE] = profile_command,  [BOOST] = boost_command,
     };
     Options *options = &call->options;
     if (options->help || options->version) {
@@ -193,7 +193,7 @@ int run_command_line(const memstrat_pipeline *pipeline, const memstrat_pipeline 
         complain(program, "%s (see %s %s%s--help)", call.error.text, program,
                  named ? command_table[call.options.command].name : "", named ? " " : "");
     }
-    bool programs_failure = call.options.command == PROFILE && status != MEMSTRAT_EXIT_OK;
+    bool programs_failure = runs_a_program(call.options.command) && status != MEMSTRAT_EXIT_OK;
     records_free(&call.records);
     outputs_free(&call.outputs);
     options_free(&call.options);

@@ -132,7 +132,7 @@ void write_help(const char *program, const Options *options, Text *out) {
     if (options->command == SWEEP) {
         put_lists(out, options);
     }
-    if (options->command == PROFILE) {
+    if (runs_a_program(options->command)) {
         text_put(out,
                  "\nThe program keeps its input and output, and the report follows on standard\n"
                  "error. The exit status is the program's, or 127 if it was not found.\n");

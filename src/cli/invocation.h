@@ -27,3 +27,4 @@ int compare_profiles(Invocation *call);
 int fleet_command(Invocation *call);
 int code_command(Invocation *call);
 int profile_command(Invocation *call);
+int boost_command(Invocation *call);

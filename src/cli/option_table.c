@@ -12,6 +12,8 @@ const CommandInfo command_table[COMMAND_COUNT] = {
     {"code", "", 0, 0, "Print a standalone CUDA program for one strategy."},
     {"profile", "-- PROGRAM [ARGS]", 1, SIZE_MAX,
      "Run a program, and name its lines that lose time."},
+    {"boost", "-- PROGRAM [ARGS]", 1, SIZE_MAX,
+     "Run a program with its pageable copies made faster."},
 };
 
 #define IN(command) (1U << (command))
@@ -124,6 +126,10 @@ const Option option_table[] = {
      "outputs differ.",
      IN(COMPARE) | IN(FLEET), VALUE(fail_above, AS_PERCENT, 1, 100 * WHOLE_SHARE),
      .brief = "Exit 4 if a result is this much slower, or wrong."},
+
+    {"quiet", NULL, "Leave out the line that says what was staged.", IN(BOOST),
+     INTO(TAKES_NOTHING, quiet), .brief = "Leave out the line that says what was staged.",
+     .heading = "Boosting a program"},
 
     {"json", "FILE",
      "Save as JSON. A FILE of - is standard output, except in profile. When measuring, {host}, "

@@ -253,7 +253,7 @@ bool parse_options(const memstrat_pipeline *pipeline, const memstrat_pipeline *c
         const char *argument = *parser.next++;
         if (operands_only || argument[0] != '-' || argument[1] == '\0') {
             ok = take_operand(options, argument, error);
-            operands_only |= options->command == PROFILE; // The rest is the program's.
+            operands_only |= runs_a_program(options->command); // The rest is the program's.
         } else if (strcmp(argument, "--") == 0) {
             operands_only = true;
         } else {

@@ -15,8 +15,13 @@ typedef enum {
     FLEET,
     CODE,
     PROFILE,
+    BOOST,
     COMMAND_COUNT
 } Command;
+
+static inline bool runs_a_program(Command command) {
+    return command == PROFILE || command == BOOST;
+}
 
 typedef struct {
     const char *name;
@@ -67,6 +72,7 @@ typedef struct {
     bool all_devices;
     bool together;
     bool resume;
+    bool quiet;
 
     Request request;
     bool chosen[STRATEGY_COUNT];
@@ -133,7 +139,7 @@ static inline bool option_applies(const Option *option, Command command) {
 // Whether the program, or the pipeline that was chosen, has what the option needs.
 bool option_is_offered(const Option *option, const Options *options);
 
-enum { OPTION_COUNT = 55 };
+enum { OPTION_COUNT = 56 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];

@@ -57,8 +57,7 @@ static bool is_alone(Error *error) {
 
 // The path is absolute, as the program may change its folder.
 static bool make_folder(Text *folder, Error *error) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] ? parent : "/tmp";
+    const char *parent = temporary_folder();
     char absolute[PATH_MAX];
     if (realpath(parent, absolute)) {
         text_add(folder, "%s/memstrat-XXXXXX", absolute);
