@@ -70,6 +70,7 @@ class CutCheck:
         self._probes: list[list[int]] = []  # The first rows of each one's windows.
         self._gathered: list[Any] = []
         self._edges: dict[int, list[_Edge]] = defaultdict(list)  # By the batch's first row.
+        self._has_probed = False
         self._min_rows = 0  # Of a probe.
         self._noise = 1.0  # In steps: what two calls of one size may differ by.
         self._rounding = float(_STEPS_BETWEEN_SIZES)
@@ -99,6 +100,10 @@ class CutCheck:
         self._gathered = [self._joined(host, self._probes[0]) for host in self._inputs]
 
     def probe(self) -> None:
+        """Only the first call does anything."""
+        if self._has_probed:
+            return
+        self._has_probed = True
         for number, starts in enumerate(self._probes):
             joined = self._gathered or [self._joined(host, starts) for host in self._inputs]
             self._gathered = []
@@ -132,7 +137,7 @@ class CutCheck:
     ) -> None:
         library, halo, length = self._library, self._halo, self._length
         rows = len(starts) * length
-        together = self._first_call(joined, rows)
+        first = self._first_call(joined, rows)
 
         # In turns, the row before the cut is kept and the row after it.
         middles = [length // 2 - 1 + (parity + turn) % 2 for turn in range(2)]
@@ -145,6 +150,7 @@ class CutCheck:
                 self._spread(kept, destination.reshape(shape)[turn::2], low)
         probed = slice(0, max(rows, self._min_rows))
         apart = self._call(isolated, probed.stop, 0, slice(0, rows))
+        together = [download(library, result) for result in first]
 
         margin = halo if length < self._total else 0  # Rows near a seam have the wrong neighbours.
         for place, start in enumerate(starts):
@@ -171,11 +177,15 @@ class CutCheck:
             upload(self._library, host._replace(data=window), part)
         return joined
 
-    def _first_call(self, joined: list[Any], rows: int) -> list[HostArray]:
-        """A function that cannot take so few rows gets them filled up to a batch."""
+    def _first_call(self, joined: list[Any], rows: int) -> list[Any]:
+        """A function that cannot take so few rows gets them filled up to a batch.
+
+        The results stay on the GPU, so that the next call can be queued without a wait.
+        """
         full = min(self._batch + 2 * self._halo, self._total)
         try:
-            return self._call(joined, max(rows, self._min_rows), 0, slice(0, rows))
+            results = self._launch(joined, max(rows, self._min_rows), 0)
+            return [self._library.copy(result[:rows]) for result in results]
         except Exception as error:
             if max(rows, self._min_rows) >= full:
                 error.add_note(
@@ -259,13 +269,16 @@ class CutCheck:
         return found.steps <= limit
 
     def _call(self, arrays: list[Any], length: int, place: int, wanted: slice) -> list[HostArray]:
+        results = self._launch(arrays, length, place)
+        return [download(self._library, result[wanted]) for result in results]
+
+    def _launch(self, arrays: list[Any], length: int, place: int) -> list[Any]:
         """Gives f a new batch of that length, which it may change, with the arrays at `place`."""
         library = self._library
         batch = [library.empty((length, *a.shape[1:]), library.dtype_of(a)) for a in arrays]
         for source, destination in zip(arrays, batch, strict=True):
             self._spread(source[None], destination[None], place)
-        results = results_of(library, self._f(*batch), length)
-        return [download(library, result[wanted]) for result in results]
+        return results_of(library, self._f(*batch), length)
 
     def _spread(self, source: Any, destination: Any, place: int) -> None:
         """Along the second axis. The end rows fill the rest, as made-up ones might be invalid."""

@@ -16,6 +16,7 @@ class Library(ABC):
     """Types go by their names, such as "float32", as NumPy lacks some of them."""
 
     name: str
+    runs_models = False
 
     def __init__(self) -> None:
         _core.check_fork()
@@ -119,6 +120,7 @@ class _CuPy(Library):
 
 class _PyTorch(Library):
     name = "torch"
+    runs_models = True
 
     def __init__(self) -> None:
         super().__init__()

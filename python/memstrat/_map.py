@@ -96,6 +96,7 @@ class _Outputs:
             )
             return [download(library, copy[shifted(part, -rows.own.start)]) for copy in upright]
 
+        check.probe()
         is_first = self._is_given and not self._started
         # This waits for the GPU, so it is done only where it saves the caller's data.
         if is_first or self._is_in_place:
@@ -197,7 +198,10 @@ def map(
             if check:
                 cut_check.gather()
             arriving = uploaded(feed, inputs, cuts)
-            cut_check.probe()  # While the first batch goes up, the GPU has nothing else to do.
+            # The GPU is idle while the first batch goes up. But a model's many launches take longer
+            # than that, and are better queued behind the first batch.
+            if not library.runs_models:
+                cut_check.probe()
             for rows, arrays in arriving:
                 outputs.start_download(feed, rows, f(*arrays), cut_check)
                 del arrays

@@ -243,6 +243,7 @@ def test_an_exception_in_the_check_comes_through_with_the_way_round_it(run):
 def test_the_check_adds_two_small_calls(run):
     sizes = []
     run(lambda g: sizes.append(len(g)) or g + 1, data(4 * MIB), batch=MIB // 4)
+    sizes.sort()  # With PyTorch they follow the first batch.
     assert sizes[2:] == [MIB // 4] * 16 and sum(sizes[:2]) < 4 * MIB // 100
 
 

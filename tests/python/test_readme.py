@@ -19,7 +19,7 @@ STEPS = re.split(r"\n## \d\. ", README.split("\n## Limits")[0])[1:]
 # The row of each benchmark that the README speaks of.
 QUOTED_ROWS = {
     "hosts": "CuPy / a plan, 256 MiB on an idle host",
-    "copies": "cudaMemcpy / upload, 1 GiB",
+    "staging": "cudaMemcpy / upload, 1 GiB",
     "functions": "the best loop / map, sin(a) * 2 + a",
 }
 
