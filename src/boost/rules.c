@@ -195,7 +195,7 @@ static BoostFate judge_and_stage(const CopyCall *call, size_t bytes) {
     if (!can_gain(call, device)) {
         return BOOST_NO_GAIN;
     }
-    if ((seen_bytes += bytes) < WORTH_STAGING) {
+    if (atomic_fetch_add(&seen_bytes, bytes) + bytes < WORTH_STAGING) {
         return BOOST_TOO_FEW;
     }
     // Another thread's global capture forbids our waits, but not the driver's copy.
