@@ -74,7 +74,8 @@ class Bench:
     release: Path | None = None  # Where `pip install --target` has put an earlier release.
     profiling: Profiling = Profiling()
     keep: Path | None = None  # A folder for the records that a group makes.
-    parts: list[str] | None = None  # Of the staging group, if not all.
+    parts: list[str] | None = None  # Of the staging or boost group, if not all.
+    foreign_list: Path | None = None  # More programs for the boost group.
 
     @property
     def memstrat(self) -> Path:

@@ -5,7 +5,8 @@ All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 Gi
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
 hosts and safety only CuPy and that package, arrays and functions both libraries and that package,
 and staging also torchvision and --release. standalone needs nvcc, and profiles needs nvcc, both
-libraries and that package. Times are in seconds.
+libraries and that package. boost needs nvcc, PyTorch, torchvision, transformers, Accelerate, Numba
+and JAX, and also shows fastsafetensors if that is installed. Times are in seconds.
 """
 
 import argparse
@@ -34,6 +35,7 @@ GROUPS = {
     "safety": "safety_rows",
     "copies": "copy_rows",
     "staging": "staging_rows",
+    "boost": "boost_rows",
     "arrays": "array_rows",
     "functions": "function_rows",
     "profiles": "profile_rows",
@@ -107,7 +109,13 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="a folder for the records of gate and profiles")
     parser.add_argument("--save", type=Path, help="a folder for each group's rows, as GROUP.json")
     parser.add_argument(
-        "--parts", type=lambda text: text.split(","), help="only these of staging: A,B"
+        "--parts", type=lambda text: text.split(","), help="only these of staging or boost: A,B"
+    )
+    parser.add_argument(
+        "--foreign-list",
+        type=Path,
+        help="self-checking programs for boost, which run in this file's folder; each line is "
+        "NAME | COMMAND | TEXT, and a program must exit with 0 and print the text",
     )
     group = parser.add_argument_group("the profiles group")
     group.add_argument("--programs", type=lambda text: text.split(","), help="only these: A,B")
@@ -135,6 +143,7 @@ def main() -> int:
             profiling,
             options.keep,
             options.parts,
+            options.foreign_list,
         )
         names = options.groups or GROUPS
         return max(run_group(name, bench, options.visits, options.save) for name in names)
