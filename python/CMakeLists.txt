@@ -12,14 +12,16 @@ target_compile_definitions(memstrat_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(memstrat_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3
                       LIBRARY_OUTPUT_DIRECTORY memstrat)
 
-add_dependencies(memstrat_python memstrat_watch)
+add_dependencies(memstrat_python memstrat_watch memstrat_boost)
 
 if(SKBUILD)
     # PyTorch and CuPy bring CUDA runtimes of their own, which must not see ours.
     target_link_options(memstrat_python PRIVATE
                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
     target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
-    install(TARGETS memstrat_python memstrat_watch memstrat-compile DESTINATION memstrat COMPONENT python)
+    install(TARGETS memstrat_python memstrat_watch memstrat_boost memstrat-compile DESTINATION memstrat
+            COMPONENT python)
+    install(FILES _memstrat_command.py DESTINATION . COMPONENT python)
     # With Jansson beside it, a wheel needs only the C and C++ libraries and the driver.
     set_target_properties(memstrat_python PROPERTIES INSTALL_RPATH $ORIGIN)
     file(REAL_PATH ${JANSSON_LIBRARY} jansson)
@@ -32,12 +34,12 @@ endif()
 target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
 target_link_options(memstrat_python PRIVATE
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/simulated/exports.map)
-foreach(file memstrat_watch memstrat-compile)
+foreach(file memstrat_watch memstrat_boost memstrat-compile)
     add_custom_command(TARGET memstrat_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                        $<TARGET_FILE:${file}> memstrat/$<TARGET_FILE_NAME:${file}>)
 endforeach()
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} memstrat/*.py)
-foreach(module ${modules})
+foreach(module ${modules} _memstrat_command.py)
     configure_file(${module} ${module} COPYONLY)
 endforeach()
 

@@ -109,7 +109,7 @@ target_link_libraries(memstrat_kernels PUBLIC memstrat_workloads)
 # It holds its own copy of the library.
 add_executable(memstrat cli/main.c)
 target_link_libraries(memstrat PRIVATE memstrat_cli memstrat_real memstrat_kernels)
-add_dependencies(memstrat memstrat_watch)
+add_dependencies(memstrat memstrat_watch memstrat_boost)
 
 add_executable(memstrat-manuals cli/manuals.c cli/option_table.c cli/help.c measure/fields.c)
 target_link_libraries(memstrat-manuals PRIVATE memstrat_base memstrat_cuda_headers)

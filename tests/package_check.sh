@@ -21,10 +21,12 @@ try_example() {
     expect_status 3 env CUDA_VISIBLE_DEVICES= "$1"
 }
 
-# The command finds the library that it puts into a program.
-check_watcher() {
+# The command finds the libraries that it puts into a program.
+check_injected() {
     expect_status 0 "$1" profile -- printenv CUDA_INJECTION64_PATH
     grep -q "^$outside/.*/libmemstrat-watch.so$" output
+    expect_status 0 "$1" boost -- cat /proc/self/maps
+    grep -q " $outside/.*/libmemstrat-boost.so$" output
 }
 
 # The command finds the program that compiles for it.
@@ -107,7 +109,7 @@ dpkg -f packages/*.deb Depends | grep -q libjansson
 tar -xzf packages/*.tar.gz
 for program in deb/usr/bin/memstrat memstrat-*/bin/memstrat; do
     expect_status 0 "$program" report "$root/docs/records/run.json"
-    check_watcher "$program"
+    check_injected "$program"
     check_compiler "$program"
 done
 
@@ -124,8 +126,12 @@ python3 -m venv venv
 expect_status 0 env CUDAARCHS=80 venv/bin/pip wheel -w wheels "git+file://$outside/repository"
 expect_status 0 venv/bin/pip install --no-index --find-links wheels memstrat
 expect_status 0 venv/bin/memstrat report "$root/tests/fixtures/format-1.json"
-check_watcher venv/bin/memstrat
+check_injected venv/bin/memstrat
 check_compiler venv/bin/memstrat
+expect_status 0 venv/bin/python -X importtime venv/bin/memstrat boost -- true
+mv output imports
+grep -q memstrat._core imports
+expect_status 1 grep numpy imports
 check_no_openmp venv/lib/*/site-packages/memstrat/*.so*
 cat >user.py <<'END'
 import pathlib, memstrat

@@ -199,9 +199,10 @@ PyObject *core_render(PyObject *module, PyObject *arguments) {
     bool ok = records_from_json(bytes, (size_t)length, &records, &error);
     for (size_t i = 0; ok && i < records.count; i++) {
         ok = record_summarise(&records.items[i]) || FAIL_NO_MEMORY(&error);
-        if (ok && records.items[i].profile.command && strcmp(form, "csv") == 0) {
-            ok =
-                FAIL(&error, ERROR_USAGE, "a profile has no rows for a CSV file; save it as .json");
+        FileKind kind = record_kind(&records.items[i]);
+        if (ok && kind != MEASUREMENT_FILE && strcmp(form, "csv") == 0) {
+            ok = FAIL(&error, ERROR_USAGE, "%s has no rows for a CSV file; save it as .json",
+                      file_kind_name(kind));
         }
     }
     if (ok) {

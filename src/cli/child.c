@@ -17,8 +17,10 @@ _Static_assert(COUNT_OF(child_signals) <= COUNT_OF(((SavedSignals *)0)->before),
 
 // Global because a signal handler has no other way to learn it.
 static _Atomic pid_t running;
+static _Atomic unsigned came; // A bit for each signal.
 
 static void pass_on(int number) {
+    came |= 1U << (unsigned)number;
     int before = errno;
     pid_t child = running;
     if (child > 0 && number != SIGINT && number != SIGQUIT) {
@@ -28,6 +30,7 @@ static void pass_on(int number) {
 }
 
 void catch_child_signals(SavedSignals *saved) {
+    came = 0;
     for (size_t i = 0; i < COUNT_OF(child_signals); i++) {
         // An ignored SIGCHLD would lose the child's status.
         struct sigaction action = {.sa_handler = child_signals[i] == SIGCHLD ? SIG_DFL : pass_on,
@@ -40,6 +43,23 @@ void release_child_signals(const SavedSignals *saved) {
     for (size_t i = 0; i < COUNT_OF(child_signals); i++) {
         sigaction(child_signals[i], &saved->before[i], NULL);
     }
+}
+
+int child_stop_signal(const SavedSignals *saved) {
+    for (size_t i = 0; child_signals[i] != SIGUSR1; i++) { // Those before it end a job.
+        if ((came & 1U << (unsigned)child_signals[i]) && saved->before[i].sa_handler != SIG_IGN) {
+            return child_signals[i];
+        }
+    }
+    return 0;
+}
+
+// By way of copies, as either may itself be 0 or 1 if memstrat was started without those.
+static bool redirect(const int files[2]) {
+    int input = fcntl(files[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int output = fcntl(files[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return input >= 0 && output >= 0 && dup2(input, STDIN_FILENO) >= 0 &&
+           dup2(output, STDOUT_FILENO) >= 0;
 }
 
 const char *temporary_folder(void) {
@@ -64,7 +84,9 @@ static int start(const Child *child, const char **environment) {
         release_write_signals(child->write_signals);
         release_child_signals(child->child_signals);
         pthread_sigmask(SIG_SETMASK, &mask, NULL);
-        execvpe(child->words[0], (char *const *)child->words, (char *const *)environment);
+        if (!child->input_and_output || redirect(child->input_and_output)) {
+            execvpe(child->words[0], (char *const *)child->words, (char *const *)environment);
+        }
         cause = errno;
         _exit(write(failure[1], &cause, sizeof cause) > 0 ? NOT_FOUND : NOT_EXECUTABLE);
     }

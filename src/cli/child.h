@@ -8,6 +8,8 @@
 // it too, and what a launcher sends to end a job is passed on.
 void catch_child_signals(SavedSignals *saved);
 void release_child_signals(const SavedSignals *saved);
+// The signal that has asked since then for an end, and is not one that we were to ignore; or 0.
+int child_stop_signal(const SavedSignals *saved);
 
 typedef struct {
     const char *const *words;    // The program and its arguments, up to a NULL.
@@ -15,6 +17,7 @@ typedef struct {
     // What memstrat inherited, which the child gets back.
     const SavedSignals *write_signals;
     const SavedSignals *child_signals;
+    const int *input_and_output; // Two files in place of ours, or NULL.
 } Child;
 
 // TMPDIR, or /tmp.

@@ -66,10 +66,12 @@ static int report_command(Invocation *call) {
     for (size_t i = 0; i < call->records.count; i++) {
         const Record *record = &call->records.items[i];
         traced += record_tally(record).traced + record->timeline.span_count;
-        if (record->profile.command && (options->paths[CSV_FORM] || options->paths[JUNIT_FORM])) {
+        if (record_kind(record) != MEASUREMENT_FILE &&
+            (options->paths[CSV_FORM] || options->paths[JUNIT_FORM])) {
             error_set(&call->error, ERROR_USAGE,
-                      "--%s lists the results of strategies, and a profile has none; use --json",
-                      options->paths[CSV_FORM] ? "csv" : "junit");
+                      "--%s lists the results of strategies, and %s has none; use --json",
+                      options->paths[CSV_FORM] ? "csv" : "junit",
+                      file_kind_name(record_kind(record)));
             return MEMSTRAT_EXIT_USAGE;
         }
     }

@@ -33,10 +33,14 @@ static bool add_file(Invocation *call, Fleet *fleet, Seen *seen, const char *pat
              outputs_protect(&call->outputs, &identity, &call->error);
     }
     for (size_t i = 0; ok && i < call->records.count; i++) {
-        ok = call->records.items[i].profile.command
-                 ? fleet_add_problem(fleet, path, "it is a profile, which measures no strategies",
-                                     &call->error)
-                 : fleet_add(fleet, path, &call->records.items[i], &call->error);
+        FileKind kind = record_kind(&call->records.items[i]);
+        ok =
+            kind != MEASUREMENT_FILE
+                ? fleet_add_problem(
+                      fleet, path,
+                      label_of("it is %s, which measures no strategies", file_kind_name(kind)).text,
+                      &call->error)
+                : fleet_add(fleet, path, &call->records.items[i], &call->error);
     }
     records_truncate(&call->records, 0);
     return ok;

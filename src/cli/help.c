@@ -92,10 +92,12 @@ static void put_lists(Text *out, const Options *options) {
 }
 
 static void put_first_steps(Text *out) {
-    text_put(out, "\nFind where a program loses time, compare the strategies, and use the winner:\n"
-                  "  memstrat profile -- ./app\n"
-                  "  memstrat --kernel mine.cu\n"
-                  "  memstrat code --strategy streams\n");
+    text_put(out,
+             "\nFind where a program loses time, boost it, or compare strategies and use one:\n"
+             "  memstrat profile -- ./app\n"
+             "  memstrat boost -- ./app\n"
+             "  memstrat --kernel mine.cu\n"
+             "  memstrat code --strategy streams\n");
 }
 
 static void put_strategies(Text *out) {
@@ -136,6 +138,11 @@ void write_help(const char *program, const Options *options, Text *out) {
         text_put(out,
                  "\nThe program keeps its input and output, and the report follows on standard\n"
                  "error. The exit status is the program's, or 127 if it was not found.\n");
+        text_put(
+            out,
+            options->command == BOOST
+                ? "--compare hides the output, and exits 1 if boost changed it or the status.\n"
+                : "");
     } else if (!options->brief_help) {
         text_put(
             out,

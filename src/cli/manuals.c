@@ -66,7 +66,8 @@ static void write_man_page(Text *out) {
                   ".TP\n2\nBad usage or an unreadable input.\n.TP\n3\nNothing could run on a GPU.\n"
                   ".TP\n4\ncompare or fleet found what \\-\\-fail\\-above forbids.\n"
                   ".TP\n128 + N\nStopped by signal N; finished cases were saved.\n"
-                  ".PP\nprofile and boost exit with the status of the program that they ran.\n");
+                  ".PP\nprofile and boost exit with the status of the program that they ran; boost "
+                  "\\-\\-compare exits with 1 if boost changed that, or the output.\n");
 }
 
 static void put_value_completion(Text *out, const Option *option) {

@@ -127,21 +127,29 @@ const Option option_table[] = {
      IN(COMPARE) | IN(FLEET), VALUE(fail_above, AS_PERCENT, 1, 100 * WHOLE_SHARE),
      .brief = "Exit 4 if a result is this much slower, or wrong."},
 
-    {"quiet", NULL, "Leave out the line that says what was staged.", IN(BOOST),
-     INTO(TAKES_NOTHING, quiet), .brief = "Leave out the line that says what was staged.",
+    {"compare", NULL,
+     "Run the program several times, with and without boost in turns, and compare the times, the "
+     "output and the exit status.",
+     IN(BOOST), INTO(TAKES_NOTHING, compare),
+     .brief = "Run it several times, both ways, and give the gain.",
      .heading = "Boosting a program"},
+    {"quiet", NULL, "Leave out the line that says what was staged.", IN(BOOST),
+     INTO(TAKES_NOTHING, quiet), .brief = "Leave out the line that says what was staged."},
 
     {"json", "FILE",
-     "Save as JSON. A FILE of - is standard output, except in profile. When measuring, {host}, "
+     "Save as JSON. A FILE of - is standard output, except in profile and boost. When measuring, "
+     "{host}, "
      "{rank} and {device} are filled into any output's name.",
-     REPORTING | IN(DEVICES) | IN(COMPARE) | IN(PROFILE), OUTPUT(JSON_FORM),
+     REPORTING | IN(DEVICES) | IN(COMPARE) | IN(PROFILE) | IN(BOOST), OUTPUT(JSON_FORM),
      .brief = "Save as JSON.", .heading = "Saving"},
     {"csv", "FILE", "Save one row for each result.", REPORTING, OUTPUT(CSV_FORM),
      .brief = "Save one row for each result."},
-    {"markdown", "FILE", "Save the report as Markdown.", REPORTING | IN(COMPARE) | IN(PROFILE),
-     OUTPUT(MARKDOWN_FORM), .brief = "Save the report as Markdown."},
+    {"markdown", "FILE", "Save the report as Markdown.",
+     REPORTING | IN(COMPARE) | IN(PROFILE) | IN(BOOST), OUTPUT(MARKDOWN_FORM),
+     .brief = "Save the report as Markdown."},
     {"html", "FILE", "Save the report as one self-contained page with charts.",
-     REPORTING | IN(PROFILE), OUTPUT(HTML_FORM), .brief = "Save the report as a page with charts."},
+     REPORTING | IN(PROFILE) | IN(BOOST), OUTPUT(HTML_FORM),
+     .brief = "Save the report as a page with charts."},
     {"svg", "DIR", "Save each chart of that page in this folder.", REPORTING | IN(PROFILE),
      INTO(TAKES_PATH, svg_folder)},
     {"junit", "FILE", "Save each result as a test in JUnit's XML, for CI.",
@@ -153,8 +161,9 @@ const Option option_table[] = {
      IN(SWEEP), INTO(TAKES_NOTHING, resume)},
 
     {"repeats", "N",
-     "Timed runs of each strategy. Default: until its time is known to 1%, or --budget is spent.",
-     MEASURING, FIELD(REPEATS), .heading = "How long to measure"},
+     "Timed runs of each strategy. Default: until its time is known to 1%, or --budget is spent. "
+     "For boost --compare, runs each way; 5 by default.",
+     MEASURING | IN(BOOST), FIELD(REPEATS), .heading = "How long to measure"},
     {"budget", "TIME",
      "How long to go on timing each strategy in each case. Nine runs are made however long they "
      "take. Default: 0.5s.",
@@ -162,8 +171,8 @@ const Option option_table[] = {
     {"rounds", "N",
      "How often each strategy is set up afresh; its runs are spread over these rounds. Default: 3.",
      MEASURING, FIELD(ROUNDS)},
-    {"warmup", "N", "Untimed runs at the start of each round. Default: 1.", MEASURING,
-     FIELD(WARMUP)},
+    {"warmup", "N", "Untimed runs at the start of each round, or of boost --compare. Default: 1.",
+     MEASURING | IN(BOOST), FIELD(WARMUP)},
     {"seed", "N", "Picks the input values. Default: 0.", MEASURING, FIELD(SEED)},
 
     {"help", NULL, "Show this help. -h shows the everyday options only.", ~0U,

@@ -181,11 +181,29 @@ static bool check_offered(const Parser *parser, Error *error) {
            FAIL(error, ERROR_USAGE, "--set gives the scalars of a --kernel");
 }
 
+static bool check_boost(const Parser *parser, Error *error) {
+    const Options *options = parser->options;
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const char *name = option_table[i].name;
+        if (parser->given[i] && options->compare == (strcmp(name, "quiet") == 0)) {
+            return FAIL(error, ERROR_USAGE, "--%s %s --compare", name,
+                        options->compare ? "does not apply with" : "needs");
+        }
+    }
+    size_t runs = options->request.sampling.repeats;
+    return runs == 0 || runs >= MIN_PROGRAM_RUNS ||
+           FAIL(error, ERROR_USAGE, "--repeats: a spread needs at least %d runs each way",
+                MIN_PROGRAM_RUNS);
+}
+
 static bool check_together(const Parser *parser, Error *error) {
     const Options *options = parser->options;
     const CommandInfo *command = &command_table[options->command];
     if (options->input_count < command->min_operands) {
         return FAIL(error, ERROR_USAGE, "%s needs %s", command->name, command->operands);
+    }
+    if (options->command == BOOST) {
+        return check_boost(parser, error);
     }
     if (!request_check_length(&options->request, error)) {
         return false;

@@ -73,6 +73,7 @@ typedef struct {
     bool together;
     bool resume;
     bool quiet;
+    bool compare;
 
     Request request;
     bool chosen[STRATEGY_COUNT];
@@ -139,7 +140,7 @@ static inline bool option_applies(const Option *option, Command command) {
 // Whether the program, or the pipeline that was chosen, has what the option needs.
 bool option_is_offered(const Option *option, const Options *options);
 
-enum { OPTION_COUNT = 56 };
+enum { OPTION_COUNT = 57 };
 
 extern const CommandInfo command_table[COMMAND_COUNT];
 extern const Option option_table[OPTION_COUNT];

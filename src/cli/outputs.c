@@ -63,7 +63,7 @@ static FileKind kind_of(const Outputs *outputs, Form form) {
         [DEVICES] = {[JSON_FORM] = DEVICES_FILE},
         [FLEET] = {[JSON_FORM] = FLEET_FILE, [CSV_FORM] = FLEET_CSV_FILE}};
     FileKind own = own_kinds[outputs->options->command][form];
-    FileKind usual = form == JSON_FORM && outputs->of_profiles ? PROFILE_FILE : kinds[form];
+    FileKind usual = form == JSON_FORM && outputs->record_kind ? outputs->record_kind : kinds[form];
     return own ? own : usual;
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     Destination files[FORM_COUNT];
     Text names[FORM_COUNT]; // Of the files, with their placeholders filled in.
     Text svg_folder;
-    bool of_profiles; // The records that are saved.
-    bool unfinished;  // They are only a part, which goes beside any file that was there before:
+    FileKind record_kind; // Of the records that are saved; unset for a measurement.
+    bool unfinished;      // They are only a part, which goes beside any file that was there before:
     bool had_old[FORM_COUNT][MAX_LIST]; // for each form and device, whether there was one.
     bool advice_only;  // The terminal gets the advice without the tables that it came from.
     bool to_stderr;    // The terminal's report goes there, as standard output is another program's.

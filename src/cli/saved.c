@@ -16,9 +16,43 @@ bool open_files(Invocation *call, const char *const *paths, size_t count, bool o
                         paths[i], call->records.count - i,
                         command_table[call->options.command].name);
         }
+        if (one_each && call->records.items[i].boost.command) {
+            return FAIL(&call->error, ERROR_USAGE,
+                        "%.400s is %s, which measures no strategies; report shows it", paths[i],
+                        file_kind_name(BOOST_FILE));
+        }
     }
-    call->outputs.of_profiles = call->records.count > 0 && call->records.items->profile.command;
+    call->outputs.record_kind =
+        call->records.count > 0 ? record_kind(call->records.items) : MEASUREMENT_FILE;
     return outputs_check(&call->outputs, &call->error);
+}
+
+bool check_program_outputs(Invocation *call, FileKind kind) {
+    Outputs *outputs = &call->outputs;
+    const Options *options = &call->options;
+    const char *what = kind == PROFILE_FILE ? "profile" : "comparison";
+    for (size_t form = 0; form <= FORM_COUNT; form++) {
+        if (has_placeholder(form < FORM_COUNT ? options->paths[form] : options->svg_folder,
+                            "device")) {
+            return FAIL(&call->error, ERROR_USAGE,
+                        "one %s covers all of a program's GPUs, so leave {device} out", what);
+        }
+    }
+    outputs->devices = list_of_one(0); // So that {host} and {rank} are filled in.
+    outputs->to_stderr = true;
+    outputs->record_kind = kind;
+    for (size_t i = 0; i < options->input_count; i++) {
+        struct stat input;
+        if (stat(options->inputs[i], &input) == 0 &&
+            !outputs_protect(outputs, &input, &call->error)) {
+            return false;
+        }
+    }
+    return outputs_check_ranks(outputs, false, &call->error) &&
+           outputs_check(outputs, &call->error) &&
+           (!outputs->stdout_taken ||
+            FAIL(&call->error, ERROR_USAGE,
+                 "standard output belongs to the program, so save the %s in a file", what));
 }
 
 // A record gives the bytes of arrays with their own lengths only for the counts that it measured.

@@ -16,6 +16,7 @@ static bool can_resume(const Record *earlier, const Record *now, Error *error) {
         const char *otherwise;
     } checks[] = {
         {!earlier->profile.command, "is a profile, and not a sweep"},
+        {!earlier->boost.command, "is a record of boost --compare, and not a sweep"},
         {earlier->grid != NULL, "is from a release that could not resume"},
         {earlier->simulated == now->simulated && same_text(earlier->host.name, now->host.name),
          "is from another machine"},

@@ -3,6 +3,7 @@
 #include "base/loader.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
+#include "cli/saved.h"
 #include "platform/device.h"
 #include "profile/digest.h"
 #include "profile/fixes.h"
@@ -18,33 +19,6 @@
 // The driver loads the library that this names when a process starts CUDA.
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define WATCHER_NAME "libmemstrat-watch.so"
-
-static bool check_outputs(Invocation *call) {
-    Outputs *outputs = &call->outputs;
-    const Options *options = &call->options;
-    for (size_t form = 0; form <= FORM_COUNT; form++) {
-        if (has_placeholder(form < FORM_COUNT ? options->paths[form] : options->svg_folder,
-                            "device")) {
-            return FAIL(&call->error, ERROR_USAGE,
-                        "one profile covers all of a program's GPUs, so leave {device} out");
-        }
-    }
-    outputs->devices = list_of_one(0); // So that {host} and {rank} are filled in.
-    outputs->to_stderr = true;
-    outputs->of_profiles = true;
-    for (size_t i = 0; i < options->input_count; i++) {
-        struct stat input;
-        if (stat(options->inputs[i], &input) == 0 &&
-            !outputs_protect(outputs, &input, &call->error)) {
-            return false;
-        }
-    }
-    return outputs_check_ranks(outputs, false, &call->error) &&
-           outputs_check(outputs, &call->error) &&
-           (!outputs->stdout_taken ||
-            FAIL(&call->error, ERROR_USAGE,
-                 "standard output belongs to the program, so save the profile in a file"));
-}
 
 static bool is_alone(Error *error) {
     const char *other = getenv(INJECTION_VARIABLE);
@@ -127,7 +101,7 @@ static void add_fixes(Record *record, const unsigned char gpu[16]) {
 
 int profile_command(Invocation *call) {
     char watcher[PATH_MAX];
-    if (!is_alone(&call->error) || !check_outputs(call) ||
+    if (!is_alone(&call->error) || !check_program_outputs(call, PROFILE_FILE) ||
         !find_own_file(WATCHER_NAME, "profile", watcher, &call->error)) {
         return status_for(&call->error);
     }
@@ -140,7 +114,8 @@ int profile_command(Invocation *call) {
     unsigned char gpu[16] = {0};
     bool ok = watch(call, watcher, record, gpu, &status);
     if (ok) {
-        record_set_command(record, call->options.inputs);
+        record_set_command(record, call->options.inputs, &record->profile.command,
+                           &record->profile.command_hash);
         ok = !record->memory.failed || FAIL_NO_MEMORY(&call->error);
     }
     if (ok) {

@@ -13,6 +13,8 @@ static const struct {
                           "?([[]){\"format\":[0-9],\"simulated\":*\"partial\":*"},
     [PROFILE_FILE] = {"a profile",
                       "?([[]){\"format\":[0-9],\"simulated\":*\"profile\":{\"command\":*"},
+    [BOOST_FILE] = {"a record of boost --compare",
+                    "?([[]){\"format\":[0-9],\"simulated\":*\"boost\":{\"command\":*"},
     [COMPARISON_FILE] = {"a comparison", "{\"a\":\"*\",\"b\":\"*,\"simulated\":*"},
     [FLEET_FILE] = {"a fleet's summary", "{\"records\":*,\"simulated\":*,\"outliers\":*"},
     [DEVICES_FILE] = {"a list of devices", "{\"simulated\":@(true|false),\"devices\":*"},
@@ -40,6 +42,13 @@ FileKind file_kind(const char *bytes, size_t length) {
         kind--;
     }
     return kind;
+}
+
+FileKind record_kind(const Record *record) {
+    if (record->boost.command) {
+        return BOOST_FILE;
+    }
+    return record->profile.command ? PROFILE_FILE : MEASUREMENT_FILE;
 }
 
 const char *file_kind_name(FileKind kind) {

@@ -1,12 +1,13 @@
 // Tells the files that memstrat writes from each other, and from anyone else's.
 #pragma once
 
-#include "base/common.h"
+#include "results/record.h"
 
 typedef enum {
     FOREIGN_FILE,
     MEASUREMENT_FILE,
     PROFILE_FILE,
+    BOOST_FILE,
     COMPARISON_FILE,
     FLEET_FILE,
     DEVICES_FILE,
@@ -27,5 +28,6 @@ typedef enum {
 #define FILE_HEAD_BYTES (32 * KIB)
 
 FileKind file_kind(const char *bytes, size_t length);
+FileKind record_kind(const Record *record);
 // Such as "a profile".
 const char *file_kind_name(FileKind kind);

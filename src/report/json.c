@@ -142,10 +142,21 @@ static void mark_unknown_migrations(Text *out, const Record *record, json_t *sit
     }
 }
 
+static void add_gain(Text *out, const BoostRuns *runs, json_t *json) {
+    BoostGain gain = boost_gain(runs);
+    json_put(out, json, "speed_up", json_number_or_null(gain.speed_up));
+    json_put(out, json, "speed_up_deviation", json_number_or_null(gain.speed_up_deviation));
+    json_put(out, json, "output", json_string(runs_agreement_names[gain.output]));
+    json_put(out, json, "exit_status", json_string(runs_agreement_names[gain.exit_status]));
+}
+
 static json_t *record_json(Text *out, const Record *record, const char *path) {
     json_t *json = json_from_fields(out, record_fields, record);
     mark_unknown_migrations(out, record,
                             json_object_get(json_object_get(json, "profile"), "sites"));
+    if (record->boost.command) {
+        add_gain(out, &record->boost, json_object_get(json, "boost"));
+    }
     Lapses lapses = record_lapses(record);
     for (size_t c = 0; c < record->case_count; c++) {
         add_derived_figures(out, &record->cases[c], &lapses,

@@ -145,7 +145,10 @@ static void section_strategies(Page *page, const Record *records, size_t count) 
 
 void report_begin(Page *page, const Record *records, size_t count, const char *subject) {
     if (page->kind == HTML_PAGE) {
-        html_begin(page, label_of("%.90s on %.90s", subject, device_name(records)).text);
+        Label title = count > 0 && records->boost.command
+                          ? label_of("%.90s under boost", subject)
+                          : label_of("%.90s on %.90s", subject, device_name(records));
+        html_begin(page, title.text);
     }
     if (page->kind != TERMINAL_PAGE) {
         section_together(page, records, count);

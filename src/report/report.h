@@ -9,6 +9,7 @@
 // its tables, timelines and advice, and in HTML the charts.
 void report_begin(Page *page, const Record *records, size_t count, const char *subject);
 void report_measurement(Page *page, const Record *record);
+void report_boost(Page *page, const Record *record);
 void report_end(Page *page, const Record *records, size_t count, bool any_measurement);
 // Only the answer to Record.situation.
 void report_advice(Page *page, const Record *record);

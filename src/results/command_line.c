@@ -10,11 +10,11 @@
 #define SCRIPT_NAME "[!-]*.@(py|sh|jl|R|pl|rb|js|lua)"
 
 // So short that many guesses at a secret fit it, and none is confirmed.
-static void keep(Record *record, const char *line, Text *names) {
+static void keep(Record *record, const char *line, Text *names, const char **command,
+                 const char **command_hash) {
     uint64_t hash = hash_add(0, line, strnlen(line, MAX_TEXT_BYTES));
-    record->profile.command_hash =
-        arena_string(&record->memory, label_of("%04x", (unsigned)(hash & 0xFFFF)).text);
-    record->profile.command = arena_string(&record->memory, text_string(names));
+    *command_hash = arena_string(&record->memory, label_of("%04x", (unsigned)(hash & 0xFFFF)).text);
+    *command = arena_string(&record->memory, text_string(names));
     record->memory.failed |= names->failed;
     text_free(names);
 }
@@ -26,7 +26,8 @@ static bool can_be_run(const char *word) {
            (fnmatch(SCRIPT_NAME, word, FNM_EXTMATCH) == 0 || (file.st_mode & S_IXUSR));
 }
 
-void record_set_command(Record *record, const char *const *words) {
+void record_set_command(Record *record, const char *const *words, const char **command,
+                        const char **command_hash) {
     Text line = {0};
     Text names = {0};
     bool has_script = false;
@@ -40,7 +41,7 @@ void record_set_command(Record *record, const char *const *words) {
         }
     }
     names.failed |= line.failed;
-    keep(record, text_string(&line), &names);
+    keep(record, text_string(&line), &names, command, command_hash);
     text_free(&line);
 }
 
@@ -65,5 +66,5 @@ void record_strip_command(Record *record) {
     if (!strpbrk(second.text, "=:@") && fnmatch(SCRIPT_NAME, second.text, FNM_EXTMATCH) == 0) {
         text_add(&names, " %s", second.text);
     }
-    keep(record, line, &names);
+    keep(record, line, &names, &record->profile.command, &record->profile.command_hash);
 }

@@ -236,6 +236,14 @@ static bool read_record(const json_t *json, Record *record, Error *error) {
     if (record->profile.command && (record->case_count > 0 || record->situation.runs > 0)) {
         return FAIL(error, ERROR_USAGE, "profile: a profile has no cases and no situation");
     }
+    const BoostRuns *boost = &record->boost;
+    if (boost->command &&
+        (record->profile.command || record->case_count > 0 || record->situation.runs > 0 ||
+         min_size(boost->plain.count, boost->boosted.count) < MIN_PROGRAM_RUNS)) {
+        return FAIL(error, ERROR_USAGE,
+                    "boost: it needs %d runs each way, and no profile, cases or situation",
+                    MIN_PROGRAM_RUNS);
+    }
     return check_spans(&record->timeline, "timeline", error);
 }
 

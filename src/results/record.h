@@ -6,6 +6,7 @@
 #include "base/device_facts.h"
 #include "base/tuning.h"
 #include "base/workload.h"
+#include "results/boost_runs.h"
 #include "results/profile.h"
 
 enum {
@@ -199,8 +200,9 @@ typedef struct {
     Case *cases;
     size_t case_count;
     Situation situation;
-    Profile profile;                     // Of a record of another program, which has no cases,
-    Trace timeline;                      // and what the GPU did for that program.
+    Profile profile; // Of a record of another program, which has no cases,
+    Trace timeline;  // and what the GPU did for that program.
+    BoostRuns boost; // Of a record of `boost --compare`, which has no cases either.
     double best_bytes_per_s[LANE_COUNT]; // Over PCIe; derived by record_summarise, as is
     double host_bytes_per_s;             // the median of the cases'.
     Arena memory;                        // Owns all that the record points to.

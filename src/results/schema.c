@@ -357,6 +357,26 @@ static const SchemaField profile_fields[] = {
     {0},
 };
 
+static const SchemaField program_run_fields[] = {
+    {SECONDS(ProgramRun, wall_s), .required = true},
+    {TALLY(ProgramRun, exit_status)},
+    {TALLY(ProgramRun, output)},
+    {0},
+};
+
+static const SchemaField boost_fields[] = {
+    {TEXT(BoostRuns, command), .required = true},
+    {TEXT(BoostRuns, command_hash)},
+    {TALLY(BoostRuns, staged_copies)},
+    {TALLY(BoostRuns, staged_bytes)},
+    {TEXT(BoostRuns, staging)},
+    {LIST(BoostRuns, plain, plain.count, ProgramRun, MAX_COUNT, ITEM(program_run_fields),
+          .required = true)},
+    {LIST(BoostRuns, boosted, boosted.count, ProgramRun, MAX_COUNT, ITEM(program_run_fields),
+          .required = true)},
+    {0},
+};
+
 // The cases come last, so that a sweep can append them.
 const SchemaField record_fields[] = {
     {KNOWN_COUNT(Record, format), .required = true},
@@ -382,6 +402,7 @@ const SchemaField record_fields[] = {
           .required = true)},
     {OBJECT(Record, situation, situation_fields)},
     {OBJECT(Record, profile, profile_fields)},
+    {OBJECT(Record, boost, boost_fields)},
     {OBJECT(Record, timeline, trace_fields)},
     {LIST(Record, cases, case_count, Case, MAX_COUNT, ITEM(case_fields), .required = true),
      .required = true},

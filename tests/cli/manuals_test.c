@@ -5,18 +5,21 @@ TestSuite(manuals, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
 Test(manuals, each_command_has_help_that_fits_80_columns) {
     Printed all = shell(
-        0, "for c in '' run sweep advise timeline report compare devices fleet code profile; do "
-           "memstrat $c --help || exit; done");
-    cr_assert(occurrences(all.out, "Usage: memstrat ") == 11 && longest_line(all.out) <= 80);
+        0,
+        "for c in '' run sweep advise timeline report compare devices fleet code profile boost; do "
+        "memstrat $c --help || exit; done");
+    cr_assert(occurrences(all.out, "Usage: memstrat ") == 12 && longest_line(all.out) <= 80);
     assert_contains(shell(0, "memstrat compare -h").out, "--fail-above");
     assert_contains(shell(2, "memstrat --json -h").err, "needs a value");
     assert_lacks(shell(0, "memstrat help report").out, "--size");
 }
 
 Test(manuals, short_help_fits_60_lines_and_has_every_command_but_no_tuning) {
-    shell(0, "for c in '' run sweep advise timeline report compare devices fleet code profile; do "
-             "memstrat $c -h > h && test $(wc -l < h) -le 60 && ! grep -E -e '--chunks|.{81}' h "
-             "|| exit; done");
+    shell(
+        0,
+        "for c in '' run sweep advise timeline report compare devices fleet code profile boost; do "
+        "memstrat $c -h > h && test $(wc -l < h) -le 60 && ! grep -E -e '--chunks|.{81}' h "
+        "|| exit; done");
     const char *help = shell(0, "memstrat -h").out;
     static const char *const due[] = {"\n  run ", "\n  profile ", "\n  --size ", "\n  --kernel ",
                                       "\n  --help "};
@@ -46,6 +49,7 @@ Test(manuals, bash_completes_commands_options_and_strategies) {
         {"compare --fa", "--fail-above"},
         {"--strategy cpu,zero", "cpu,zero-copy"},
         {"run --schedule p", "per-engine"},
+        {"boost --c", "--compare"},
         {"report --si", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
