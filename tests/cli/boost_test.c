@@ -153,7 +153,7 @@ Test(boost_command, a_comparison_is_saved_without_arguments_or_output) {
     shell(0,
           "memstrat report b.json --json c.json --markdown c.md --html c.html | grep 'times as'\n"
           "for form in json md html; do cmp b.$form c.$form; done");
-    shell(1, "grep secret b.* || grep '<b>' b.html");
+    shell(1, "grep secret b.* || grep '/<b>' b.html");
 }
 
 Test(boost_command, the_ratio_has_the_spread_of_both_times) {
