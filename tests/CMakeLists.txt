@@ -114,3 +114,8 @@ if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
         set_target_properties(layer-${layer} PROPERTIES LIBRARY_OUTPUT_DIRECTORY layers)
     endforeach()
 endif()
+
+# The preloaded library is never sanitized, so those builds would only repeat its tests.
+if(NOT MEMSTRAT_SANITIZE AND NOT MEMSTRAT_THREAD_SANITIZE)
+    add_subdirectory(boost)
+endif()
