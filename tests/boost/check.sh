@@ -92,7 +92,8 @@ check "fork and exec" 'staged == 8 && loaded == 2' scenarios fork_and_exec
 check "unknown versions" 'unknown' scenarios look_ups
 check "no CUDA" 'loaded == 1 && !used_cuda' no-cuda
 other=$programs/libother-preload.so
-before=$other check "behind another preload" 'staged' differential-driver resolver 1 1
+# That one goes straight to the C library's dlsym, and so leaves ours out.
+before=$other check "behind another preload" 'loaded' differential-driver resolver 1 1
 after=$other check "ahead of another preload" 'staged' differential-driver resolver 1 1
 if [[ -e $programs/scenarios-asan ]]; then
     ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 \

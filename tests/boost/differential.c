@@ -259,12 +259,13 @@ static void copy_batch(void) {
     size_t first = 0;
     size_t failed = 0;
     CUstream stream = streams[copy.stream];
+    CUresult result = CUDA_ERROR_NOT_FOUND;
     if (cu.batch_13 && (below(2) || !cu.batch_12)) {
-        SHOW(cu.batch_13(to, from, sizes, count, &attributes, &first, 1, stream));
+        result = cu.batch_13(to, from, sizes, count, &attributes, &first, 1, stream);
     } else if (cu.batch_12) {
-        SHOW(cu.batch_12(to, from, sizes, count, &attributes, &first, 1, &failed, stream));
+        result = cu.batch_12(to, from, sizes, count, &attributes, &first, 1, &failed, stream);
     }
-    printf("%zu in order %d, failed at %zu\n", count, attributes.order, failed);
+    printf("%zu in order %d: %d at %zu\n", count, attributes.order, result, result ? failed : 0);
     if (attributes.order == DURING_THE_CALL) {
         refill(copy.host, copy.host_at, copy.size);
     } else {
