@@ -1,7 +1,7 @@
 """The memstrat command."""
 
+import _signal as signal  # type: ignore[import-not-found]  # Spares the import of enum.
 import os
-import signal
 import sys
 
 from memstrat import _core
