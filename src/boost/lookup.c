@@ -15,15 +15,26 @@ typedef union {
 } Pointer;
 
 // A sanitizer asks before any constructor has run.
-static Dlsym next_dlsym(void) {
+static Dlsym libc_dlsym(void) {
 #ifdef __x86_64__
     static const char version[] = "GLIBC_2.2.5";
 #else
     static const char version[] = "GLIBC_2.17";
 #endif
+    return (Pointer){dlvsym(RTLD_NEXT, "dlsym", version)}.dlsym;
+}
+
+// What lies behind this library. As a jump, the call would ask for what lies behind our caller.
+static Pointer behind_us(const char *symbol) {
+    void *volatile found = libc_dlsym()(RTLD_NEXT, symbol);
+    return (Pointer){found};
+}
+
+// It may be the hook of another preloaded library, which dlvsym does not see.
+static Dlsym next_dlsym(void) {
     static _Atomic(Dlsym) next;
     if (!next) {
-        next = (Pointer){dlvsym(RTLD_NEXT, "dlsym", version)}.dlsym;
+        next = behind_us("dlsym").dlsym;
     }
     return next;
 }
@@ -51,7 +62,7 @@ static bool stand_for(Hook *hook, Way way, AnyFunction function) {
 // A driver that a Python extension has linked is not among the libraries that RTLD_NEXT searches.
 AnyFunction hook_next(Hook *hook, Way way) {
     if (!hook->next[way]) {
-        AnyFunction function = (Pointer){next_dlsym()(RTLD_NEXT, hook->symbol)}.function;
+        AnyFunction function = behind_us(hook->symbol).function;
         function = function ? function : driver_function(hook->symbol);
         if (function) {
             stand_for(hook, way, function);
@@ -95,7 +106,7 @@ __attribute__((noinline)) static void *look_up(Hook *hook, void *handle) {
     Pointer found = {next_dlsym()(handle, hook->symbol)};
     if (found.function == hook->ours[BY_LINKING] &&
         !exists) { // We offer nothing that is not there.
-        found.address = next_dlsym()(RTLD_NEXT, hook->symbol);
+        found = behind_us(hook->symbol);
     } else if (drivers && found.function == drivers && stand_for(hook, BY_DLSYM, drivers)) {
         found.function = hook->ours[BY_DLSYM];
     }
@@ -110,12 +121,17 @@ static bool is_same(const char *one, const char *other) {
     return *one == *other;
 }
 
+// Whether a look-up could end at our function, though it has nothing to stand for.
+__attribute__((noinline)) static bool is_only_ours(Hook *hook) {
+    return !hook_next(hook, BY_LINKING) &&
+           (Pointer){libc_dlsym()(RTLD_DEFAULT, hook->symbol)}.function == hook->ours[BY_LINKING];
+}
+
 // The last call must be a jump, as the real dlsym tells by its return address who is asking.
 void *boost_dlsym(void *handle, const char *symbol) __asm__("dlsym");
 void *boost_dlsym(void *handle, const char *symbol) {
-    for (Hook *const *hook = boost_hooks; handle != RTLD_NEXT && symbol[0] == 'c' && *hook;
-         hook++) {
-        if (is_same(symbol, (*hook)->symbol)) {
+    for (Hook *const *hook = boost_hooks; symbol[0] == 'c' && *hook; hook++) {
+        if (is_same(symbol, (*hook)->symbol) && (handle != RTLD_NEXT || is_only_ours(*hook))) {
             return look_up(*hook, handle);
         }
     }
