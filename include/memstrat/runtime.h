@@ -4,8 +4,8 @@
  *     memstrat_plan_execute(plan, inputs, outputs, count);  as often as you like
  *     memstrat_plan_destroy(plan);
  *
- * The library never exits or handles signals, and prints only what MEMSTRAT_LOG=plan asks for.
- * Every function leaves the current CUDA device and your thread's affinity as it found them.
+ * The library never exits, handles signals or changes your threads' affinity, and prints only what
+ * MEMSTRAT_LOG=plan asks for. Every function leaves the current CUDA device as it found it.
  * Different plans may be used from different threads at once; one plan takes one call at a time.
  *
  * THE CONTRACT. Strategies cut the arrays into ranges and launch them in any order. So element i of

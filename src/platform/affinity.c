@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 #include <link.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,39 +50,61 @@ cpu_set_t affinity_of(pid_t process) {
     return cores;
 }
 
-static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set_t *cores) {
-    int (*job_cores)(void) = NULL;
-    int (*places)(void) = NULL;
-    int (*size_of)(int place) = NULL;
-    void (*list)(int place, int *cores) = NULL;
-    const Import imports[] = {
-        {"omp_get_num_procs", (void *)&job_cores},
-        {"omp_get_num_places", (void *)&places},
-        {"omp_get_place_num_procs", (void *)&size_of},
-        {"omp_get_place_proc_ids", (void *)&list},
-    };
-    if (!runtime || !library_import(runtime, imports, COUNT_OF(imports))) {
-        return;
-    }
-    cpu_set_t all = *cores;
+typedef struct {
+    int (*job_cores)(void);
+    int (*places)(void);
+    int (*size_of)(int place);
+    void (*list)(int place, int *cores);
+    const cpu_set_t *affinity;
+    cpu_set_t *cores;
+} OpenMp;
+
+// On a thread of its own, as asking can change the affinity of the one that asks.
+static void *ask_for_places(void *context) {
+    const OpenMp *omp = context;
+    cpu_set_t all = *omp->cores;
     bool held = false;
-    for (int place = 0; place < places() && size_of(place) <= CPU_SETSIZE; place++) {
+    for (int place = 0; place < omp->places() && omp->size_of(place) <= CPU_SETSIZE; place++) {
         int members[CPU_SETSIZE];
         cpu_set_t one;
         CPU_ZERO(&one);
-        list(place, members);
-        for (int i = size_of(place); i-- > 0;) {
+        omp->list(place, members);
+        for (int i = omp->size_of(place); i-- > 0;) {
             CPU_SET((size_t)members[i], &one);
         }
-        held |= CPU_EQUAL(&one, affinity);
+        held |= CPU_EQUAL(&one, omp->affinity);
         CPU_OR(&all, &all, &one);
     }
     // libgomp takes a list of cores unchecked. The kernel leaves out those that are not ours.
-    if (held && CPU_COUNT(&all) > job_cores() && sched_setaffinity(0, sizeof all, &all) == 0) {
+    if (held && CPU_COUNT(&all) > omp->job_cores() &&
+        pthread_setaffinity_np(pthread_self(), sizeof all, &all) == 0) {
         all = affinity_of(0);
     }
-    if (held && job_cores() > CPU_COUNT(affinity)) {
-        *cores = all;
+    if (held && omp->job_cores() > CPU_COUNT(omp->affinity)) {
+        *omp->cores = all;
+    }
+    return NULL;
+}
+
+static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set_t *cores) {
+    OpenMp omp = {.affinity = affinity, .cores = cores};
+    const Import imports[] = {
+        {"omp_get_num_procs", (void *)&omp.job_cores},
+        {"omp_get_num_places", (void *)&omp.places},
+        {"omp_get_place_num_procs", (void *)&omp.size_of},
+        {"omp_get_place_proc_ids", (void *)&omp.list},
+    };
+    if (runtime && library_import(runtime, imports, COUNT_OF(imports))) {
+        sigset_t all;
+        sigset_t before;
+        pthread_t thread;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        bool started = pthread_create(&thread, NULL, ask_for_places, &omp) == 0;
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        if (started) {
+            pthread_join(thread, NULL);
+        }
     }
 }
 
@@ -115,10 +139,6 @@ cpu_set_t affinity_without_openmp(const cpu_set_t *affinity) {
     for (size_t i = 0; i < found.count; i++) {
         add_places_if_held(library_if_loaded(found.paths[i]), affinity, &cores);
         free(found.paths[i]);
-    }
-    cpu_set_t now = affinity_of(0);
-    if (!CPU_EQUAL(&now, affinity)) { // Also when LLVM's runtime bound us for asking.
-        (void)sched_setaffinity(0, sizeof *affinity, affinity);
     }
     return cores;
 }

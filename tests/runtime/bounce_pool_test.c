@@ -42,8 +42,7 @@ Test(bounce_pool, one_serves_streams_in_turn_and_no_more_than_the_limit_serve_th
                       (turn > 0 || cudaStreamSynchronize(streams[i]) == cudaSuccess));
         }
         size_t sets = (sim_counters().live_objects - 1 - COUNT_OF(streams)) / each;
-        cr_assert(turn == 0 ? sets == 1 : sets > 1 && sets <= MAX_BOUNCE_SETS,
-                  "%zu", sets);
+        cr_assert(turn == 0 ? sets == 1 : sets > 1 && sets <= MAX_BOUNCE_SETS, "%zu", sets);
     }
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         cr_assert(cudaStreamSynchronize(streams[i]) == cudaSuccess &&
