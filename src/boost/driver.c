@@ -5,6 +5,7 @@
 #include "platform/system.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 Driver driver;
 static bool is_whole;
@@ -113,17 +114,26 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     return (cudaError_t)driver.cuEventDestroy_v2(event);
 }
 
-// Neither of these two is portable, so that the pin ends with its context, as the events do.
+// It is not portable, so that the pin ends with its context, as the events do. Before Linux 5.12, a
+// fork would part the pin from pages that the child shares.
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags) {
     (void)flags;
-    return (cudaError_t)driver.cuMemHostRegister_v2(ptr, size, 0);
+    if (madvise(ptr, size, MADV_WIPEONFORK) != 0 && !system_fork_keeps_pins("")) {
+        return cudaErrorNotSupported;
+    }
+    CUresult result = driver.cuMemHostRegister_v2(ptr, size, 0);
+    if (result != CUDA_SUCCESS) {
+        (void)madvise(ptr, size, MADV_KEEPONFORK);
+    }
+    return (cudaError_t)result;
 }
 
+// After a reset the driver may give the same address to the program, and our buffers would seem to
+// have survived. So only pages of our own are pinned.
 cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags) {
-    (void)flags;
-    CUresult result = driver.cuMemHostAlloc(pHost, size, 0);
-    cannot_pin = result != CUDA_SUCCESS;
-    return (cudaError_t)result;
+    (void)pHost, (void)size, (void)flags;
+    cannot_pin = true;
+    return cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaHostUnregister(void *ptr) {
@@ -131,7 +141,8 @@ cudaError_t cudaHostUnregister(void *ptr) {
 }
 
 cudaError_t cudaFreeHost(void *ptr) {
-    return (cudaError_t)driver.cuMemFreeHost(ptr);
+    (void)ptr;
+    return cudaErrorInvalidValue;
 }
 
 // Our failures reach nobody: the driver gets the copy, and gives its own.
@@ -153,7 +164,7 @@ void cuda_report(Error *error, cudaError_t code, const char *call, const char *p
 bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
     (void)memory;
     *gpu = (Gpu){.facts = {.index = index, .registers_host_memory = true},
-                 .registering_is_pinning = system_fork_keeps_pins("")};
+                 .registering_is_pinning = true};
     return !cannot_pin || FAIL(error, ERROR_UNAVAILABLE, "no memory can be pinned");
 }
 

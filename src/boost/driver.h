@@ -11,8 +11,7 @@
     X(cuStreamGetCtx) X(cuStreamGetFlags) X(cuStreamIsCapturing) X(cuStreamQuery) \
     X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode) X(cuEventCreate) X(cuEventRecord) \
     X(cuEventQuery) X(cuEventSynchronize) X(cuEventDestroy_v2) X(cuMemHostRegister_v2) \
-    X(cuMemHostUnregister) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyHtoDAsync_v2) \
-    X(cuMemcpyDtoHAsync_v2) X(cuMemcpy2DAsync_v2)
+    X(cuMemHostUnregister) X(cuMemcpyHtoDAsync_v2) X(cuMemcpyDtoHAsync_v2) X(cuMemcpy2DAsync_v2)
 // clang-format on
 
 typedef struct {
