@@ -24,7 +24,8 @@ foreach(runtime static shared per-thread)
     target_link_libraries(differential-${runtime} PRIVATE boost_differential)
     set_target_properties(differential-${runtime} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 endforeach()
-set_target_properties(differential-shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+set_target_properties(differential-shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared
+                      LINK_OPTIONS LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})
 target_compile_options(differential-per-thread PRIVATE --default-stream=per-thread)
 
 add_executable(tally tally.c)

@@ -102,7 +102,7 @@ fi
 
 if [[ $driver == sim ]]; then
     MEMSTRAT_SIM_SLOW=1 check "a full pool" 'staged > 2 && no_buffers' scenarios threads
-    MEMSTRAT_SIM_NO_PINNING=1 check "no pinning" '!staged && no_buffers == 2' scenarios round_trip
+    MEMSTRAT_SIM_NO_REGISTER=1 check "no pinning in place" 'no_buffers == 6' scenarios reset
     MEMSTRAT_SIM_INTEGRATED=1 check "an integrated GPU" 'no_gain == 2' scenarios round_trip
     LD_LIBRARY_PATH=$programs/12000:$LD_LIBRARY_PATH
     check "functions that the driver lacks" 'used_cuda' scenarios look_ups

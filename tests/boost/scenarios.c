@@ -187,9 +187,15 @@ static void two_gpus(void) {
     end_trip(first);
 }
 
+// The program's pinned memory may get an address that the library had before the reset.
 static void reset(void) {
+    static const char zeros[SMALL];
     for (int i = 0; i < 3; i++) {
+        void *pinned = NULL;
+        CHECK(cuMemHostAlloc(&pinned, SMALL, 0));
+        memset(pinned, 0, SMALL);
         round_trip();
+        REQUIRE(memcmp(pinned, zeros, SMALL) == 0);
         CHECK(cuDevicePrimaryCtxReset(0));
         use_gpu(0);
     }

@@ -18,6 +18,7 @@ typedef struct {
 } Range;
 
 static Range ranges[MAX_RANGES];
+static Range last_freed; // The next pinned allocation gets its address.
 
 static char *pointer(CUdeviceptr address) {
     return (char *)address; // NOLINT(performance-no-int-to-ptr)
@@ -40,10 +41,14 @@ static CUresult add_range(Kind kind, void **start, size_t size) {
         range++;
     }
     if (refusal || range == ranges + MAX_RANGES ||
-        (kind != DEVICE && getenv("MEMSTRAT_SIM_NO_PINNING"))) {
+        (kind == REGISTERED && getenv("MEMSTRAT_SIM_NO_REGISTER"))) {
         return refusal ? refusal : CUDA_ERROR_OUT_OF_MEMORY;
     }
-    if (kind != REGISTERED) {
+    if (kind == ALLOCATED && size <= last_freed.size) {
+        *start = last_freed.start;
+        last_freed = (Range){0};
+        mprotect(*start, size, PROT_READ | PROT_WRITE);
+    } else if (kind != REGISTERED) {
         size_t hidden = kind == DEVICE ? size : 0;
         *start = mmap(NULL, hidden + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
         if (*start == MAP_FAILED || mprotect(*start, hidden / 4096 * 4096, PROT_NONE)) {
@@ -58,6 +63,7 @@ static void drop_range(Range *range) {
     if (range->kind != REGISTERED) { // It stays reserved, so that a later use crashes.
         mprotect(range->start, range->size * (range->kind == DEVICE ? 2 : 1), PROT_NONE);
     }
+    last_freed = range->kind == ALLOCATED ? *range : last_freed;
     *range = (Range){0};
 }
 
@@ -67,17 +73,6 @@ void free_memory_of(CUcontext context) {
             drop_range(range);
         }
     }
-}
-
-static CUresult release(Kind kind, char *start) {
-    Range *range = find_range(start, 1);
-    CUresult refusal = check_unsafe_call();
-    if (refusal || !range || range->kind != kind || range->start != start) {
-        return refusal ? refusal : CUDA_ERROR_INVALID_VALUE;
-    }
-    finish_context(range->context);
-    drop_range(range);
-    return CUDA_SUCCESS;
 }
 
 CALL(MemAlloc, _v2, 3020, A_CONTEXT, (void **start, size_t size), (start, size)) {
@@ -97,12 +92,15 @@ CALL(MemHostRegister, _v2, 6050, A_CONTEXT, (void *start, size_t size, unsigned 
                                    : add_range(REGISTERED, &start, size);
 }
 
-CALL(MemFreeHost, , 2000, A_CONTEXT, (void *start), (start)) {
-    return release(ALLOCATED, start);
-}
-
 CALL(MemHostUnregister, , 4000, A_CONTEXT, (void *start), (start)) {
-    return release(REGISTERED, start);
+    Range *range = find_range(start, 1);
+    CUresult refusal = check_unsafe_call();
+    if (refusal || !range || range->kind != REGISTERED || range->start != start) {
+        return refusal ? refusal : CUDA_ERROR_INVALID_VALUE;
+    }
+    finish_context(range->context);
+    drop_range(range);
+    return CUDA_SUCCESS;
 }
 
 CALL(PointerGetAttributes, , 7000, A_START,

@@ -302,7 +302,7 @@ STREAM_CALL(StreamEndCapture, , _ptsz, 10000, (CUstream handle, CUgraph *graph),
     CUstream stream = find_stream(handle);
     *graph = stream->capture;
     stream->capture = NULL;
-    if ((*graph)->spoiled) {
+    if (*graph && (*graph)->spoiled) {
         free(*graph);
         *graph = NULL;
     }
