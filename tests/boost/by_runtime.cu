@@ -30,8 +30,10 @@ cudaError_t copy_rows(const CUDA_MEMCPY2D *rows, bool waits, CUstream stream) {
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes a list of parameters.
 #define AS(name, parameters, call)                                                                 \
     calls->name = [] parameters { return static_cast<CUresult>(call); }
+// NOLINTEND(bugprone-macro-parentheses)
 
 CUresult start_cuda(const char * /*route*/, Calls *calls) {
     using Address = CUdeviceptr;

@@ -82,6 +82,7 @@ for runtime in static shared per-thread; do
 done
 
 check "no deadlock" 'busy == 5 && staged == 9' scenarios no_deadlock
+check "a source that is written late" 'staged == 6' scenarios late_source
 check "threads" 'staged > 4 && staged + no_buffers == 98' scenarios threads
 check "a capture" 'captured == 1 && staged == 5' scenarios capture
 check "two GPUs" 'staged >= 8' scenarios two_gpus

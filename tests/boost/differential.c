@@ -218,6 +218,11 @@ static void copy_once(void) {
     }
     hand_over(copy.host, copy.stream, queues);
     hand_over(copy.device, copy.stream, queues);
+    if (ordered && copy.up) {
+        static Job source; // The last one has run, as the copy waits for it.
+        source = (Job){copy.host->host + copy.host_at, copy.size, below(SIZE_MAX)};
+        SHOW(cu.LaunchHostFunc(streams[copy.stream], fill, &source));
+    }
     SHOW(issue(&copy));
     if (pageable || (copy.waits && queues)) { // The host's side is done with on return.
         copy.host->user = IDLE;

@@ -121,6 +121,23 @@ static void no_deadlock(void) {
     upload_behind_gate("beside the busy legacy stream", NULL, apart, SMALL);
 }
 
+static void renew_late(void *trip) {
+    usleep(20000);
+    renew(*(Trip *)trip);
+}
+
+// A synchronous upload reads its source only after the work that its stream waits for.
+static void late_source(void) {
+    Trip trip = new_trip(LARGE);
+    CUstream writers[] = {NULL, new_stream(0), CU_STREAM_PER_THREAD};
+    for (size_t i = 0; i < 3; i++) {
+        CHECK(cuLaunchHostFunc(writers[i], renew_late, &trip));
+        CHECK(cuMemcpyHtoD(trip.device, trip.sent, trip.size));
+        come_back(trip, NULL);
+    }
+    end_trip(trip);
+}
+
 static pthread_barrier_t barrier;
 
 static void *travel_in_thread(void *size) {
@@ -283,8 +300,9 @@ int main(int count, char **arguments) {
         void (*run)(void);
     } scenarios[] = {
 #define ONE(name) {#name, name}
-        ONE(round_trip), ONE(no_deadlock), ONE(threads),    ONE(capture),       ONE(two_gpus),
-        ONE(reset),      ONE(release),     ONE(no_context), ONE(fork_and_exec), ONE(look_ups)};
+        ONE(round_trip),    ONE(no_deadlock), ONE(threads),    ONE(capture),
+        ONE(two_gpus),      ONE(reset),       ONE(release),    ONE(no_context),
+        ONE(fork_and_exec), ONE(look_ups),    ONE(late_source)};
     program = arguments[0];
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; count == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
