@@ -49,6 +49,7 @@ typedef struct {
     const CUdeviceptr *addresses;
     CUmemorytype said_to_be; // CU_MEMORYTYPE_UNIFIED if the caller has left that to the driver.
     size_t pitch;            // 0 unless it has rows with gaps between them.
+    size_t offset; // From the pointer that a 2-D copy was given, by which the driver judges it.
 } CopySide;
 
 typedef struct {

@@ -22,7 +22,7 @@ static bool side_of_rows(CUmemorytype type, const void *host, CUdeviceptr device
                          CopySide *side) {
     CUdeviceptr base = type == CU_MEMORYTYPE_HOST ? (CUdeviceptr)host : device;
     *address = base + y * pitch + x;
-    *side = (CopySide){address, type, pitch == width ? 0 : pitch};
+    *side = (CopySide){address, type, pitch == width ? 0 : pitch, *address - base};
     return (type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE ||
             type == CU_MEMORYTYPE_UNIFIED) &&
            base && pitch <= INT_MAX && y <= INT_MAX && x <= pitch && width <= pitch - x;

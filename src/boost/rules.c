@@ -4,6 +4,8 @@
 #include "staging/bounce_pool.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
 
 // Behind a running kernel, driver 580 returns from a pageable upload of 2 MiB and waits in one of
 // 4 MiB. From twice that, no program can count on a return.
@@ -16,6 +18,7 @@ typedef struct {
     bool up;
     CUdeviceptr host, device;
     size_t host_pitch, device_pitch;
+    size_t host_offset, device_offset;
     size_t bytes;
 } Crossing;
 
@@ -26,8 +29,9 @@ static size_t extent(const CopyCall *call, size_t bytes, size_t pitch) {
 static Crossing crossing_of(const CopyCall *call, size_t index, bool up) {
     const CopySide *host = up ? &call->from : &call->to;
     const CopySide *device = up ? &call->to : &call->from;
-    return (Crossing){up,          host->addresses[index], device->addresses[index],
-                      host->pitch, device->pitch,          call->bytes[index]};
+    return (Crossing){
+        up,           host->addresses[index], device->addresses[index], host->pitch, device->pitch,
+        host->offset, device->offset,         call->bytes[index]};
 }
 
 static bool goes_up(const CopyCall *call, size_t index) {
@@ -48,6 +52,7 @@ static BoostFate judge_memory(const CopyCall *call, size_t index, CUdevice curre
     Allocation first;
     Allocation last;
     if (!is_pageable(copy.host) ||
+        (copy.host_offset && !is_pageable(copy.host - copy.host_offset)) ||
         !is_pageable(copy.host + extent(call, copy.bytes, copy.host_pitch) - 1) ||
         !allocation_at(copy.device, &first) || first.type != CU_MEMORYTYPE_DEVICE ||
         first.is_managed) {
@@ -57,6 +62,7 @@ static BoostFate judge_memory(const CopyCall *call, size_t index, CUdevice curre
     bool is_sound =
         call->from.said_to_be != (copy.up ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST) &&
         first.device == current && copy.device - first.start < first.bytes &&
+        copy.device - first.start >= copy.device_offset &&
         on_device <= first.bytes - (copy.device - first.start) &&
         allocation_at(copy.device + on_device - 1, &last) && last.type == CU_MEMORYTYPE_DEVICE;
     return is_sound ? BOOST_STAGED : BOOST_UNSURE;
@@ -174,12 +180,26 @@ static BoostFate stage(const CopyCall *call, CUcontext context) {
     return ok ? BOOST_STAGED : BOOST_UNSURE;
 }
 
+// Setting up takes tens of KiB of stack, which the program has not allowed for.
+static bool has_room_on_stack(void) {
+    static _Thread_local size_t bytes;
+    pthread_attr_t attributes;
+    if (bytes == 0 && gettid() == getpid()) {
+        bytes = SIZE_MAX;
+    } else if (bytes == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &bytes);
+        pthread_attr_destroy(&attributes);
+    }
+    return bytes >= 128 * KIB;
+}
+
 static BoostFate judge_and_stage(const CopyCall *call, size_t bytes) {
     static atomic_size_t seen_bytes;
     CUcontext context = NULL;
     CUcontext of_stream = NULL;
     CUdevice device = 0;
-    if (!driver_load() || driver.cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context ||
+    if (!has_room_on_stack() || !driver_load() ||
+        driver.cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context ||
         driver.cuCtxGetDevice(&device) != CUDA_SUCCESS) {
         return BOOST_UNSURE;
     }
@@ -218,8 +238,11 @@ bool boost_stage(const CopyCall *call) {
         bytes += call->bytes[i];
     }
     int before = errno;
+    int cancel_state = 0; // A thread that was cancelled in here would keep our locks.
     is_inside = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     BoostFate fate = judge_and_stage(call, bytes);
+    pthread_setcancelstate(cancel_state, NULL);
     is_inside = false;
     errno = before;
     boost_tally()->copies[fate] += call->count;

@@ -42,10 +42,8 @@ static bool add_link_to(const char *library, Text *out, Error *error) {
 }
 
 // An outer boost's library is left out, as two would each keep buffers and threads.
-static void add_other_preloads(Text *out) {
+static void add_other_preloads(Text *out, const char *separator) {
     const size_t ours = strlen(BOOST_LIBRARY);
-    const char *separator = "";
-    text_put(out, "LD_PRELOAD=");
     for (const char *at = variable("LD_PRELOAD"); *(at += strspn(at, PRELOAD_SEPARATORS));) {
         size_t length = strcspn(at, PRELOAD_SEPARATORS);
         if (length < ours || strncmp(at + length - ours, BOOST_LIBRARY, ours) != 0) {
@@ -99,16 +97,17 @@ bool booster_open(Booster *booster, bool counts, Error *error) {
     if (!find_own_file(BOOST_LIBRARY, "boost", library, error)) {
         return false;
     }
-    // Ours comes last, as a preloaded sanitizer must come first.
+    text_put(&booster->others, "LD_PRELOAD=");
+    add_other_preloads(&booster->others, "");
+    // Ours comes first, as one that has a dlsym of its own would lead the program past ours.
     Text *preload = &booster->preload;
-    add_other_preloads(&booster->others);
-    add_other_preloads(preload);
-    text_put(preload, preload->length > strlen("LD_PRELOAD=") ? ":" : "");
+    text_put(preload, "LD_PRELOAD=");
     if (!strpbrk(library, NOT_IN_PRELOAD)) {
         text_put(preload, library);
     } else if (!add_link_to(library, preload, error)) {
         return false;
     }
+    add_other_preloads(preload, ":");
     const char *options = variable("ASAN_OPTIONS");
     text_add(&booster->sanitizer, "ASAN_OPTIONS=%s%sverify_asan_link_order=0", options,
              options[0] ? ":" : "");
@@ -138,7 +137,8 @@ static void say_why_none(const BoostTally *tally, Text *out) {
         [BOOST_CAPTURED] = "went into a graph",
         [BOOST_BUSY] = "went to a busy stream",
         [BOOST_NO_BUFFERS] = "found no pinned buffers",
-        [BOOST_NO_GAIN] = "had one core, or a GPU that shares the host's memory",
+        [BOOST_NO_GAIN] = "had one core or MEMSTRAT_THREADS=1, short rows, or a GPU that shares "
+                          "the host's memory",
         [BOOST_UNSURE] = "could be judged only by the driver",
     };
     bool any = false;
@@ -157,7 +157,7 @@ static void say_why_none(const BoostTally *tally, Text *out) {
     } else if (tally->used_cuda == 0) {
         text_put(out, "the program never used CUDA, or only where LD_PRELOAD did not reach");
     } else {
-        text_put(out, "no copy of 1 MiB or more between host and GPU was seen");
+        text_put(out, "no copy of 1 MiB or more between host and GPU was completed");
     }
 }
 

@@ -82,12 +82,18 @@ for runtime in static shared per-thread; do
 done
 
 check "no deadlock" 'busy == 5 && staged == 9' scenarios no_deadlock
-check "a source that is written late" 'staged == 6' scenarios late_source
+check "a source that is written late" 'staged == 8' scenarios late_source
+check "an upload is finished on return" 'staged == 2' scenarios finished_on_return
+if [[ $driver == sim ]]; then # The real driver itself need not survive these.
+    check "a cancelled thread" 'staged == 3' scenarios cancelled
+    check "a small stack" 'staged == 2 && unsure == 1' scenarios small_stack
+fi
 check "threads" 'staged > 4 && staged + no_buffers == 98' scenarios threads
 check "a capture" 'captured == 1 && staged == 5' scenarios capture
 check "two GPUs" 'staged >= 8' scenarios two_gpus
 check "a reset" 'staged == 6' scenarios reset
 check "a context that comes back" 'staged == 6' scenarios release
+check "rows past a pin" 'staged == 2 && not_pageable == 1' scenarios rows_past_a_pin
 check "no context" 'staged == 2 && unsure == 1' scenarios no_context
 check "fork and exec" 'staged == 8 && loaded == 2' scenarios fork_and_exec
 check "unknown versions" 'unknown' scenarios look_ups

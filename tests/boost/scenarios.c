@@ -135,6 +135,53 @@ static void late_source(void) {
         CHECK(cuMemcpyHtoD(trip.device, trip.sent, trip.size));
         come_back(trip, NULL);
     }
+    CHECK(cuLaunchHostFunc(NULL, renew_late, &trip));
+    CHECK(cuMemcpyHtoDAsync(trip.device, trip.sent, trip.size, writers[1]));
+    CHECK(cuCtxSynchronize());
+    come_back(trip, NULL);
+    end_trip(trip);
+}
+
+static void *upload_on_thread(void *trip) {
+    CHECK(cuCtxSetCurrent(context));
+    (void)cuMemcpyHtoD(((Trip *)trip)->device, ((Trip *)trip)->sent, LARGE);
+    return NULL;
+}
+
+static void *upload_when_cancelled(void *trip) {
+    pthread_cancel(pthread_self());
+    return upload_on_thread(trip);
+}
+
+// Either makes the first large copy, which sets up the most.
+static void on_odd_thread(void *(*run)(void *), size_t stack_bytes) {
+    Trip trip = new_trip(LARGE);
+    pthread_t thread;
+    pthread_attr_t attributes;
+    REQUIRE(pthread_attr_init(&attributes) == 0 &&
+            pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
+            pthread_create(&thread, &attributes, run, &trip) == 0 &&
+            pthread_join(thread, NULL) == 0);
+    travel(trip, NULL);
+    end_trip(trip);
+}
+
+static void cancelled(void) {
+    on_odd_thread(upload_when_cancelled, 1 << 20);
+}
+
+static void small_stack(void) {
+    on_odd_thread(upload_on_thread, 24 << 10);
+}
+
+// The driver leaves little of a synchronous upload unfinished, so a staged one must leave none.
+static void finished_on_return(void) {
+    Trip trip = new_trip(LARGE);
+    CHECK(cuMemcpyHtoD(trip.device, trip.sent, trip.size));
+    const char *preloads = getenv("LD_PRELOAD");
+    REQUIRE(!preloads || !strstr(preloads, "memstrat-boost") ||
+            cuStreamQuery(NULL) == CUDA_SUCCESS);
+    come_back(trip, NULL);
     end_trip(trip);
 }
 
@@ -226,6 +273,26 @@ static void release(void) {
     }
 }
 
+// The rows are pageable, but the driver goes by the pointer, which is pinned.
+static void rows_past_a_pin(void) {
+    enum { PITCH = 1 << 19, PAGE = 4096 };
+    Trip trip = new_trip(LARGE);
+    travel(trip, NULL);
+    char *host = aligned_alloc(PAGE, LARGE);
+    CHECK(cuMemHostRegister(host, PAGE, 0));
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .srcDevice = trip.device,
+                          .srcPitch = PITCH,
+                          .dstMemoryType = CU_MEMORYTYPE_HOST,
+                          .dstHost = host,
+                          .dstY = 1,
+                          .dstPitch = PITCH,
+                          .WidthInBytes = PITCH,
+                          .Height = LARGE / PITCH - 1};
+    printf("%d\n", cuMemcpy2DAsync(&rows, NULL));
+    CHECK(cuCtxSynchronize());
+}
+
 static void no_context(void) {
     Trip trip = new_trip(LARGE);
     travel(trip, NULL);
@@ -300,9 +367,10 @@ int main(int count, char **arguments) {
         void (*run)(void);
     } scenarios[] = {
 #define ONE(name) {#name, name}
-        ONE(round_trip),    ONE(no_deadlock), ONE(threads),    ONE(capture),
-        ONE(two_gpus),      ONE(reset),       ONE(release),    ONE(no_context),
-        ONE(fork_and_exec), ONE(look_ups),    ONE(late_source)};
+        ONE(round_trip),    ONE(no_deadlock), ONE(threads),           ONE(capture),
+        ONE(two_gpus),      ONE(reset),       ONE(release),           ONE(no_context),
+        ONE(fork_and_exec), ONE(look_ups),    ONE(late_source),       ONE(rows_past_a_pin),
+        ONE(cancelled),     ONE(small_stack), ONE(finished_on_return)};
     program = arguments[0];
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; count == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -78,7 +78,8 @@ Test(boost_command, the_users_preloads_and_sanitizer_options_are_kept) {
                             "LD_PRELOAD='libm.so.6 libdl.so.2' " BOOST
                             "printenv LD_PRELOAD ASAN_OPTIONS | sed 's|/.*/||'")
                          .out,
-                     "libm.so.6:libdl.so.2:" BOOST_LIBRARY "\n"
+                     BOOST_LIBRARY
+                     ":libm.so.6:libdl.so.2\n"
                      "verify_asan_link_order=0:exitcode=9:verify_asan_link_order=0\n");
 }
 

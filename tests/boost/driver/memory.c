@@ -15,6 +15,7 @@ typedef struct {
     char *start;
     size_t size;
     CUcontext context;
+    unsigned long long id;
 } Range;
 
 static Range ranges[MAX_RANGES];
@@ -55,7 +56,8 @@ static CUresult add_range(Kind kind, void **start, size_t size) {
             return CUDA_ERROR_OUT_OF_MEMORY;
         }
     }
-    *range = (Range){kind, *start, size, current};
+    static unsigned long long last_id;
+    *range = (Range){kind, *start, size, current, ++last_id};
     return CUDA_SUCCESS;
 }
 
@@ -119,6 +121,9 @@ CALL(PointerGetAttributes, , 7000, A_START,
             break;
         case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
             *(int *)values[i] = range ? known.context->device : CU_DEVICE_INVALID;
+            break;
+        case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+            *(unsigned long long *)values[i] = known.id;
             break;
         case CU_POINTER_ATTRIBUTE_CONTEXT:
             *(CUcontext *)values[i] = known.context;
@@ -219,6 +224,12 @@ static CUresult copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream, Timing tim
                  .from_pitch = rows->srcPitch,
                  .width = rows->WidthInBytes,
                  .height = rows->Height};
+    // A pointer that lies in an allocation must have all the rows there too.
+    if ((find_range(pointer(to), 1) && find_range(pointer(to), 1) != find_range(work.to, 1)) ||
+        (find_range(pointer(from), 1) &&
+         find_range(pointer(from), 1) != find_range(work.from, 1))) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
     return copy(work, rows->dstMemoryType, rows->srcMemoryType, stream, timing);
 }
 
