@@ -1,7 +1,7 @@
 // The two APIs share their handles and the numbers of their errors.
 #include "boost/driver.h"
 
-#include "platform/pins.h"
+#include "platform/device.h"
 #include "platform/system.h"
 
 #include <pthread.h>
@@ -128,8 +128,7 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags) {
     return (cudaError_t)result;
 }
 
-// After a reset the driver may give the same address to the program, and our buffers would seem to
-// have survived. So only pages of our own are pinned.
+// Only pages of our own are pinned, as only those can be kept from a forked child.
 cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags) {
     (void)pHost, (void)size, (void)flags;
     cannot_pin = true;
@@ -159,7 +158,7 @@ void cuda_report(Error *error, cudaError_t code, const char *call, const char *p
     error_set(error, ERROR_FAILED, "%s gave %d at %s", call, (int)code, place);
 }
 
-// In place of platform/device.c and pins.c. A device's index is that of a context here.
+// In place of platform/device.c and real.c. A device's index is that of a context here.
 
 bool gpu_describe(size_t index, Arena *memory, Gpu *gpu, Error *error) {
     (void)memory;
@@ -173,10 +172,11 @@ bool gpu_adopt(const Gpu *gpu, Error *error) {
     return FAIL(error, ERROR_FAILED, "only the program's own threads call the driver");
 }
 
-bool memory_locate(const void *data, size_t bytes, Whereabouts *found, Error *error) {
-    (void)bytes;
-    Allocation allocation;
-    bool ok = allocation_at((CUdeviceptr)data, &allocation);
-    *found = (Whereabouts){allocation.type == CU_MEMORYTYPE_HOST ? PINNED_MEMORY : PAGEABLE_MEMORY};
-    return ok || FAIL(error, ERROR_FAILED, "cuPointerGetAttributes failed");
+uint64_t gpu_allocation_id(const void *address) {
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+    unsigned long long id = 0;
+    return driver.cuPointerGetAttributes(1, &asked, (void *[]){&id}, (CUdeviceptr)address) ==
+                   CUDA_SUCCESS
+               ? id
+               : 0;
 }

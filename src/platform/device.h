@@ -9,8 +9,8 @@
 extern const bool gpu_is_simulated;
 // Whether anything in this process may have started CUDA. Asking does not start it.
 bool gpu_driver_is_loaded(void);
-// Whether CUDA knows both addresses as parts of one allocation or registration.
-bool gpu_same_allocation(const void *first, const void *last);
+// CUDA's number for the allocation or registration that holds it, or 0. None is used twice.
+uint64_t gpu_allocation_id(const void *address);
 
 // Every fast path asks here first.
 typedef struct {

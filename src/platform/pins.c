@@ -26,7 +26,8 @@ bool memory_locate(const void *data, size_t bytes, Whereabouts *found, Error *er
         return true;
     }
     // Two pinned ends say nothing of what lies between them.
-    found->partly_pinned = !gpu_same_allocation(data, (const char *)data + bytes - 1);
+    uint64_t id = gpu_allocation_id(data);
+    found->partly_pinned = !id || id != gpu_allocation_id((const char *)data + bytes - 1);
     if (!found->partly_pinned) {
         found->kind = front.type == cudaMemoryTypeManaged ? MANAGED_MEMORY : PINNED_MEMORY;
         found->mapped = found->kind == PINNED_MEMORY ? front.devicePointer : NULL;

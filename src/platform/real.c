@@ -27,14 +27,12 @@ static void find_function(void) {
            library_import(driver, &(Import){"cuPointerGetAttribute", (void *)&ask_driver}, 1));
 }
 
-bool gpu_same_allocation(const void *first, const void *last) {
+uint64_t gpu_allocation_id(const void *address) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    unsigned long long ids[2] = {0};
-    return pthread_once(&once, find_function) == 0 && ask_driver &&
-           ask_driver(&ids[0], CU_POINTER_ATTRIBUTE_BUFFER_ID, (CUdeviceptr)first) ==
-               CUDA_SUCCESS &&
-           ask_driver(&ids[1], CU_POINTER_ATTRIBUTE_BUFFER_ID, (CUdeviceptr)last) == CUDA_SUCCESS &&
-           ids[0] == ids[1];
+    unsigned long long id = 0;
+    bool ok = pthread_once(&once, find_function) == 0 && ask_driver &&
+              ask_driver(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, (CUdeviceptr)address) == CUDA_SUCCESS;
+    return ok ? id : 0;
 }
 
 int64_t gpu_clock_now(void) {

@@ -1,6 +1,5 @@
 #include "staging/bounce_pool.h"
 
-#include "platform/pins.h"
 #include "platform/process.h"
 
 #include <stdlib.h>
@@ -9,6 +8,7 @@ typedef struct Shared {
     BounceBuffers bounce; // First, so that one pointer serves for both.
     Gpu gpu;
     Arena memory;
+    uint64_t allocation_id; // Of the pinned memory.
     int device;
     bool taken;
     cudaStream_t stream; // Of its latest copy, which may still be in flight.
@@ -30,11 +30,10 @@ static void unlist(Shared *shared) {
     free(shared);
 }
 
-// cudaDeviceReset takes the pin and the events with it, and they must not be touched again.
+// cudaDeviceReset takes the pin and the events with it, and they must not be touched again. The
+// program may have been given the same address since.
 static bool was_reset(const Shared *shared) {
-    Whereabouts found;
-    return memory_locate(shared->bounce.pinned.data, 1, &found, &(Error){0}) &&
-           found.kind != PINNED_MEMORY;
+    return gpu_allocation_id(shared->bounce.pinned.data) != shared->allocation_id;
 }
 
 static void discard(Shared *shared, Error *error) {
@@ -98,8 +97,10 @@ static Shared *take_new(int device, Error *error) {
         return NULL;
     }
     Error why = {0};
-    if (gpu_describe((size_t)device, &shared->memory, &shared->gpu, &why) &&
-        bounce_create(&shared->bounce, &shared->gpu, pool_survey(), GIB, &why)) {
+    bool ok = gpu_describe((size_t)device, &shared->memory, &shared->gpu, &why) &&
+              bounce_create(&shared->bounce, &shared->gpu, pool_survey(), GIB, &why);
+    shared->allocation_id = gpu_allocation_id(shared->bounce.pinned.data);
+    if (ok) {
         return shared;
     }
     discard(shared, &why);

@@ -50,6 +50,20 @@ Test(bounce_pool, one_serves_streams_in_turn_and_no_more_than_the_limit_serve_th
     }
 }
 
+// A suite of its own, as the simulator goes on counting the events that a reset took.
+Test(bounce_pool_reset, a_pinned_address_that_the_program_gets_is_left_to_it) {
+    sim_configure((SimConfig){.device = "no-register"});
+    cr_assert(cudaMalloc(&device, BYTES) == cudaSuccess && trip_is_right(1));
+    size_t bytes = bounce_bytes_for(GIB);
+    char *pinned = NULL;
+    cr_assert(cudaDeviceReset() == cudaSuccess && cudaMalloc(&device, BYTES) == cudaSuccess &&
+              cudaHostAlloc((void **)&pinned, bytes, 0) == cudaSuccess);
+    memset(pinned, 0, bytes);
+    cr_assert(trip_is_right(2));
+    cr_assert_null(memchr(pinned, 2, bytes));
+    cr_assert_eq(cudaFreeHost(pinned), cudaSuccess);
+}
+
 Test(bounce_pool, copies_work_where_little_can_be_pinned) {
     sim_configure((SimConfig){.pinned = 4 * MIB});
     cr_assert(cudaMalloc(&device, BYTES) == cudaSuccess && trip_is_right(1));

@@ -44,6 +44,8 @@ static char *reserve(size_t size) {
 
 Block *block_add(BlockKind kind, char *address, char *bytes, size_t size) {
     Block *block = sim_allocate(sizeof *block);
+    static uint64_t last_id;
+    block->id = ++last_id;
     block->next = sim.blocks;
     block->kind = kind;
     block->gpu = current_gpu;
@@ -223,11 +225,12 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     return sim_leave(result);
 }
 
-bool gpu_same_allocation(const void *first, const void *last) {
+uint64_t gpu_allocation_id(const void *address) {
     sim_lock();
-    bool same = block_holding(first, 1) && block_holding(first, 1) == block_holding(last, 1);
+    const Block *block = block_holding(address, 1);
+    uint64_t id = block ? block->id : 0;
     sim_unlock();
-    return same;
+    return id;
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {

@@ -45,6 +45,7 @@ typedef struct {
 
 typedef struct Block {
     struct Block *next;
+    uint64_t id;
     BlockKind kind;
     int gpu;
     char *address;     // What the caller holds. For device memory, touching it crashes.
