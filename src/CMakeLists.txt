@@ -79,18 +79,22 @@ set_target_properties(memstrat_watch PROPERTIES OUTPUT_NAME memstrat-watch)
 # `memstrat boost` preloads it. The staging ring is compiled again for it, as it must load into
 # programs that have no sanitizer. Its dlsym needs the optimiser's tail call in every build type.
 file(GLOB boost_sources CONFIGURE_DEPENDS boost/*.c)
+add_library(memstrat_boost_staging OBJECT)
 foreach(file base/arena base/arrays base/error base/format base/loader
              platform/affinity platform/handles platform/memory platform/process platform/ranks
              platform/shares platform/system platform/tasks platform/thread_pool
              staging/bounce_buffers staging/bounce_pool staging/cache_bypass staging/pages
              staging/ring staging/strided)
-    list(APPEND boost_sources ${file}.c)
+    target_sources(memstrat_boost_staging PRIVATE ${file}.c)
 endforeach()
+# Listed twice, a file would be checked twice by clang-tidy.
+set_target_properties(memstrat_boost_staging PROPERTIES EXPORT_COMPILE_COMMANDS OFF POSITION_INDEPENDENT_CODE ON)
+target_include_directories(memstrat_boost_staging PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(memstrat_boost_staging PUBLIC _GNU_SOURCE)
+target_compile_options(memstrat_boost_staging PUBLIC ${c_flags} -O2 -fno-sanitize=all -ffunction-sections -fdata-sections)
+target_link_libraries(memstrat_boost_staging PUBLIC memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 add_library(memstrat_boost MODULE ${boost_sources})
-target_include_directories(memstrat_boost PRIVATE . ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(memstrat_boost PRIVATE _GNU_SOURCE)
-target_compile_options(memstrat_boost PRIVATE ${c_flags} -O2 -fno-sanitize=all -ffunction-sections -fdata-sections)
-target_link_libraries(memstrat_boost PRIVATE memstrat_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(memstrat_boost PRIVATE memstrat_boost_staging)
 target_link_options(memstrat_boost PRIVATE LINKER:-Bsymbolic,--gc-sections,--no-undefined,-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/boost/exports.map)
 set_target_properties(memstrat_boost PROPERTIES OUTPUT_NAME memstrat-boost)

@@ -52,8 +52,8 @@ static void renew_share(void *context, size_t part, size_t parts) {
     Share share = share_of(renewal->bytes, CACHE_LINE, part, parts);
     size_t end = share.first + share.count;
     for (size_t at = share.first; at < end; at += COMPARED_AT_ONCE) {
-        if (renewal->changed ||
-            memcmp(renewal->kept + at, renewal->given + at, min_size(COMPARED_AT_ONCE, end - at))) {
+        if (renewal->changed || memcmp(renewal->kept + at, renewal->given + at,
+                                       min_size(COMPARED_AT_ONCE, end - at)) != 0) {
             renewal->changed = true;
             memcpy(renewal->kept + at, renewal->given + at, end - at);
             return;

@@ -24,8 +24,8 @@ static Candidate ruled_out(const char *why) {
 
 // Why neither a guess nor a trial may lead to it, or NULL.
 static const char *objection(const StrategyInfo *info, const Job *job, const IntendedUse *use) {
-    if (!job->gpu && info->processor != ON_CPU) {
-        return "there is no GPU";
+    if (!job->gpu) {
+        return info->processor == ON_CPU ? NULL : "there is no GPU";
     }
     if (info->migrates && info->memory != MANAGED_MEMORY) {
         return "it runs only when it is named";
