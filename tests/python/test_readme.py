@@ -1,4 +1,4 @@
-"""The README's three steps, word for word on a GPU, and smaller on the simulator."""
+"""The README's steps, word for word on a GPU, and smaller on the simulator."""
 
 import json
 import re
@@ -18,6 +18,7 @@ README = (ROOT / "README.md").read_text()
 STEPS = re.split(r"\n## \d\. ", README.split("\n## Limits")[0])[1:]
 # The row of each benchmark that the README speaks of.
 QUOTED_ROWS = {
+    "boost": "plain / boosted, explicit.cu",
     "hosts": "CuPy / a plan, 256 MiB on an idle host",
     "staging": "cudaMemcpy / upload, 1 GiB",
     "functions": "the best loop / map, sin(a) * 2 + a",
@@ -41,24 +42,27 @@ def program(tmp_path, monkeypatch):
     assert shell(example(1).splitlines()[0]).returncode == 0
 
 
-def test_step_1_profiles_the_program(program):
-    done = shell("export CUDA_VISIBLE_DEVICES=\n" * IS_SIMULATED + example(1))
-    if IS_SIMULATED:  # The program is a real one, and stops at its first call.
-        assert done.returncode == 1 and "./add never used a GPU" in done.stderr
-    else:
-        assert done.returncode == 0 and re.search(r"add.cu:\d+ to save", done.stderr), done
-
-
-def test_step_2_compares_its_kernel(program):
+def test_step_1_compares_the_kernel(program):
     smaller = " --size 64K --repeats 2" * IS_SIMULATED
-    table, advice = (shell(line.split("#")[0] + smaller) for line in example(2).splitlines())
+    table, advice = (shell(line.split("#")[0] + smaller) for line in example(1).splitlines()[1:])
     assert table.returncode == 0 and re.search(r"^streams .* yes$", table.stdout, re.MULTILINE)
     assert advice.returncode == 0 and "streams-staged" in advice.stdout
 
 
-def test_step_3_runs_the_winner(program):
+def test_steps_2_and_3_profile_and_boost_the_program(program):
+    no_gpu = "export CUDA_VISIBLE_DEVICES=\n" * IS_SIMULATED
+    profiled, boosted = (shell(no_gpu + example(step)) for step in (2, 3))
+    if IS_SIMULATED:  # The program is a real one, and stops at its first call.
+        assert profiled.returncode == 1 and "./add never used a GPU" in profiled.stderr
+        assert boosted.returncode == 1 and "boost staged nothing" in boosted.stderr
+    else:
+        assert profiled.returncode == 0 and re.search(r"add.cu:\d+", profiled.stderr), profiled
+        assert boosted.returncode == 0 and re.search(r"staged \d+ copies", boosted.stderr), boosted
+
+
+def test_step_4_runs_the_winner(program):
     names = {}
-    exec(example(3).replace("1 << 26", "1 << 16") if IS_SIMULATED else example(3), names)
+    exec(example(4).replace("1 << 26", "1 << 16") if IS_SIMULATED else example(4), names)
     assert (names["c"] == 2).all()
 
 
