@@ -13,7 +13,9 @@ typedef struct {
     size_t line;
     const char *function;
     const char *address; // Such as "app+0x1a2b", or NULL in Python.
-    const char *library; // "torch", "cupy" or "jax" if the call went through one; else NULL.
+    // "torch", "cupy", "numba", "jax" or "thrust" if one of them made the call; else NULL.
+    const char *library;
+    const char *callee; // The library's function that the line called, such as "cupy.asarray".
 } CodePlace;
 
 typedef enum {
@@ -63,6 +65,14 @@ typedef struct {
     double gpu_s;     // All the GPU's time in its copies.
     double alone_s;   // host_s - waiting_s + exposed_s, as a share of the wall clock: threads and
                       // processes that ran at once count once.
+    // For copies:
+    size_t large_count; // Of those that boost would stage, by their size.
+    size_t large_bytes;
+    double large_s;              // Their part of alone_s.
+    size_t library_staged_bytes; // That went through a pinned buffer of a library's own.
+    double filling_s;      // At most this much unseen time went to filling or emptying that buffer.
+    size_t repeated_bytes; // Uploads of what seemed to have been uploaded before.
+    size_t returned_bytes; // What seemed to come down only to go back, counted at both lines.
     // For SITE_MANAGED, which is an allocation:
     size_t to_gpu_bytes;
     size_t to_host_bytes;
