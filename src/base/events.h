@@ -56,7 +56,14 @@ typedef enum {
     EVENT_KIND_END
 } EventKind;
 
-typedef enum { HOST_UNKNOWN, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_KIND_COUNT } HostKind;
+typedef enum {
+    HOST_UNKNOWN,
+    HOST_PAGEABLE,
+    HOST_PINNED,
+    HOST_MANAGED,
+    HOST_STAGED, // Pageable, and copied by boost or by a drop-in copy.
+    HOST_KIND_COUNT
+} HostKind;
 
 typedef struct {
     uint8_t kind;
