@@ -60,21 +60,12 @@ def output_of(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> tuple[i
 
 
 @dataclass(frozen=True)
-class Profiling:
-    """The options of the profiles group."""
-
-    programs: list[str] | None = None
-    foreign: list[str] | None = None
-
-
-@dataclass(frozen=True)
 class Bench:
     build: Path
     scratch: Path
     release: Path | None = None  # Where `pip install --target` has put an earlier release.
-    profiling: Profiling = Profiling()
     keep: Path | None = None  # A folder for the records that a group makes.
-    parts: list[str] | None = None  # Of the staging or boost group, if not all.
+    parts: list[str] | None = None  # Of a group that has parts, if not all.
     foreign_list: Path | None = None  # More programs for the boost group.
 
     @property

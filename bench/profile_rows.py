@@ -1,224 +1,251 @@
-"""Whether `memstrat profile` names the right line, and whether its fix saves what it predicts."""
+"""Whether `memstrat profile` names the right line, and whether its fixes save what it predicts."""
 
+import contextlib
 import json
 import math
-import re
-import shlex
+import os
+import signal
+import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Bench, Row
+from harness import ROOT, Bench, Row, output_of, rows_of
 
 PROFILED = ROOT / "bench" / "profiled"
-STANDALONE = ROOT / "examples" / "standalone"
 MARKER = "The costly line."
-LIMIT_S = 40
 TOLERANCE = 0.2
-SAVING = "real / predicted saving"
+FIRST_FIX = "real / predicted saving of the first fix"
+# These copy through libraries, and six of them must be predicted well.
+REAL = [
+    "training",
+    "generating",
+    "lightning_run",
+    "numba_trips",
+    "cupy_asarray",
+    "process_pool",
+    "thrust_vectors",
+]
+PLAIN = ["cupy_get", "torch_item", "allocations", "small_copies"]
+WATCHED_IN_TURNS = ["cupy_get", "torch_item", "small_copies"]
+TURNS = 5
+LIMIT_S = 90
 
 Command = Sequence[str | Path]
 Profile = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Run:
-    output: str
-    wall_s: float
+class Program:
+    """One of bench/profiled, which does its imports and then waits for the name of a fix."""
 
-    @property
-    def timings(self) -> list[dict[str, float]]:
-        return [json.loads(line) for line in self.output.splitlines() if line.startswith("{")]
+    def __init__(self, command: Command, folder: Path, log: Path) -> None:
+        self.log = log
+        with log.open("w") as errors:
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(
+                command,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=errors,
+                text=True,
+                cwd=folder,
+                start_new_session=True,
+            )
+        self.fixes: list[str] = []
 
-    @property
-    def median_s(self) -> float:
-        """As a standalone program prints it."""
-        printed = re.search(r"verified; median ([0-9.]+) ms", self.output)
-        if not printed:
-            raise RuntimeError("the standalone program printed no time")
-        return float(printed[1]) / 1e3
+    @contextlib.contextmanager
+    def _time_limit(self) -> Iterator[None]:
+        timer = threading.Timer(LIMIT_S, os.killpg, (self._process.pid, signal.SIGKILL))
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
+    def _answer(self) -> dict[str, Any]:
+        with self._time_limit():
+            for line in self._process.stdout or ():
+                if line.startswith("{"):
+                    return dict(json.loads(line))
+        raise RuntimeError(f"{self.log.stem} ended: {self.log.read_text()[-800:]}")
 
-def run(*command: str | Path) -> Run:
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=LIMIT_S)
-    if done.returncode:
-        name = Path(command[0]).name
-        raise RuntimeError(f"{name} ended with status {done.returncode}: {done.stderr[-500:]}")
-    return Run(done.stdout, time.perf_counter() - start)
+    def wait_for_imports(self) -> None:
+        self.fixes = self._answer()["fixes"]
 
+    def run(self, fix: str) -> dict[str, float]:
+        print(fix, file=self._process.stdin, flush=True)
+        return self._answer()
 
-def watch(bench: Bench, name: str, *command: str | Path) -> tuple[Profile, Run]:
-    path = (bench.keep or bench.scratch) / f"{name}.json"
-    watched = run(bench.memstrat, "profile", "--json", path, "--", *command)
-    record = json.loads(path.read_text())
-    if record["simulated"]:
-        raise RuntimeError("simulated times say nothing about a GPU")
-    if not record["profile"]["sites"]:
-        raise RuntimeError("the profile has no call sites")
-    return record["profile"], watched
-
-
-def compile_all(bench: Bench, names: list[str]) -> None:
-    """A failure is shown here, and fails only the program that then has nothing to run."""
-    linked = [f"-I{ROOT / 'include'}", "-lmemstrat-runtime"]
-    for folder in (bench.build, bench.build / "lib"):
-        linked += [f"-L{folder}", f"-Xlinker=-rpath={folder}"]
-    timed: Command = ["-include", PROFILED / "timed_calls.cuh", *linked]
-    builds: dict[str, Command] = {
-        "explicit": [STANDALONE / "explicit.cu"],
-        "explicit.none": [STANDALONE / "explicit.cu", *timed],
-        "explicit.pin": [STANDALONE / "explicit_pinned.cu", *timed],
-        "explicit.drop-in": [STANDALONE / "explicit.cu", "-DDROP_IN", *timed],
-        "streams": [STANDALONE / "streams.cu"],
-        "allocations": [PROFILED / "allocations.cu"],
-        "small_copies": [PROFILED / "small_copies.cu"],
-        "large_copy": [PROFILED / "large_copy.cu", *linked],
-    }
-    with ThreadPoolExecutor(len(builds)) as pool:
-        jobs = [
-            pool.submit(run, "nvcc", "-g", "-O2", "-arch=native", *how, "-o", bench.scratch / name)
-            for name, how in builds.items()
-            if name.partition(".")[0] in names
-        ]
-    for error in filter(None, (job.exception() for job in jobs)):
-        print(error, file=sys.stderr)
+    def close(self) -> None:
+        if self._process.returncode is None:
+            with self._time_limit():
+                self._process.communicate()
 
 
-def lines_with(text: str, source: Path) -> list[str]:
-    lines = enumerate(source.read_text().splitlines(), 1)
-    return [f"{source.name}:{number}" for number, line in lines if text in line]
+def source_of(name: str) -> Path:
+    (source,) = PROFILED.glob(f"{name}.*")
+    return source
 
 
 def place_of(site: dict[str, Any]) -> str:
     return f"{Path(site['place'].get('file') or '?').name}:{site['place'].get('line')}"
 
 
-def line_row(name: str, profile: Profile, expected: Sequence[str]) -> Row:
+def marked_sites(name: str, profile: Profile) -> list[dict[str, Any]]:
+    source = source_of(name)
+    lines = enumerate(source.read_text().splitlines(), 1)
+    marked = [f"{source.name}:{number}" for number, line in lines if MARKER in line]
+    return [site for site in profile["sites"] if place_of(site) in marked]
+
+
+def line_row(name: str, profile: Profile) -> Row:
     first = profile["sites"][0]
-    beside = f"{place_of(first)}, {first['count']} × {first['kind']}"
-    return Row(f"the line is right, {name}", place_of(first) in expected, 1, 1, beside=beside)
+    beside = f"{place_of(first)}, {first['count']} × {first['kind']}, {first['place']['callee']}"
+    is_right = first in marked_sites(name, profile)
+    return Row(f"the line is right, {name}", is_right, 1, 1, beside=beside)
 
 
-def first_fix(profile: Profile) -> str:
-    if profile["routes"] and profile["routes"]["error"]:
-        raise RuntimeError(f"nothing was predicted: {profile['routes']['error']}")
-    if not profile["sites"][0]["cure"]:
-        raise RuntimeError("no fix was named")
-    return str(profile["sites"][0]["cure"])
+def predictions(name: str, profile: Profile) -> dict[str, float]:
+    """In the report's order. A program's fix changes all its marked lines, so theirs add up."""
+    savings = {"boost": profile["boost_saving_s"] or 0.0}
+    sites = marked_sites(name, profile)
+    for site in (site for site in sites if site["cure"]):
+        savings[site["cure"]] = savings.get(site["cure"], 0) + site["saving_s"]
+    savings["keep"] = sum(site["keep_bound_s"] or 0 for site in sites)
+    return {fix: saving for fix, saving in savings.items() if saving}
 
 
-def saving_row(
-    name: str, profile: Profile, lines: Sequence[str], real_s: float, note: str = ""
-) -> Row:
-    """The fix changes all of `lines`, so the prediction is the sum of theirs."""
-    first, *others = profile["sites"]
-    sites = [first, *(site for site in others if site["cure"] and place_of(site) in lines)]
-    predicted_s = sum(site["saving_s"] for site in sites)
-    beside = " + ".join(site["cure"] for site in sites) + note
-    if any(site["is_bound"] for site in sites):
-        return Row(f"real saving / its bound, {name}", real_s, predicted_s, None, 1, beside)
-    return Row(f"{SAVING}, {name}", real_s, predicted_s, beside=beside)
+class Programs:
+    def __init__(self, bench: Bench, stack: contextlib.ExitStack) -> None:
+        self._bench = bench
+        self._stack = stack
+        self._folder = (bench.keep or bench.scratch).resolve()
+        self._started: dict[tuple[str, str], Program] = {}
 
+    def _build(self, source: Path) -> Command:
+        if source.suffix == ".py":
+            return [sys.executable, source]
+        program = self._bench.scratch / source.stem
+        output_of("nvcc", "-g", "-O2", "-arch=native", source, "-o", program)
+        return [program]
 
-def slowdown_row(name: str, watched_s: float, plain_s: float, at_most: float | None = 1.1) -> Row:
-    return Row(f"watched / unwatched, {name}", watched_s, plain_s, at_most=at_most)
+    def _launcher(self, name: str, way: str) -> Command:
+        memstrat = self._bench.memstrat
+        if way == "earlier":
+            path = f"PYTHONPATH={self._bench.release}"
+            return ["env", path, sys.executable, "-m", "memstrat", "profile", "--"]
+        profile: Command = [memstrat, "profile", "--json", self._folder / f"{name}.{way}.json"]
+        boost: Command = [memstrat, "boost", "--"]
+        if way.startswith("watched"):
+            return [*profile, "--", *(boost if way.endswith("boosted") else [])]
+        return boost if way == "boosted" else []
 
+    def start(self, name: str, ways: list[str]) -> None:
+        command = self._build(source_of(name))
+        for way in ways:
+            log = self._folder / f"{name}.{way}.txt"
+            program = Program([*self._launcher(name, way), *command], self._bench.scratch, log)
+            self._stack.callback(program.close)
+            self._started[name, way] = program
+        for way in ways:
+            self._started[name, way].wait_for_imports()
 
-def own_program(name: str, bench: Bench, *, copy_bound: bool) -> Iterator[Row]:
-    (source,) = PROFILED.glob(f"{name}.*")
-    command: Command = (
-        [sys.executable, source] if source.suffix == ".py" else [bench.scratch / name]
-    )
-    lines = lines_with(MARKER, source)
-    profile, watched = watch(bench, name, *command, "none")
-    yield line_row(name, profile, lines)
+    def _profile(self, name: str, way: str, fix: str = "none") -> Profile:
+        self._started[name, way].run(fix)
+        self._started[name, way].close()
+        record = json.loads((self._folder / f"{name}.{way}.json").read_text())
+        if record["simulated"] or record["partial"]:
+            raise RuntimeError("the profile is simulated or partial")
+        return dict(record["profile"])
 
-    before, after = run(*command, "none", first_fix(profile)).timings
-    if not math.isclose(before["result"], after["result"], rel_tol=1e-4):
-        raise RuntimeError("the fix changed the result")
-    watched_s, before_s, after_s = (t["seconds"] for t in (*watched.timings, before, after))
-    note = f"; {before_s:.3g} to {after_s:.3g}"
-    yield saving_row(name, profile, lines, before_s - after_s, note)
-    if copy_bound:
-        yield slowdown_row(name, watched_s, before_s)
-    else:
-        added_us, calls = (watched_s - before_s) * 1e6, sum(profile["counts"].values())
-        yield Row(f"watching, µs / launches and copies, {name}", added_us, calls, at_most=7)
+    def predicted(self, name: str) -> Iterator[Row]:
+        plain, boosted = self._started[name, "plain"], self._started[name, "boosted"]
+        if "save" in plain.fixes:
+            plain.run("save")
+        profile = self._profile(name, "watched")
+        yield line_row(name, profile)
+        savings = predictions(name, profile)
+        if not savings:
+            raise RuntimeError("no fix was named")
+        before = plain.run("none")
+        for rank, (fix, predicted_s) in enumerate(savings.items()):
+            if rank > 0 and fix not in plain.fixes:
+                continue
+            after = boosted.run("none") if fix == "boost" else plain.run(fix)
+            if not math.isclose(before["result"], after["result"], rel_tol=1e-4):
+                raise RuntimeError(f"{fix} changed the result")
+            real_s = before["seconds"] - after["seconds"]
+            beside = f"{fix}; {before['seconds']:.3g} to {after['seconds']:.3g}"
+            if fix == "keep":
+                yield Row(f"real saving / its bound, {name}", real_s, predicted_s, None, 1, beside)
+            else:
+                what = "real / predicted saving of the second fix" if rank else FIRST_FIX
+                yield Row(f"{what}, {name}", real_s, predicted_s, beside=beside)
+        plain.close()
+        boosted.close()
 
+    def after_the_fix(self, name: str, way: str, fix: str) -> Iterator[Row]:
+        """It still has the program's own lines and copies, and does not ask for the fix again."""
+        profile = self._profile(name, way, fix)
+        first = max(profile["sites"], key=lambda site: site["bytes"])
+        advice = [site["cure"] for site in profile["sites"] if site["cure"] in ("drop-in", "join")]
+        is_right = place_of(first).startswith(name) and not (profile["boost_saving_s"] or advice)
+        beside = f"{place_of(first)}, {first['count']} × {first['kind']}"
+        yield Row(f"the profile is right after the fix, {name}", is_right, 1, 1, beside=beside)
 
-def explicit(name: str, bench: Bench) -> Iterator[Row]:
-    lines = lines_with("cudaMemcpy(", STANDALONE / "explicit.cu")
-    profile, watched = watch(bench, name, bench.scratch / name)
-    yield line_row(name, profile, lines)
+    def cost(self, name: str) -> Iterator[Row]:
+        programs = [self._started[name, way] for way in ("alone", "watched-in-turns", "earlier")]
+        turns = [[program.run("none")["seconds"] for program in programs] for _ in range(TURNS)]
+        alone, watched, earlier = map(statistics.median, zip(*turns, strict=True))
+        for program in programs:
+            program.close()
+        yield Row(f"watched / unwatched, {name}", watched, alone)
+        yield Row(f"watched / by the earlier release, {name}", watched, earlier, at_most=1.03)
 
-    before, after = (run(bench.scratch / f"{name}.{c}") for c in ("none", first_fix(profile)))
-    before_s, after_s = before.timings[0]["seconds"], after.timings[0]["seconds"]
-    note = f"; {before_s:.3g} to {after_s:.3g}; process {before.wall_s:.3g} to {after.wall_s:.3g}"
-    yield saving_row(name, profile, lines, before_s - after_s, note)
-    yield slowdown_row(name, watched.median_s, before.median_s)
-
-
-def streams(name: str, bench: Bench) -> Iterator[Row]:
-    profile, watched = watch(bench, name, bench.scratch / name)
-    advice = [f"{site['cure']} at {place_of(site)}" for site in profile["sites"] if site["cure"]]
-    advice += ["overlap"] * bool(profile["overlap_bound_s"])
-    yield Row(f"pieces of advice, {name}", len(advice), 1, at_most=0, beside=", ".join(advice))
-    yield slowdown_row(name, watched.median_s, run(bench.scratch / name).median_s)
-
-
-def foreign(name: str, bench: Bench) -> Iterator[Row]:
-    """It prints no time that we know of, so whole processes are timed, start-up and all."""
-    if not bench.profiling.foreign:
-        raise RuntimeError("it needs --foreign")
-    plain, fix, fixed, places = bench.profiling.foreign
-    lines = places.split(",")
-    profile, _ = watch(bench, name, *shlex.split(plain))
-    yield line_row(name, profile, lines)
-
-    if first_fix(profile) != fix:
-        raise RuntimeError(f"the fix named is {first_fix(profile)}, not {fix}")
-    before_s, after_s = (run(*shlex.split(command)).wall_s for command in (plain, fixed))
-    note = f"; {before_s:.3g} to {after_s:.3g}"
-    yield saving_row(name, profile, lines, before_s - after_s, note)
-    yield slowdown_row(f"{name}, with start-up", profile["wall_s"], before_s, at_most=None)
-
-
-PROGRAMS: dict[str, Callable[[str, Bench], Iterator[Row]]] = {
-    "explicit": explicit,
-    "torch_inference": partial(own_program, copy_bound=True),
-    "cupy_get": partial(own_program, copy_bound=True),
-    "torch_item": partial(own_program, copy_bound=False),
-    "allocations": partial(own_program, copy_bound=False),
-    "small_copies": partial(own_program, copy_bound=False),
-    "large_copy": partial(own_program, copy_bound=True),
-    "streams": streams,
-    "foreign": foreign,
-}
+    def nothing_to_gain(self) -> Iterator[Row]:
+        program = self._build(ROOT / "examples" / "standalone" / "streams.cu")
+        report = self._folder / "streams.md"
+        output_of(self._bench.memstrat, "profile", "--markdown", report, "--", *program)
+        says_so = "Nothing is worth changing" in report.read_text()
+        yield Row("the report says that nothing is to be gained, streams.cu", says_so, 1, 1)
 
 
 def profiles(bench: Bench) -> Iterator[Row]:
-    options = bench.profiling
-    names = options.programs or [name for name in PROGRAMS if name != "foreign" or options.foreign]
-    for name in set(names) - set(PROGRAMS):
-        raise RuntimeError(f"there is no program {name}; the programs are {', '.join(PROGRAMS)}")
-    compile_all(bench, names)
+    with contextlib.ExitStack() as stack:
+        programs = Programs(bench, stack)
+        ways: dict[str, list[str]] = {}
+        parts: dict[str, Iterator[Row]] = {}
 
-    close = 0
-    for name in names:
-        start = time.perf_counter()
-        try:
-            for row in PROGRAMS[name](name, bench):
-                close += row.what.startswith(SAVING) and abs(row.top / row.bottom - 1) <= TOLERANCE
-                yield row
-        except (OSError, RuntimeError, LookupError, ValueError, subprocess.TimeoutExpired) as error:
-            yield Row(f"was measured, {name}", 0, 1, 1, beside=" ".join(repr(error).split()))
-        print(f"{name} took {time.perf_counter() - start:.1f} s", file=sys.stderr)
-    target = None if options.programs else 5
-    yield Row(f"programs within {TOLERANCE:.0%} of the prediction", close, 1, target)
+        def add(part: str, name: str, needed: list[str], rows: Iterator[Row]) -> None:
+            if not bench.parts or part in bench.parts:
+                ways.setdefault(name, []).extend(needed)
+                parts[part] = rows
+
+        for name in REAL + PLAIN:
+            add(name, name, ["watched", "plain", "boosted"], programs.predicted(name))
+        for name, way, fix in (
+            ("thrust_vectors", "watched-boosted", "none"),
+            ("numba_trips", "watched-boosted", "none"),
+            ("cupy_asarray", "watched-fixed", "drop-in"),
+        ):
+            add(f"{name}-fixed", name, [way], programs.after_the_fix(name, way, fix))
+        for name in WATCHED_IN_TURNS:
+            add(f"{name}-cost", name, ["alone", "watched-in-turns", "earlier"], programs.cost(name))
+        if not bench.parts or "streams" in bench.parts:
+            parts["streams"] = programs.nothing_to_gain()
+        # Everything builds and imports side by side, before anything is timed.
+        with ThreadPoolExecutor(len(ways) + 1) as pool:
+            for job in [pool.submit(programs.start, *entry) for entry in ways.items()]:
+                print(job.exception() or "", end="", file=sys.stderr)
+
+        close = 0
+        for row in rows_of(parts):
+            is_judged = row.what in [f"{FIRST_FIX}, {name}" for name in REAL]
+            close += is_judged and abs(row.ratio - 1) <= TOLERANCE
+            yield row
+        target = None if bench.parts else 6
+        yield Row(f"programs within {TOLERANCE:.0%} of the prediction", close, 1, target)

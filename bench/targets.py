@@ -4,9 +4,10 @@
 All groups but fleet need a GPU; the largest need 16 GiB of its memory and 24 GiB of the host's.
 libraries and kernel need PyTorch and CuPy, python also Numba and the installed memstrat package,
 hosts and safety only CuPy and that package, arrays and functions both libraries and that package,
-and staging also torchvision and --release. standalone needs nvcc, and profiles needs nvcc, both
-libraries and that package. boost needs nvcc, PyTorch, torchvision, transformers, Accelerate, Numba
-and JAX, and also shows fastsafetensors if that is installed. Times are in seconds.
+and staging also torchvision and --release. standalone needs nvcc. boost needs nvcc, PyTorch,
+torchvision, transformers, Accelerate, Numba and JAX, and also shows fastsafetensors if that is
+installed. profiles needs the same without JAX, and CuPy, Lightning, that package and --release.
+Times are in seconds.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from harness import Bench, Profiling, Row
+from harness import Bench, Row
 
 # Each is a function of that module, which is imported only when it is needed.
 GROUPS = {
@@ -109,21 +110,13 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="a folder for the records of gate and profiles")
     parser.add_argument("--save", type=Path, help="a folder for each group's rows, as GROUP.json")
     parser.add_argument(
-        "--parts", type=lambda text: text.split(","), help="only these of staging or boost: A,B"
+        "--parts", type=lambda text: text.split(","), help="only these parts of a group: A,B"
     )
     parser.add_argument(
         "--foreign-list",
         type=Path,
         help="self-checking programs for boost, which run in this file's folder; each line is "
         "NAME | COMMAND | TEXT, and a program must exit with 0 and print the text",
-    )
-    group = parser.add_argument_group("the profiles group")
-    group.add_argument("--programs", type=lambda text: text.split(","), help="only these: A,B")
-    group.add_argument(
-        "--foreign",
-        nargs=4,
-        metavar=("BEFORE", "FIX", "AFTER", "FILE:LINE,..."),
-        help="one more program: its command, a fix, the fixed command, and the lines it fixes",
     )
     options = parser.parse_args()
     if options.visits < 1:
@@ -135,12 +128,10 @@ def main() -> int:
 
     print("| what | figures | ratio | target | beside |\n|---|--:|--:|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        profiling = Profiling(options.programs, options.foreign)
         bench = Bench(
             options.build.resolve(),
             Path(scratch),
             options.release,
-            profiling,
             options.keep,
             options.parts,
             options.foreign_list,

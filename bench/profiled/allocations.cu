@@ -50,6 +50,6 @@ static void prepare() {
     hoisted();
 }
 
-int main(int argc, char **argv) {
-    return time_fixes(argc, argv, prepare, {{"none", plain}, {"hoist", hoisted}});
+int main() {
+    return time_fixes(prepare, {{"none", plain}, {"hoist", hoisted}});
 }

@@ -1,20 +1,22 @@
 """A simulation that brings its field to the host after every step."""
 
+import functools
 from typing import Any
 
 import cupy
 import cupyx
 from timed_fixes import time_fixes
 
-import memstrat
-
 STEPS = 300
 
-field = cupy.ones(1 << 22, cupy.float32)
+
+@functools.cache
+def field() -> Any:
+    return cupy.ones(1 << 22, cupy.float32)
 
 
 def step(number: int) -> Any:
-    return field * cupy.float32(number)
+    return field() * cupy.float32(number)
 
 
 def plain() -> float:
@@ -26,7 +28,7 @@ def plain() -> float:
 
 
 def pinned() -> float:
-    frame = cupyx.empty_pinned(field.shape, field.dtype)
+    frame = cupyx.empty_pinned(field().shape, field().dtype)
     total = 0.0
     for number in range(STEPS):
         step(number).get(out=frame)
@@ -34,9 +36,4 @@ def pinned() -> float:
     return total
 
 
-def drop_in() -> float:
-    return sum(float(memstrat.to_host(step(number))[-1]) for number in range(STEPS))
-
-
-step(0).get()
-time_fixes({"none": plain, "pin": pinned, "drop-in": drop_in})
+time_fixes(lambda: step(0)[-1].get(), {"none": plain, "pin": pinned})

@@ -61,6 +61,6 @@ static void prepare() {
     compute();
 }
 
-int main(int argc, char **argv) {
-    return time_fixes(argc, argv, prepare, {{"none", plain}, {"pin", pinned}, {"join", joined}});
+int main() {
+    return time_fixes(prepare, {{"none", plain}, {"pin", pinned}, {"join", joined}});
 }

@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 
 
-def time_fixes(fixes: dict[str, Callable[[], float]]) -> None:
-    for name in sys.argv[1:]:
-        if name not in fixes:
-            sys.exit(f"this program has no fix {name}")
+def time_fixes(prepare: Callable[[], object], fixes: dict[str, Callable[[], float]]) -> None:
+    print(json.dumps({"fixes": list(fixes)}), flush=True)
+    for count, line in enumerate(sys.stdin):
+        if count == 0:
+            prepare()
         start = time.perf_counter()
-        result = fixes[name]()
-        print(json.dumps({"seconds": time.perf_counter() - start, "result": result}))
+        result = fixes[line.strip()]()
+        print(json.dumps({"seconds": time.perf_counter() - start, "result": result}), flush=True)

@@ -1,5 +1,6 @@
 """A loop that reads its loss in every step."""
 
+import functools
 from typing import Any
 
 import torch
@@ -8,12 +9,14 @@ from timed_fixes import time_fixes
 STEPS = 20_000
 JOINED = 1000
 
-torch.manual_seed(0)
-errors = torch.rand(4096, device="cuda")
+
+@functools.cache
+def errors() -> Any:
+    return torch.linspace(0, 1, 4096, device="cuda")
 
 
 def step() -> Any:
-    return errors.square().sum()
+    return errors().square().sum()
 
 
 def plain() -> float:
@@ -31,6 +34,4 @@ def joined(steps: int = STEPS) -> float:
     return sum(losses)
 
 
-joined(JOINED)
-step().item()
-time_fixes({"none": plain, "join": joined})
+time_fixes(lambda: joined(JOINED) + step().item(), {"none": plain, "join": joined})
