@@ -1,6 +1,7 @@
 // compare, on profiles: the saving between the two, beside the one that the first predicted.
 #include "cli/invocation.h"
 #include "cli/terminal.h"
+#include "profile/fixes.h"
 #include "profile/words.h"
 #include "report/describe.h"
 #include "report/table.h"
@@ -11,6 +12,43 @@
 
 static double real_saving_s(const Record profiles[2]) {
     return profile_working_s(&profiles[0].profile) - profile_working_s(&profiles[1].profile);
+}
+
+typedef struct {
+    double pageable, staged, all, needless;
+} CopiedBytes;
+
+static CopiedBytes copied_bytes(const Profile *profile) {
+    CopiedBytes bytes = {0};
+    for (const Site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
+        double copied = site_is_copy(site) ? (double)site->bytes : 0;
+        bytes.all += copied;
+        bytes.pageable += site->memory == HOST_PAGEABLE ? copied : 0;
+        bytes.staged += site->memory == HOST_STAGED ? copied : 0;
+        bytes.needless += (double)(site->repeated_bytes + site->returned_bytes);
+    }
+    return bytes;
+}
+
+// Boost and keeping data on the GPU show in what the second run copied. Otherwise the change is
+// taken to be the first of the other fixes.
+static RankedFix fix_that_was_made(const Record profiles[2]) {
+    const Profile *profile = &profiles[0].profile;
+    CopiedBytes before = copied_bytes(profile);
+    CopiedBytes after = copied_bytes(&profiles[1].profile);
+    bool was_kept = before.needless > 0 && before.all - after.all > before.needless / 2;
+    double newly_staged = after.staged - before.staged;
+    bool was_boosted = newly_staged > 0 && before.pageable - after.pageable > newly_staged / 2;
+    RankedFix made = profile_fix(profile, 0);
+    RankedFix fix;
+    for (size_t rank = 0; (fix = profile_fix(profile, rank)).kind != FIX_NONE; rank++) {
+        bool is_other = fix.kind < FIX_BOOST && !fix.is_bound;
+        if ((fix.kind == FIX_KEEP && was_kept) || (fix.kind == FIX_BOOST && was_boosted) ||
+            (made.kind == FIX_BOOST && !was_boosted && is_other)) {
+            made = fix;
+        }
+    }
+    return made;
 }
 
 // Why the difference may not be the change's doing, or NULL.
@@ -32,10 +70,10 @@ static const char *doubt_about(const Record profiles[2]) {
 
 static void put_verdict(Page *page, const Record profiles[2]) {
     double saving_s = real_saving_s(profiles);
-    RankedFix first = profile_fix(&profiles[0].profile, 0);
-    Label predicted = isnan(first.saving_s)
+    RankedFix made = fix_that_was_made(profiles);
+    Label predicted = isnan(made.saving_s)
                           ? label_of("no saving was predicted")
-                          : label_of("the prediction was %s", describe_saving(&first).text);
+                          : label_of("the prediction was %s", describe_saving(&made).text);
     page_paragraph(page, STRONG, "%sThe change %s %s %s %s; %s.",
                    profiles->simulated ? "SIMULATED: " : "", saving_s < 0 ? "lost" : "saved",
                    format_seconds(fabs(saving_s)).text, saving_s < 0 ? "on top of" : "of",
@@ -49,12 +87,12 @@ static void put_verdict(Page *page, const Record profiles[2]) {
     } else if (!same_text(profiles[0].profile.command_hash, profiles[1].profile.command_hash)) {
         page_item(page, "The commands differ in their arguments.");
     }
-    if (first.kind != FIX_NONE) {
-        page_item(page, "The first fix was: %s.", describe_fix(&first).text);
+    if (made.kind != FIX_NONE) {
+        page_item(page, "That prediction was for: %s.", describe_fix(&made).text);
     }
     double total_s = profile_total_saving_s(&profiles[0].profile);
-    if (total_s > first.saving_s) {
-        page_item(page, "All the sites' fixes together were to save about %s.",
+    if (total_s > 1.01 * made.saving_s) {
+        page_item(page, "The predicted fixes together were to save about %s.",
                   format_seconds(total_s).text);
     }
     page_item(page, "Start-up and watching are left out, and each profile is only one run.");
@@ -87,16 +125,16 @@ static void put_comparison(Page *page, const Record profiles[2], const char *con
 }
 
 static void write_json(Text *out, const Record profiles[2], const char *const paths[2]) {
-    RankedFix first = profile_fix(&profiles[0].profile, 0);
+    RankedFix made = fix_that_was_made(profiles);
     json_t *json = json_object();
     json_put(out, json, "a", json_record_text(paths[0]));
     json_put(out, json, "b", json_record_text(paths[1]));
     json_put(out, json, "simulated", json_boolean(profiles->simulated));
     json_put(out, json, "a_s", json_number_or_null(profile_working_s(&profiles[0].profile)));
     json_put(out, json, "b_s", json_number_or_null(profile_working_s(&profiles[1].profile)));
-    json_put(out, json, "cure", json_text_or_null(fix_names[first.kind]));
-    json_put(out, json, "predicted_saving_s", json_number_or_null(first.saving_s));
-    json_put(out, json, "is_bound", json_boolean(first.is_bound));
+    json_put(out, json, "cure", json_text_or_null(fix_names[made.kind]));
+    json_put(out, json, "predicted_saving_s", json_number_or_null(made.saving_s));
+    json_put(out, json, "is_bound", json_boolean(made.is_bound));
     json_put(out, json, "predicted_total_s",
              json_number_or_null(profile_total_saving_s(&profiles[0].profile)));
     json_put(out, json, "real_saving_s", json_number_or_null(real_saving_s(profiles)));

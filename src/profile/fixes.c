@@ -1,7 +1,9 @@
 #include "profile/fixes.h"
 
+#include "base/text.h"
 #include "base/thresholds.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,12 +14,20 @@
 #define IDLE_IN_A_GOOD_PIPELINE 0.15
 // PCIe carries this much in about the time that one call takes.
 #define SMALL_COPY (256 * KIB)
+// A download that makes its pages takes at least this many times as long as one that has them.
+#define FRESH_IS_SLOWER 1.7
+// Processes that copy at once even this little are taken to run side by side, not one after
+// another.
+#define SIDE_BY_SIDE 1.01
+// Some of a line's bytes are taken to cost at most this many times their share of its time.
+#define UNEVEN_COST 4
 enum { MANY_COPIES = 16, USES_OF_A_REUSED_BUFFER = 2 };
 
 Routes routes_unmeasured(void) {
     Routes routes = {.fresh_bytes_per_s = NAN,
                      .drop_in_setup_s = NAN,
                      .pin_bytes_per_s = NAN,
+                     .fill_bytes_per_s = NAN,
                      .small_copy_s = NAN};
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         routes.pinned_bytes_per_s[lane] = NAN;
@@ -27,7 +37,7 @@ Routes routes_unmeasured(void) {
     return routes;
 }
 
-static bool is_worth_saving(const Profile *profile, double seconds) {
+bool is_worth_saving(const Profile *profile, double seconds) {
     double working_s = profile->wall_s - profile->part_s[PART_START_UP];
     return seconds >= fmax(MIN_SAVING_S, MIN_SHARE * working_s);
 }
@@ -38,6 +48,31 @@ bool site_is_copy(const Site *site) {
 
 Lane site_lane(const Site *site) {
     return site->kind == SITE_UPLOAD ? UPLOAD : DOWNLOAD;
+}
+
+static bool matches(const char *pattern, const char *text) {
+    return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+bool site_is_in_python(const Site *site) {
+    return matches("@(torch|cupy|numba|jax)", site->place.library) ||
+           matches("@(*.py|*.ipynb|<*>)", site->place.file);
+}
+
+bool site_is_indirect(const Site *site) {
+    static const char one_array[] =
+        "@(?(*.)Tensor.*|*@(ndarray|NDArray|ArrayImpl)*.*|?(*.)@(tensor|as_tensor|array|asarray|"
+        "asanyarray|asnumpy|to_device|device_put|device_get|to_gpu|to_host))";
+    return site_is_in_python(site) && site->place.callee && !matches(one_array, site->place.callee);
+}
+
+bool site_is_trainer(const Site *site) {
+    return matches("*Trainer.*", site->place.callee);
+}
+
+static bool same_line(const Site *a, const Site *b) {
+    return a->place.line == b->place.line && same_text(a->place.file, b->place.file) &&
+           (a->place.file || same_text(a->place.address, b->place.address));
 }
 
 // No distinct bytes means that the addresses are not known.
@@ -51,13 +86,40 @@ bool site_matters(const Profile *profile, const Site *site) {
 }
 
 bool site_could_join(const Site *site) {
-    return site_is_copy(site) && site->count >= MANY_COPIES * max_size(1, site->processes) &&
+    return site_is_copy(site) && site->memory != HOST_STAGED &&
+           site->count >= MANY_COPIES * max_size(1, site->processes) &&
            site->bytes / site->count <= SMALL_COPY;
 }
 
-// A Python library makes a new array for each download, though often at the same address.
-bool site_fills_fresh_memory(const Site *site) {
-    return site->kind == SITE_DOWNLOAD && (!is_reused(site) || site->place.library);
+// Where boost staged some of a line's copies, it has chosen to pass the others through.
+bool site_could_boost(const Profile *profile, const Site *site) {
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const Site *other = &profile->sites[i];
+        if (other->memory == HOST_STAGED && other->kind == site->kind && same_line(other, site)) {
+            return false;
+        }
+    }
+    return site_is_copy(site) && site->memory == HOST_PAGEABLE && site->large_count > 0;
+}
+
+bool site_could_drop_in(const Site *site) {
+    return site->kind == SITE_UPLOAD && site->memory == HOST_PINNED &&
+           site->library_staged_bytes >= COPY_BY_DRIVER && !site_could_join(site) &&
+           matches("@(torch|cupy)", site->place.library) && !site_is_indirect(site);
+}
+
+static double filling_s(const Profile *profile, const Site *site) {
+    return fmin(site->filling_s,
+                (double)site->library_staged_bytes / profile->routes.fill_bytes_per_s);
+}
+
+bool site_is_unjudged(const Profile *profile, const Site *site) {
+    if (isnan(site->filling_s)) { // Release 1.2 did not look.
+        return site_is_copy(site) && site->memory == HOST_PINNED && site_is_in_python(site) &&
+               site->largest_bytes >= COPY_BY_DRIVER && site_matters(profile, site);
+    }
+    return site->library_staged_bytes > 0 && site->fix == FIX_NONE && !site_could_drop_in(site) &&
+           is_worth_saving(profile, filling_s(profile, site));
 }
 
 // Processes with a GPU each copy side by side, and a site's time counts them once.
@@ -65,50 +127,123 @@ static double links_of(const Profile *profile, const Site *site) {
     return (double)max_size(1, min_size(site->processes, profile->gpus));
 }
 
+// How many threads or processes were at the site at once, on average.
+static double crowd_at(const Site *site) {
+    return fmax(1, (site->host_s - site->waiting_s + site->exposed_s) / site->alone_s);
+}
+
+// A site's time runs while any process is there. Processes that run side by side each end sooner
+// only by their own part of it.
+static double share_of_a_process(const Site *site) {
+    double crowd = crowd_at(site);
+    return crowd < SIDE_BY_SIDE ? 1 : fmin(1, crowd / (double)max_size(1, site->processes));
+}
+
 static double copying_s(const Profile *profile, const Site *site, size_t copies, double rate) {
     return ((double)copies * profile->routes.small_copy_s + (double)site->bytes / rate) /
            links_of(profile, site);
 }
 
-// A fix whose rate is missing has a saving of NaN, and loses.
+// An address that comes again may still be a new array each time, so only the time tells.
+static bool fills_fresh_memory(const Profile *profile, const Site *site) {
+    double usual_s = (double)site->large_bytes / profile->routes.pageable_bytes_per_s[DOWNLOAD];
+    return site->kind == SITE_DOWNLOAD &&
+           site->large_s * crowd_at(site) > FRESH_IS_SLOWER * usual_s;
+}
+
+// The rate is that of whole calls of the mean size. It takes all the cores, so processes share it
+// even if each has a GPU.
+static double staging_s(const Profile *profile, const Site *site, size_t bytes) {
+    const Routes *routes = &profile->routes;
+    return (double)bytes / (fills_fresh_memory(profile, site)
+                                ? routes->fresh_bytes_per_s
+                                : routes->drop_in_bytes_per_s[site_lane(site)]);
+}
+
+static double predict_boost(Profile *profile) {
+    double gain_s = 0;
+    size_t bytes = 0;
+    size_t count = 0;
+    size_t processes = 1;
+    double setups = 1; // In a row.
+    for (Site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
+        site->boost_saving_s = NAN;
+        if (site_could_boost(profile, site)) {
+            double site_s = site->large_s - staging_s(profile, site, site->large_bytes);
+            site->boost_saving_s = site_s > 0 ? site_s * share_of_a_process(site) : NAN;
+            gain_s += fmax(0, site->boost_saving_s);
+            bytes += site->large_bytes;
+            count += site->large_count;
+            processes = max_size(processes, site->processes);
+            setups =
+                fmax(setups, (double)site->processes * share_of_a_process(site) / crowd_at(site));
+        }
+    }
+    // The copy that passes WORTH_STAGING is the first to be staged.
+    size_t mean = max_size(1, bytes / max_size(1, count));
+    size_t passed_through = (WORTH_STAGING - 1) / mean * mean * processes;
+    double saving_s = gain_s * (1 - (double)passed_through / (double)bytes) -
+                      setups * profile->routes.drop_in_setup_s;
+    saving_s = is_worth_saving(profile, saving_s) ? saving_s : NAN;
+    for (size_t i = 0; i < profile->site_count; i++) {
+        profile->sites[i].boost_saving_s *= saving_s / gain_s;
+    }
+    return saving_s;
+}
+
+// Of the other calls of that kind on the same line.
+static double line_s(const Profile *profile, const Site *site, SiteKind kind) {
+    double seconds = 0;
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const Site *other = &profile->sites[i];
+        seconds += other->kind == kind && same_line(other, site) ? other->alone_s : 0;
+    }
+    return seconds;
+}
+
+// A fix whose rate is missing has a saving of NaN, and loses. So does one that boost equals.
 static void consider(const Profile *profile, Site *site, Fix fix, double fixed_s, double setup_s) {
-    double saving_s = site->alone_s - fixed_s - setup_s;
+    double saving_s = (site->alone_s - fixed_s) * share_of_a_process(site) - setup_s;
     if (is_worth_saving(profile, saving_s) &&
-        (site->fix == FIX_NONE || saving_s > site->saving_s)) {
+        saving_s > fmax(0, fmax(site->saving_s, site->boost_saving_s))) {
         site->fix = fix;
         site->saving_s = saving_s;
         site->setup_s = setup_s;
     }
 }
 
+// JAX makes its own arrays, so a pinned one there would not go as fast as was measured.
+static bool could_pin(const Site *site) {
+    return site->memory == HOST_PAGEABLE && is_reused(site) &&
+           !same_text(site->place.library, "jax") &&
+           (!site_is_indirect(site) || (site_is_trainer(site) && site->kind == SITE_UPLOAD));
+}
+
 static void fix_copies(const Profile *profile, Site *site) {
     const Routes *routes = &profile->routes;
     Lane lane = site_lane(site);
-    bool pageable = site->memory == HOST_PAGEABLE;
-    if (site_could_join(site)) {
+    if (site_could_join(site) && !site_is_indirect(site) && site_matters(profile, site)) {
+        bool pageable = site->memory == HOST_PAGEABLE;
         double rate = (pageable ? routes->pageable_bytes_per_s : routes->pinned_bytes_per_s)[lane];
         double fixed_s = copying_s(profile, site, max_size(1, site->processes), rate);
         consider(profile, site, FIX_JOIN, fixed_s, 0);
         site->fix = isnan(fixed_s) ? FIX_JOIN : site->fix;
     }
-    if (pageable && is_reused(site)) {
+    if (could_pin(site)) {
         consider(profile, site, FIX_PIN,
                  copying_s(profile, site, site->count, routes->pinned_bytes_per_s[lane]),
                  (double)site->distinct_bytes / routes->pin_bytes_per_s / links_of(profile, site));
     }
-    // It leaves smaller copies to the driver.
-
-    if (pageable && site->bytes / site->count >= COPY_BY_DRIVER) {
-        double rate = site_fills_fresh_memory(site) ? routes->fresh_bytes_per_s
-                                                    : routes->drop_in_bytes_per_s[lane];
-        consider(profile, site, FIX_DROP_IN, copying_s(profile, site, site->count, rate),
+    if (site_could_drop_in(site)) {
+        double also_saved_s = filling_s(profile, site) + line_s(profile, site, SITE_PIN);
+        consider(profile, site, FIX_DROP_IN, staging_s(profile, site, site->bytes) - also_saved_s,
                  routes->drop_in_setup_s);
     }
 }
 
 // What was alive at once still has to be allocated.
 static void fix_allocations(const Profile *profile, Site *site) {
-    if (is_reused(site)) {
+    if (is_reused(site) && !site_is_indirect(site)) {
         consider(profile, site, FIX_HOIST, 0,
                  site->alone_s * (double)site->distinct_bytes / (double)site->bytes);
     }
@@ -128,8 +263,7 @@ static void fix_site(const Profile *profile, Site *site) {
     site->fix = site->kind == SITE_MANAGED ? hint_for(site) : FIX_NONE;
     site->saving_s = site->setup_s = NAN;
     site->is_bound = false;
-    if (site->kind == SITE_MANAGED || site->memory == HOST_MANAGED ||
-        !site_matters(profile, site)) {
+    if (site->kind == SITE_MANAGED || site->memory == HOST_MANAGED || site->count == 0) {
         return;
     }
     if (site_is_copy(site)) {
@@ -139,6 +273,41 @@ static void fix_site(const Profile *profile, Site *site) {
     }
     if (profile->routes.error) {
         site->saving_s = site->setup_s = NAN;
+    }
+}
+
+// A library's pinning goes with its staging, and must not be saved twice.
+static void drop_covered_hoists(Profile *profile) {
+    Site *end = profile->sites + profile->site_count;
+    for (const Site *copy = profile->sites; copy < end; copy++) {
+        for (Site *pin = profile->sites; copy->fix == FIX_DROP_IN && pin < end; pin++) {
+            if (pin->kind == SITE_PIN && same_line(pin, copy)) {
+                pin->fix = FIX_NONE;
+                pin->saving_s = pin->setup_s = NAN;
+            }
+        }
+    }
+}
+
+// With a copy go its line's allocations, and some unseen time: the filling, the host's work that
+// its waits kept from running beside the kernels, and the making and freeing of its array.
+static double removal_bound_s(const Profile *profile, const Site *site) {
+    double unseen_s = site->filling_s + site->waiting_s + site->alone_s;
+    return site->alone_s + line_s(profile, site, SITE_PIN) + line_s(profile, site, SITE_ALLOCATE) +
+           fmin(unseen_s, profile->part_s[PART_UNSEEN] + site->filling_s);
+}
+
+static void bound_keeping(Profile *profile) {
+    double likely_s = 0;
+    for (Site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
+        size_t bytes = site->repeated_bytes + site->returned_bytes;
+        double share = bytes ? fmin(1, (double)bytes / (double)site->bytes) : 0;
+        likely_s += share * (site->alone_s + filling_s(profile, site));
+        site->keep_bound_s =
+            bytes ? fmin(1, UNEVEN_COST * share) * removal_bound_s(profile, site) : NAN;
+    }
+    for (size_t i = 0; !is_worth_saving(profile, likely_s) && i < profile->site_count; i++) {
+        profile->sites[i].keep_bound_s = NAN;
     }
 }
 
@@ -153,9 +322,10 @@ static double overlap_bound(const Profile *profile) {
         if (!site_is_copy(site)) {
             continue;
         }
-        if (site->saving_s > 0) {
-            copies_s -= site->saving_s + site->setup_s;
-            fixed_s += site->alone_s - site->saving_s - site->setup_s;
+        double saved_s = fmax(site->saving_s + site->setup_s, site->boost_saving_s);
+        if (saved_s > 0 && site->fix != FIX_DROP_IN) { // That one saves unseen time.
+            copies_s -= saved_s;
+            fixed_s += site->alone_s - saved_s;
         }
         // To overlap at all, pageable copies would have to be pinned.
         if (site->fix != FIX_NONE || site->memory == HOST_PAGEABLE) {
@@ -184,9 +354,12 @@ static int compare_sites(const void *first, const void *second) {
 }
 
 void fixes_choose(Profile *profile) {
+    profile->boost_saving_s = predict_boost(profile);
     for (size_t i = 0; i < profile->site_count; i++) {
         fix_site(profile, &profile->sites[i]);
     }
+    drop_covered_hoists(profile);
+    bound_keeping(profile);
     if (profile->site_count > 0) {
         qsort(profile->sites, profile->site_count, sizeof *profile->sites, compare_sites);
     }

@@ -1,6 +1,8 @@
 // The report on another program: the answer, where the time went, the sites and their fixes.
 #include "profile/report.h"
 
+#include "profile/fixes.h"
+#include "profile/recipes.h"
 #include "profile/words.h"
 #include "report/sections.h"
 #include "report/table.h"
@@ -9,7 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { SCREEN_LINES = 30, ROWS_ON_A_SCREEN = 5, PLACE_IN_A_TABLE = 36, MAX_COMMAND_LENGTH = 60 };
+enum { SCREEN_LINES = 40, ROWS_ON_A_SCREEN = 5, MAX_COMMAND_LENGTH = 60 };
+enum { PLACE_IN_A_TABLE = 36, PLACE_BESIDE_CALLEE = 24, CALLEE_IN_A_TABLE = 20 };
 
 static Label command_of(const Profile *profile) {
     return label_of("%.*s%s", MAX_COMMAND_LENGTH, profile->command,
@@ -33,6 +36,39 @@ static void put_nothing_seen(Page *page, const Profile *profile) {
     }
 }
 
+static const Site *first_site(const Profile *profile, bool (*is)(const Profile *, const Site *)) {
+    for (size_t i = 0; i < profile->site_count; i++) {
+        if (is(profile, &profile->sites[i])) {
+            return &profile->sites[i];
+        }
+    }
+    return NULL;
+}
+
+static bool has_small_copies_out_of_reach(const Profile *profile, const Site *site) {
+    return site_could_join(site) && site_is_indirect(site) && site_matters(profile, site);
+}
+
+static const char *why_no_fix(const Record *record) {
+    const Profile *profile = &record->profile;
+    if (profile->routes.error) {
+        return "No saving could be predicted.";
+    }
+    if (profile->site_count == 0 && profile->counts[KERNEL] == 0) {
+        return "No copy or kernel was seen, so there is nothing to judge.";
+    }
+    if (record->partial || profile->dropped || profile->refusal) {
+        return "No fix was found in the part that was seen, and the rest could not be judged.";
+    }
+    if (first_site(profile, site_is_unjudged)) {
+        return "No fix was found, but a library's own staging could not be judged.";
+    }
+    return first_site(profile, has_small_copies_out_of_reach)
+               ? "There is nothing to gain in this program's own lines: the small copies that cost "
+                 "time are made inside a library."
+               : "Nothing is worth changing in how this program moves its data.";
+}
+
 static void put_answer(Page *page, const Record *record) {
     const Profile *profile = &record->profile;
     RankedFix first = profile_fix(profile, 0);
@@ -42,21 +78,14 @@ static void put_answer(Page *page, const Record *record) {
                        describe_fix(&first).text);
     } else if (first.kind != FIX_NONE) {
         double total_s = profile_total_saving_s(profile);
-        Label all = total_s > first.saving_s
-                        ? label_of(" The fixes of all sites together save about %s.",
+        Label all = total_s > 1.01 * first.saving_s
+                        ? label_of(" The predicted fixes together save about %s.",
                                    format_seconds(total_s).text)
                         : (Label){""};
         page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_fix(&first).text,
                        describe_saving(&first).text, working.text, all.text);
-    } else if (profile->routes.error) {
-        page_paragraph(page, STRONG, "No saving could be predicted.");
-    } else if (profile->site_count == 0 && profile->counts[KERNEL] == 0) {
-        page_paragraph(page, STRONG, "No copy or kernel was seen, so there is nothing to judge.");
-    } else if (record->partial || profile->dropped || profile->refusal) {
-        page_paragraph(page, STRONG, "Nothing is worth changing in the part that was seen.");
     } else {
-        page_paragraph(page, STRONG,
-                       "Nothing is worth changing in how this program moves its data.");
+        page_paragraph(page, STRONG, "%s", why_no_fix(record));
     }
 }
 
@@ -78,6 +107,14 @@ static void put_caveats(Page *page, const Record *record) {
     }
     if (profile->routes.error) {
         put_cause(page, "This machine's bandwidth was not measured", profile->routes.error);
+    }
+    const Site *unjudged = first_site(profile, site_is_unjudged);
+    if (unjudged) {
+        page_item(page,
+                  "The copies at %s %s through a library's own pinned buffer. That staging could "
+                  "not be judged, and boost does not reach it.",
+                  describe_place(&unjudged->place, PLACE_IN_A_TABLE).text,
+                  unjudged->library_staged_bytes ? "go" : "may go");
     }
     if (profile->timeline_is_cut) {
         page_item(page, "The timeline is cut at %s, but the totals cover the whole run.",
@@ -134,9 +171,22 @@ static Label rate_of(const Site *site) {
     return rate < 0.01 ? label_of("<0.01") : format_number(rate);
 }
 
-static void add_site(Table *table, const Site *site) {
-    TABLE_CELLS(table, describe_place(&site->place, PLACE_IN_A_TABLE).text,
-                site_kind_names[site->kind], label_of("%zu", site->count).text,
+// A terminal has room only for the end of a long name.
+static Label callee_of(const Page *page, const Site *site) {
+    const char *callee = site->place.callee ? site->place.callee : "-";
+    size_t most = page->kind == TERMINAL_PAGE ? CALLEE_IN_A_TABLE : MAX_COMMAND_LENGTH;
+    while (strlen(callee) > most && strpbrk(callee, ".:")) {
+        callee = strpbrk(callee, ".:") + 1;
+    }
+    return shortened(callee + strspn(callee, ":"), most);
+}
+
+static void add_site(Table *table, const Site *site, bool with_callee) {
+    bool is_tight = with_callee && table->page->kind == TERMINAL_PAGE;
+    TABLE_CELLS(
+        table, describe_place(&site->place, is_tight ? PLACE_BESIDE_CALLEE : PLACE_IN_A_TABLE).text,
+        with_callee ? callee_of(table->page, site).text : NULL);
+    TABLE_CELLS(table, site_kind_names[site->kind], label_of("%zu", site->count).text,
                 format_bytes(site->bytes).text, site->memory ? host_kind_names[site->memory] : "-",
                 rate_of(site).text, format_seconds(site->alone_s).text);
 }
@@ -156,8 +206,13 @@ static void put_sites(Page *page, const Record *record, size_t most) {
     size_t shown = min_size(most, profile->site_count);
     size_t others = profile->site_count - shown + profile->sites_left_out;
     Label title = others ? label_of("site (%zu of %zu)", shown, shown + others) : label_of("site");
-    Table calls = table_begin(page, "llrrlrr", NULL);
-    TABLE_CELLS(&calls, title.text, "call", "count", "bytes", "memory", "GB/s", "cost");
+    bool with_callee = false;
+    for (size_t i = 0; i < shown; i++) {
+        with_callee |= profile->sites[i].place.callee != NULL;
+    }
+    Table calls = table_begin(page, with_callee ? "lllrrlrr" : "llrrlrr", NULL);
+    TABLE_CELLS(&calls, title.text, with_callee ? "through" : NULL);
+    TABLE_CELLS(&calls, "call", "count", "bytes", "memory", "GB/s", "cost");
     Table managed = table_begin(page, "lrrrrr",
                                 "unified memory from|size|to the GPU|to the host|bounced|faults");
     for (size_t i = 0; i < shown; i++) {
@@ -165,7 +220,7 @@ static void put_sites(Page *page, const Record *record, size_t most) {
         if (site->kind == SITE_MANAGED) {
             add_managed_site(&managed, site, migrations_are_unknown(record, site));
         } else {
-            add_site(&calls, site);
+            add_site(&calls, site, with_callee);
         }
     }
     if (shown > 0) {
@@ -175,20 +230,33 @@ static void put_sites(Page *page, const Record *record, size_t most) {
     table_end(&managed);
 }
 
+static Label describe_gain(const RankedFix *fix, size_t rank) {
+    double boost_s = fix->site && fix->kind < FIX_BOOST ? site_boost_saving_s(fix->site) : NAN;
+    return boost_s > 0 ? label_of("%s, where boost saves %s", describe_saving(fix).text,
+                                  format_seconds(boost_s).text)
+                       : label_of("%s%s", describe_saving(fix).text,
+                                  fix->kind == FIX_OVERLAP && rank > 0 ? " more" : "");
+}
+
+// Past the first `most`, only the fixes of the whole program are named, and with no code.
 static void put_fixes(Page *page, const Profile *profile, size_t most) {
     RankedFix fix;
-    for (size_t rank = 0; (fix = profile_fix(profile, rank)).kind != FIX_NONE; rank++) {
+    size_t rank = 0;
+    for (; (fix = profile_fix(profile, rank)).kind != FIX_NONE; rank++) {
         if (rank == 0) {
             put_heading(page, "Fixes");
         }
-        if (rank < most || !fix.site) {
-            Text recipe = {0};
-            say_recipe(&recipe, profile, &fix);
-            page_item(page, "%s: saves %s%s. %s", describe_fix(&fix).text,
-                      describe_saving(&fix).text, fix.site || rank == 0 ? "" : " more",
-                      text_string(&recipe));
-            text_free_for(&recipe, &page->out);
+        Text title = {0};
+        text_add(&title, "%s: saves %s.", describe_fix(&fix).text, describe_gain(&fix, rank).text);
+        if (rank < most) {
+            put_recipe(page, text_string(&title), profile, &fix);
+        } else if (fix.kind == FIX_OVERLAP || fix.kind >= FIX_BOOST) {
+            page_item(page, "%s", text_string(&title));
         }
+        text_free_for(&title, &page->out);
+    }
+    if (rank > most) {
+        page_item(page, "--markdown and --html give all %zu fixes, with their code.", rank);
     }
 }
 
@@ -200,7 +268,7 @@ static void put_body(Page *page, const Record *record, size_t most) {
         report_profile_timeline(page, record);
     }
     put_sites(page, record, most);
-    put_fixes(page, &record->profile, most);
+    put_fixes(page, &record->profile, page->kind == TERMINAL_PAGE ? min_size(most, 3) : SIZE_MAX);
 }
 
 static bool fits_a_screen(const Record *record, size_t most) {

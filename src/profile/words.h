@@ -8,15 +8,19 @@
 // One fix, of a site or of the whole program.
 typedef struct {
     Fix kind;         // FIX_NONE if there is no such fix.
-    const Site *site; // NULL for overlap.
+    const Site *site; // For a fix of the whole program, where it saves most; NULL for overlap.
     double saving_s;
     bool is_bound;
+    size_t other_sites; // At which it saves too.
 } RankedFix;
 
-// The fixes in the order in which they are named: those of the sites, and then overlap.
+// The fixes in the order in which they are named: boost and the changed lines, and then the bounds.
 RankedFix profile_fix(const Profile *profile, size_t rank);
-// Of all the fixes whose saving is not a mere bound; NaN if there are none.
+// Of all the fixes whose saving is not a mere bound, with none counted twice; NaN if there are
+// none.
 double profile_total_saving_s(const Profile *profile);
+// The part of a site's time that boost would save; NaN if none.
+double site_boost_saving_s(const Site *site);
 // Whether nothing at all was seen of the program.
 bool profile_is_empty(const Profile *profile);
 
@@ -25,8 +29,6 @@ Label shortened(const char *text, size_t most);
 Label describe_place(const CodePlace *place, size_t most); // "app.cu:42"
 Label describe_fix(const RankedFix *fix);    // "Pin the buffer of the upload at app.cu:42"
 Label describe_saving(const RankedFix *fix); // "about 1.20 s", "at most 1.20 s"
-// The call or the program that does it, in the words of the library that the program uses.
-void say_recipe(Text *out, const Profile *profile, const RankedFix *fix);
 
 // The parts of the wall clock but start-up and watching, in the order in which they are shown.
 typedef struct {

@@ -30,13 +30,15 @@ typedef enum {
 typedef enum {
     FIX_NONE,
     FIX_PIN,      // Keep one pinned buffer.
-    FIX_DROP_IN,  // memstrat's own copy.
+    FIX_DROP_IN,  // memstrat's own copy. Release 1.2 also chose it where boost now serves.
     FIX_JOIN,     // Many small copies as one.
     FIX_HOIST,    // Allocate or pin once, outside the loop.
     FIX_OVERLAP,  // Only for a whole program, and only as a bound.
     FIX_PREFETCH, // These three are hints for unified memory, whose saving is a bound or NaN.
     FIX_READ_MOSTLY,
     FIX_PREFERRED_LOCATION,
+    FIX_BOOST, // These two are only for a whole program, and the second only as a bound.
+    FIX_KEEP,
     FIX_COUNT
 } Fix;
 
@@ -80,10 +82,12 @@ typedef struct {
     size_t faults;
     size_t prefetches;
 
-    Fix fix;
+    Fix fix;         // A change to this line.
     double saving_s; // With its set-up taken off.
     double setup_s;
-    bool is_bound; // It saves at most that.
+    bool is_bound;         // It saves at most that.
+    double boost_saving_s; // Its share of the profile's.
+    double keep_bound_s;   // The most that not moving its repeated and returned bytes could save.
 } Site;
 
 // Bandwidths of this machine, measured after the program had ended.
@@ -94,6 +98,7 @@ typedef struct {
     double fresh_bytes_per_s; // The drop-in download, into memory that was never touched.
     double drop_in_setup_s;   // What its first call in a process takes beyond the copy.
     double pin_bytes_per_s;   // Allocating pinned memory and freeing it.
+    double fill_bytes_per_s;  // One core's memcpy into pinned memory.
     double small_copy_s;      // One pinned copy of a few bytes, with the wait for it.
     const char *error;        // Why there are none.
 } Routes;
@@ -125,6 +130,7 @@ typedef struct {
     double busy_s[LANE_COUNT];      // Of each engine, whatever ran beside it.
     size_t counts[LANE_COUNT];
     size_t bytes[LANE_COUNT];
+    double boost_saving_s;  // With its set-up taken off; NaN if it is not worth it.
     double overlap_bound_s; // The most that more overlap could save, after the sites' fixes; NaN if
                             // it is not worth it.
     Routes routes;

@@ -8,7 +8,8 @@ const char *const site_kind_names[] = {"upload", "download", "allocate", "pin", 
 const char *const host_kind_names[] = {NULL, "pageable", "pinned", "managed", "staged"};
 const char *const fix_names[] = {NULL,       "pin",         "drop-in",
                                  "join",     "hoist",       "overlap",
-                                 "prefetch", "read-mostly", "preferred-location"};
+                                 "prefetch", "read-mostly", "preferred-location",
+                                 "boost",    "keep"};
 const char *const status_names[] = {"ok", "skipped", "wrong", "failed"};
 
 Result result_unmeasured(const char *strategy, Status status, const char *reason) {

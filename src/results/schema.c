@@ -262,8 +262,13 @@ static const SchemaField neighbour_fields[] = {
 };
 
 static const SchemaField place_fields[] = {
-    {TEXT(CodePlace, file)},    {KNOWN_COUNT(CodePlace, line)}, {TEXT(CodePlace, function)},
-    {TEXT(CodePlace, address)}, {TEXT(CodePlace, library)},     {0},
+    {TEXT(CodePlace, file)},
+    {KNOWN_COUNT(CodePlace, line)},
+    {TEXT(CodePlace, function)},
+    {TEXT(CodePlace, address)},
+    {TEXT(CodePlace, library)},
+    {TEXT(CodePlace, callee)},
+    {0},
 };
 
 static const SchemaField site_fields[] = {
@@ -280,15 +285,24 @@ static const SchemaField site_fields[] = {
     {SECONDS(Site, exposed_s)},
     {SECONDS(Site, gpu_s)},
     {SECONDS(Site, alone_s)},
+    {TALLY(Site, large_count)},
+    {TALLY(Site, large_bytes)},
+    {SECONDS(Site, large_s)},
+    {TALLY(Site, library_staged_bytes)},
+    {SECONDS(Site, filling_s)},
+    {TALLY(Site, repeated_bytes)},
+    {TALLY(Site, returned_bytes)},
     {TALLY(Site, to_gpu_bytes)},
     {TALLY(Site, to_host_bytes)},
     {TALLY(Site, bounced_bytes)},
     {TALLY(Site, faults)},
     {TALLY(Site, prefetches)},
-    {AS("cure", Site, fix, SCHEMA_NAME), .names = fix_names, .maximum = FIX_COUNT},
+    {AS("cure", Site, fix, SCHEMA_NAME), .names = fix_names, .maximum = FIX_BOOST},
     {SECONDS(Site, saving_s)},
     {SECONDS(Site, setup_s)},
     {BOOL(Site, is_bound)},
+    {SECONDS(Site, boost_saving_s)},
+    {SECONDS(Site, keep_bound_s)},
     {0},
 };
 
@@ -318,6 +332,7 @@ static const SchemaField routes_fields[] = {
     {NUMBER(Routes, fresh_bytes_per_s, MAX_COUNT)},
     {SECONDS(Routes, drop_in_setup_s)},
     {NUMBER(Routes, pin_bytes_per_s, MAX_COUNT)},
+    {NUMBER(Routes, fill_bytes_per_s, MAX_COUNT)},
     {SECONDS(Routes, small_copy_s)},
     {TEXT(Routes, error)},
     {0},
@@ -349,6 +364,7 @@ static const SchemaField profile_fields[] = {
     {OBJECT(Profile, busy_s, phase_fields)},
     {OBJECT(Profile, counts, lane_tally_fields)},
     {OBJECT(Profile, bytes, lane_tally_fields)},
+    {SECONDS(Profile, boost_saving_s)},
     {SECONDS(Profile, overlap_bound_s)},
     {OBJECT(Profile, routes, routes_fields)},
     {LIST(Profile, sites, site_count, Site, MAX_SITES, ITEM(site_fields), .required = true)},

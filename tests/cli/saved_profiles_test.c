@@ -93,8 +93,16 @@ Test(saved_profiles, no_fix_is_good_news_only_if_all_was_seen_and_measured) {
     Record record = slow_uploads();
     sites[0].fix = FIX_NONE;
     assert_contains(report(&record, ""), "Nothing is worth changing in how");
+    sites[0].library_staged_bytes = sites[0].bytes;
+    sites[0].filling_s = 1;
+    assert_contains(report(&record, ""), "staging could not be judged.\n");
+    sites[0].library_staged_bytes = 0;
     record.partial = true;
-    assert_contains(report(&record, ""), "in the part that was seen");
+    assert_contains(report(&record, ""), "No fix was found in the part that was seen");
+    record.partial = false;
+    record.profile.dropped = 1;
+    assert_lacks(report(&record, ""), "Nothing is worth");
+    record.profile.dropped = 0;
     record.profile.routes.error = "no GPU";
     assert_lacks(report(&record, ""), "Nothing is worth");
     record.profile.processes = 0;
@@ -125,6 +133,7 @@ Test(saved_profiles, the_worst_case_fits_a_screen_and_a_small_page_and_stays_tex
     for (size_t i = 0; i < MAX_SITES; i++) {
         sites[i] = sites[0];
         sites[i].place.file = i % 2 ? name : "<i>\033[2J.cu";
+        sites[i].place.callee = name;
         sites[i].kind = i % 2 ? SITE_MANAGED : SITE_DOWNLOAD;
     }
     Profile *profile = &record.profile;
@@ -137,7 +146,7 @@ Test(saved_profiles, the_worst_case_fits_a_screen_and_a_small_page_and_stays_tex
     profile->refusal = "Another profiler has CUPTI.";
     profile->routes.error = "the GPU is full";
     const char *out = report(&record, "--html p.html --markdown p.md --trace t.json --svg charts");
-    cr_assert(occurrences(out, "\n") <= 30 && longest_line(out) <= 100, "%s", out);
+    cr_assert(occurrences(out, "\n") <= 40 && longest_line(out) <= 100, "%s", out);
     const char *const caveats[] = {"SIMULATED",    "PARTIAL",    "dropped 9 records",
                                    "has CUPTI.\n", "is full.\n", "cut at 20000 spans"};
     for (size_t i = 0; i < COUNT_OF(caveats); i++) {
@@ -169,6 +178,55 @@ Test(saved_profiles, the_real_saving_leaves_out_start_up_and_watching) {
     record.profile.exit_status = 139;
     save("b.json", &record);
     assert_contains(shell(0, "memstrat-sim compare a.json b.json").out, "different statuses");
+}
+
+Test(saved_profiles, boost_comes_first_and_a_bound_is_last_and_in_no_total) {
+    Record record = slow_uploads();
+    sites[0].place.callee = "Tensor.cuda";
+    sites[0].boost_saving_s = 1.25;
+    sites[0].keep_bound_s = 2.5;
+    sites[record.profile.site_count++] = (Site){.place = {"b.cu", 1}, .boost_saving_s = 0.5};
+    const char *out = report(&record, "--markdown p.md --html p.html");
+    cr_assert_eq(
+        strstr(out, "Boost the large copies at app.cu:42 and 1 other site to save about 1.75 s"),
+        out, "%s", out);
+    assert_contains(out, "2.00 s.\n");
+    assert_contains(out, "app.cu:42  Tensor.cuda");
+    const char *pin = strstr(out, "saves about 1.50 s, where boost saves 1.25 s.");
+    cr_assert(pin && strstr(pin, "upload at app.cu:42: saves at most 2.50 s."), "%s", out);
+    assert_contains(out, "\n    memstrat boost -- ./app 7\n");
+    assert_contains(file_text("p.md"), "\n\n    memstrat boost -- ./app 7\n");
+    assert_contains(file_text("p.html"), "<pre>memstrat boost -- ./app 7\n</pre>");
+}
+
+Test(saved_profiles, the_drop_in_copy_of_release_1_2_is_shown_as_boost) {
+    const char *out =
+        shell(0, "memstrat-sim report \"$SOURCE/tests/fixtures/release-1.2-profile.json\"").out;
+    assert_contains(out, "    memstrat boost -- ./add\n");
+    assert_lacks(out, "memstrat_");
+}
+
+static const char *compared_with(const Record *after) {
+    save("b.json", after);
+    shell(0, "memstrat-sim compare a.json b.json --json c.json");
+    return text_at("c.json", "cure");
+}
+
+Test(saved_profiles, a_comparison_takes_the_prediction_of_the_fix_that_was_made) {
+    Record record = slow_uploads();
+    sites[0].boost_saving_s = 1.25;
+    sites[0].repeated_bytes = sites[0].bytes / 20 * 19;
+    sites[0].keep_bound_s = 2.5;
+    save("a.json", &record);
+    sites[0].memory = HOST_PINNED;
+    cr_assert_str_eq(compared_with(&record), "pin");
+    sites[0].memory = HOST_STAGED;
+    cr_assert_str_eq(compared_with(&record), "boost");
+    cr_assert_eq(json_number_value(json_at("c.json", "predicted_saving_s")), 1.25);
+    sites[0].memory = HOST_PAGEABLE;
+    sites[0].bytes /= 20;
+    cr_assert_str_eq(compared_with(&record), "keep");
+    cr_assert(json_is_true(json_at("c.json", "is_bound")));
 }
 
 Test(saved_profiles, what_needs_a_measurement_refuses_a_profile_with_the_cause) {
