@@ -13,7 +13,7 @@ add_custom_target(manuals ALL DEPENDS ${man_page} ${completion})
 set_target_properties(memstrat memstrat_library memstrat_runtime PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS memstrat)
-install(TARGETS memstrat_watch memstrat_boost memstrat-compile DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS memstrat_watch memstrat_ends memstrat_boost memstrat-compile DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS memstrat_library memstrat_runtime EXPORT memstrat)
 install(TARGETS memstrat_runtime_static EXPORT memstrat)
 install(DIRECTORY include/memstrat TYPE INCLUDE)

@@ -19,8 +19,8 @@ if(SKBUILD)
     target_link_options(memstrat_python PRIVATE
                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map)
     target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_real memstrat_kernels)
-    install(TARGETS memstrat_python memstrat_watch memstrat_boost memstrat-compile DESTINATION memstrat
-            COMPONENT python)
+    install(TARGETS memstrat_python memstrat_watch memstrat_ends memstrat_boost memstrat-compile
+            DESTINATION memstrat COMPONENT python)
     install(FILES _memstrat_command.py DESTINATION . COMPONENT python)
     # With Jansson beside it, a wheel needs only the C and C++ libraries and the driver.
     set_target_properties(memstrat_python PROPERTIES INSTALL_RPATH $ORIGIN)
@@ -34,7 +34,7 @@ endif()
 target_link_libraries(memstrat_python PRIVATE memstrat_cli memstrat_sim)
 target_link_options(memstrat_python PRIVATE
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/python/simulated/exports.map)
-foreach(file memstrat_watch memstrat_boost memstrat-compile)
+foreach(file memstrat_watch memstrat_ends memstrat_boost memstrat-compile)
     add_custom_command(TARGET memstrat_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                        $<TARGET_FILE:${file}> memstrat/$<TARGET_FILE_NAME:${file}>)
 endforeach()

@@ -76,6 +76,17 @@ target_link_options(memstrat_watch PRIVATE
                     LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/profile/injected/exports.map)
 set_target_properties(memstrat_watch PROPERTIES OUTPUT_NAME memstrat-watch)
 
+# And it preloads this into every process, so it has no sanitizer and needs only the C library.
+add_library(memstrat_ends MODULE profile/preloaded/ends.c)
+target_include_directories(memstrat_ends PRIVATE .)
+target_compile_definitions(memstrat_ends PRIVATE _GNU_SOURCE)
+target_compile_options(memstrat_ends PRIVATE ${c_flags} -fno-sanitize=all)
+target_link_libraries(memstrat_ends PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(memstrat_ends PRIVATE LINKER:-Bsymbolic,-z,now
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/profile/preloaded/exports.map)
+set_target_properties(memstrat_ends PROPERTIES OUTPUT_NAME memstrat-ends)
+add_dependencies(memstrat_watch memstrat_ends)
+
 # `memstrat boost` preloads it. The staging ring is compiled again for it, as it must load into
 # programs that have no sanitizer. Its dlsym needs the optimiser's tail call in every build type.
 file(GLOB boost_sources CONFIGURE_DEPENDS boost/*.c)

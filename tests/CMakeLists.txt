@@ -88,6 +88,9 @@ add_executable(watched cli/watched/program.c)
 target_compile_options(watched PRIVATE -g)
 target_link_libraries(watched PRIVATE cupti-simulator)
 add_dependencies(test-cli watched memstrat_watch)
+add_executable(watched-ends cli/watched/ends.c)
+target_link_libraries(watched-ends PRIVATE cupti-simulator)
+add_dependencies(test-cli watched-ends)
 add_dependencies(test-unit cupti-simulator)
 
 # The standalone programs, with their host side on the simulator.

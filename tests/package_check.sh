@@ -25,6 +25,8 @@ try_example() {
 check_injected() {
     expect_status 0 "$1" profile -- printenv CUDA_INJECTION64_PATH
     grep -q "^$outside/.*/libmemstrat-watch.so$" output
+    expect_status 0 "$1" profile -- cat /proc/self/maps
+    grep -q " $outside/.*/libmemstrat-ends.so$" output
     expect_status 0 "$1" boost -- cat /proc/self/maps
     grep -q " $outside/.*/libmemstrat-boost.so$" output
 }

@@ -16,7 +16,8 @@ enum { MAX_FRAMES = 48, MAX_EVENT_TEXT = 8192 };
 typedef enum {
     EVENT_START = 1, // The first. `address` is TRACE_MAGIC, `id` the process, and `bytes` is 1 on
                      // the simulator.
-    EVENT_END,       // Everything has been flushed. Without one the file is partial.
+    EVENT_END,       // Everything has been flushed. Without one the file is partial, as it is if
+                     // the last has the `id` 1, for an exec that failed.
     EVENT_DROPPED,   // `bytes` records were lost.
 
     // `bytes` of text follow these, padded with zeros to a multiple of an event's size.

@@ -1,58 +1,15 @@
 #include "cli/boosted.h"
 
 #include "base/format.h"
-#include "base/loader.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PRELOAD_SEPARATORS " :"
-// LD_PRELOAD has no quoting, and expands $LIB and its like.
-#define NOT_IN_PRELOAD PRELOAD_SEPARATORS "$"
-
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value ? value : "";
-}
-
-// The link is kept, as a process that outlives us goes on starting others with its name.
-static bool add_link_to(const char *library, Text *out, Error *error) {
-    char parent[PATH_MAX];
-    bool usable = realpath(temporary_folder(), parent) && !strpbrk(parent, NOT_IN_PRELOAD);
-    Text link = {0};
-    text_add(&link, "%s/memstrat-boost-%u", usable ? parent : "/tmp", geteuid());
-    struct stat folder;
-    bool ok = (mkdir(text_string(&link), S_IRWXU) == 0 || errno == EEXIST) &&
-              lstat(text_string(&link), &folder) == 0 && S_ISDIR(folder.st_mode) &&
-              folder.st_uid == geteuid() && !(folder.st_mode & (S_IWGRP | S_IWOTH));
-    text_add(&link, "/%zx-" BOOST_LIBRARY, (size_t)hash_add(0, library, strlen(library)));
-    ok = (ok && (symlink(library, text_string(&link)) == 0 || errno == EEXIST)) ||
-         FAIL(error, ERROR_FAILED,
-              "LD_PRELOAD cannot hold the path of " BOOST_LIBRARY
-              ", and no private link to it can be made at %.400s; set TMPDIR to another folder",
-              text_string(&link));
-    text_put(out, text_string(&link));
-    text_free_for(&link, out);
-    return ok;
-}
-
-// An outer boost's library is left out, as two would each keep buffers and threads.
-static void add_other_preloads(Text *out, const char *separator) {
-    const size_t ours = strlen(BOOST_LIBRARY);
-    for (const char *at = variable("LD_PRELOAD"); *(at += strspn(at, PRELOAD_SEPARATORS));) {
-        size_t length = strcspn(at, PRELOAD_SEPARATORS);
-        if (length < ours || strncmp(at + length - ours, BOOST_LIBRARY, ours) != 0) {
-            text_add(out, "%s%.*s", separator, (int)length, at);
-            separator = ":";
-        }
-        at += length;
-    }
-}
 
 // NULL, with errno, if it is not a tally. It closes the file.
 static BoostTally *map_tally(int file) {
@@ -93,35 +50,18 @@ static void open_tally(Booster *booster) {
 
 bool booster_open(Booster *booster, bool counts, Error *error) {
     *booster = (Booster){0};
-    char library[PATH_MAX];
-    if (!find_own_file(BOOST_LIBRARY, "boost", library, error)) {
-        return false;
-    }
-    text_put(&booster->others, "LD_PRELOAD=");
-    add_other_preloads(&booster->others, "");
     // Ours comes first, as one that has a dlsym of its own would lead the program past ours.
-    Text *preload = &booster->preload;
-    text_put(preload, "LD_PRELOAD=");
-    if (!strpbrk(library, NOT_IN_PRELOAD)) {
-        text_put(preload, library);
-    } else if (!add_link_to(library, preload, error)) {
-        return false;
-    }
-    add_other_preloads(preload, ":");
-    const char *options = variable("ASAN_OPTIONS");
-    text_add(&booster->sanitizer, "ASAN_OPTIONS=%s%sverify_asan_link_order=0", options,
-             options[0] ? ":" : "");
-    if (counts) {
+    bool ok = preload_make(&booster->preload, BOOST_LIBRARY, "boost", PRELOAD_FIRST, error);
+    if (ok && counts) {
         open_tally(booster);
     }
-    return !(booster->others.failed || preload->failed || booster->sanitizer.failed) ||
-           FAIL_NO_MEMORY(error);
+    return ok;
 }
 
 bool booster_run(const Booster *booster, bool boosted, Child child, int *status, Error *error) {
-    const char *with[] = {booster->preload.data, booster->sanitizer.data,
+    const char *with[] = {booster->preload.with.data, booster->preload.sanitizer.data,
                           booster->tally_setting.data, NULL};
-    const char *without[] = {getenv("LD_PRELOAD") ? booster->others.data : NULL, NULL};
+    const char *without[] = {getenv("LD_PRELOAD") ? booster->preload.without.data : NULL, NULL};
     child.settings = boosted ? with : without;
     return child_run(&child, status, error);
 }
@@ -178,7 +118,8 @@ void booster_say_tally(const Booster *booster, Text *out) {
 
 // The program counted in our tally, and so not in that of a boost around us.
 static void add_to_outer(const BoostTally *tally) {
-    int file = open(variable(BOOST_TALLY_VARIABLE), O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    const char *path = getenv(BOOST_TALLY_VARIABLE);
+    int file = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
     BoostTally *outer = file < 0 ? NULL : map_tally(file);
     if (!outer) {
         return;
@@ -199,8 +140,6 @@ void booster_close(Booster *booster) {
         munmap(booster->tally, sizeof *booster->tally);
         unlink(tally_path(booster));
     }
-    text_free(&booster->others);
-    text_free(&booster->preload);
-    text_free(&booster->sanitizer);
+    preload_free(&booster->preload);
     text_free(&booster->tally_setting);
 }

@@ -4,11 +4,10 @@
 #include "base/text.h"
 #include "boost/tally.h"
 #include "cli/child.h"
+#include "cli/preload.h"
 
 typedef struct {
-    Text others;  // These three are NAME=VALUE. LD_PRELOAD with no copy of the library,
-    Text preload; // and with ours.
-    Text sanitizer;
+    Preload preload;
     Text tally_setting;
     BoostTally *tally; // NULL if nothing is counted,
     int tally_failure; // and then the errno of the cause.

@@ -1,24 +1,29 @@
 // profile: runs a program with the watcher in it, and reports on the traces that this leaves.
 #include "base/clock.h"
+#include "base/format.h"
 #include "base/loader.h"
 #include "cli/child.h"
 #include "cli/invocation.h"
+#include "cli/preload.h"
 #include "cli/saved.h"
 #include "platform/device.h"
 #include "profile/digest.h"
 #include "profile/fixes.h"
 #include "profile/routes.h"
+#include "profile/write_failures.h"
 #include "results/command_line.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // The driver loads the library that this names when a process starts CUDA.
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define WATCHER_NAME "libmemstrat-watch.so"
+#define ENDS_NAME "libmemstrat-ends.so"
 
 static bool is_alone(Error *error) {
     const char *other = getenv(INJECTION_VARIABLE);
@@ -53,6 +58,46 @@ static void remove_folder(const char *path) {
     rmdir(path);
 }
 
+// Without it, a trace that was not written goes unexplained. It is gone once nobody is attached.
+static WriteFailures *share_failures(const char *folder, Label *setting) {
+    int segment = shmget(IPC_PRIVATE, sizeof(WriteFailures), DEFFILEMODE);
+    WriteFailures *failures = attach_write_failures(segment);
+    shmctl(segment, IPC_RMID, NULL);
+    if (failures) {
+        failures->key = write_failures_key(folder);
+    }
+    *setting = label_of(WRITE_FAILURES_VARIABLE "=%d", segment);
+    return failures;
+}
+
+static const char *fix_for(int cause) {
+    switch (cause) {
+    case EACCES:
+    case EPERM:
+        return "it ran as another user, so run memstrat as that user";
+    case EMFILE:
+    case ENFILE:
+        return "raise ulimit -n";
+    case EFBIG:
+        return "raise ulimit -f";
+    case ENOSPC:
+    case EDQUOT:
+        return "set TMPDIR to a folder with free space and free inodes";
+    default:
+        return "set TMPDIR to another folder";
+    }
+}
+
+static void explain_failures(const WriteFailures *failures, Record *record) {
+    if (failures && failures->processes > 0) {
+        int cause = failures->cause;
+        Label sentence = label_of("a process could not write its trace (%s); %s", strerror(cause),
+                                  fix_for(cause));
+        record->profile.refusal = arena_string(&record->memory, sentence.text);
+        record->partial = true;
+    }
+}
+
 // `status` is left alone unless the program was tried.
 static bool watch(Invocation *call, const char *watcher, Record *record, unsigned char gpu[16],
                   int *status) {
@@ -62,7 +107,9 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
     Text injection = {0};
     Text traces = {0};
     Text cupti = {0};
-    bool ok = make_folder(&folder, &call->error);
+    Preload ends; // Last, as boost's library and a sanitizer's must be first.
+    bool ok = preload_make(&ends, ENDS_NAME, "profile", PRELOAD_LAST, &call->error) &&
+              make_folder(&folder, &call->error);
     if (ok) {
         text_add(&injection, INJECTION_VARIABLE "=%s", watcher);
         text_add(&traces, TRACE_FOLDER_VARIABLE "=%s", folder.data);
@@ -71,16 +118,22 @@ static bool watch(Invocation *call, const char *watcher, Record *record, unsigne
         if (chosen && strchr(chosen, '/') && realpath(chosen, absolute)) {
             text_add(&cupti, "MEMSTRAT_CUPTI=%s", absolute);
         }
+        Label shared;
+        WriteFailures *failures = share_failures(folder.data, &shared);
         Child child = {call->options.inputs,
-                       (const char *const[]){injection.data, traces.data, cupti.data, NULL},
+                       (const char *const[]){injection.data, traces.data, shared.text,
+                                             ends.with.data, ends.sanitizer.data, cupti.data, NULL},
                        &call->write_signals, &saved};
         uint64_t start = (uint64_t)clock_now();
         ok = ((!injection.failed && !traces.failed) || FAIL_NO_MEMORY(&call->error)) &&
              child_run(&child, status, &call->error) &&
              digest_traces(folder.data, start, (uint64_t)clock_now(), record, gpu, &call->error);
+        explain_failures(failures, record);
+        shmdt(failures);
         remove_folder(folder.data);
     }
     release_child_signals(&saved);
+    preload_free(&ends);
     text_free(&folder);
     text_free(&injection);
     text_free(&traces);

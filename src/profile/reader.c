@@ -21,7 +21,9 @@ static bool read_rest(TraceReader *reader, const Event *event) {
     if (event->kind == EVENT_REFUSAL || event->kind == EVENT_DEVICE || event->kind == EVENT_STACK) {
         return read_text(reader, event->bytes);
     }
-    reader->has_ended |= event->kind == EVENT_END;
+    if (event->kind == EVENT_END) {
+        reader->has_ended = event->id == 0;
+    }
     return event->kind > EVENT_START && event->kind < EVENT_KIND_END &&
            event->memory < HOST_KIND_COUNT && event->bytes >> EVENT_BYTES_BITS == 0;
 }

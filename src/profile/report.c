@@ -31,7 +31,10 @@ static void put_nothing_seen(Page *page, const Profile *profile) {
         page_paragraph(page, PLAIN, "%s was not watched: %s", command_of(profile).text,
                        profile->refusal);
     } else {
-        page_paragraph(page, PLAIN, "%s never used a GPU, so there is nothing to report.",
+        page_paragraph(page, PLAIN,
+                       "No use of a GPU was seen in %s. If it has one, then env -i, sudo, su, a "
+                       "setuid program, a container or ssh hid it; put memstrat profile after "
+                       "that, right before the program.",
                        command_of(profile).text);
     }
 }
@@ -96,7 +99,7 @@ static void put_caveats(Page *page, const Record *record) {
                   "SIMULATED: the CUDA simulator ran this, so none of these times is a GPU's.");
     }
     if (record->partial) {
-        page_item(page, "PARTIAL: a process ended abruptly, or its trace did not fit in TMPDIR.");
+        page_item(page, "PARTIAL: a process ended abruptly, or could not write all its trace.");
     }
     if (profile->dropped) {
         page_item(page, "CUPTI dropped %s, so the counts and times are too low.",

@@ -104,8 +104,7 @@ Test(profile_command, a_sudden_end_gives_a_partial_report) {
     static const struct {
         const char *words;
         int status;
-    } ends[] = {
-        {"watched _exit", 5}, {"watched crash", 128 + SIGKILL}, {"watched ctrl-c", 128 + SIGINT}};
+    } ends[] = {{"watched crash", 128 + SIGKILL}, {"watched ctrl-c", 128 + SIGINT}};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         assert_contains(profile(ends[i].status, ends[i].words).err, "PARTIAL");
         cr_assert(is_partial());
@@ -129,7 +128,7 @@ Test(profile_command, dropped_records_are_counted) {
 Test(profile_command, a_program_that_cannot_be_watched_still_runs) {
     assert_contains(profile(0, "watched taken").err, "CUPTI is taken");
     assert_contains(profile(0, "env MEMSTRAT_CUPTI=missing.so watched").err, "CUPTI was not found");
-    assert_contains(profile(1, "false").err, "never used a GPU");
+    assert_contains(profile(1, "false").err, "No use of a GPU was seen");
     cr_assert_eq(total("processes"), 0);
 }
 

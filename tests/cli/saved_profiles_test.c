@@ -106,8 +106,7 @@ Test(saved_profiles, no_fix_is_good_news_only_if_all_was_seen_and_measured) {
     record.profile.routes.error = "no GPU";
     assert_lacks(report(&record, ""), "Nothing is worth");
     record.profile.processes = 0;
-    cr_assert_str_eq(report(&record, ""),
-                     "./app 7 never used a GPU, so there is nothing to report.\n");
+    assert_contains(report(&record, ""), "No use of a GPU was seen in ./app 7.");
 }
 
 Test(saved_profiles, unified_memory_shows_its_traffic_and_a_hint) {

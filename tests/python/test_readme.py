@@ -53,7 +53,7 @@ def test_steps_2_and_3_profile_and_boost_the_program(program):
     no_gpu = "export CUDA_VISIBLE_DEVICES=\n" * IS_SIMULATED
     profiled, boosted = (shell(no_gpu + example(step)) for step in (2, 3))
     if IS_SIMULATED:  # The program is a real one, and stops at its first call.
-        assert profiled.returncode == 1 and "./add never used a GPU" in profiled.stderr
+        assert profiled.returncode == 1 and "No use of a GPU was seen in ./add" in profiled.stderr
         assert boosted.returncode == 1 and "boost staged nothing" in boosted.stderr
     else:
         assert profiled.returncode == 0 and re.search(r"add.cu:\d+", profiled.stderr), profiled

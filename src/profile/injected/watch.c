@@ -2,57 +2,16 @@
 // program goes on as if it were alone.
 #include "base/loader.h"
 #include "profile/injected/calls.h"
+#include "profile/injected/flusher.h"
 #include "profile/injected/journal.h"
 #include "profile/injected/records.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-// A crash loses about this much of the trace.
-enum { FLUSH_EVERY_NS = 100000000 };
-
 static CuptiFunctions cupti;
-static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
-
-static void *flush_often(void *nothing) {
-    while (journal_is_open()) {
-        nanosleep(&(struct timespec){.tv_nsec = FLUSH_EVERY_NS}, NULL);
-        pthread_mutex_lock(&flushing);
-        if (journal_is_open()) {
-            records_flush(false);
-            journal_flush();
-        }
-        pthread_mutex_unlock(&flushing);
-    }
-    return nothing;
-}
-
-// The program's signals must reach its own threads.
-static void start_flushing(void) {
-    sigset_t all;
-    sigset_t before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, flush_often, NULL) == 0) {
-        pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static void finish(void) {
-    if (journal_is_open()) {
-        pthread_mutex_lock(&flushing);
-        records_flush(true);
-        journal_close();
-        pthread_mutex_unlock(&flushing);
-    }
-}
 
 static bool start(void *library, Error *why) {
     const Import imports[] = {
@@ -64,7 +23,7 @@ static bool start(void *library, Error *why) {
     return (library_import(library, imports, COUNT_OF(imports)) ||
             FAIL(why, ERROR_UNAVAILABLE, "the CUPTI library is too old")) &&
            cupti_succeeded(&cupti, calls_start(&cupti), why) &&
-           cupti_succeeded(&cupti, records_start(&cupti), why);
+           cupti_succeeded(&cupti, records_start(&cupti), why) && flusher_start(why);
 }
 
 static void watch(void) {
@@ -85,8 +44,6 @@ static void watch(void) {
     journal_add(
         &(Event){CALL_SET_UP, .lane = (uint32_t)gettid(), .start = began, .end = journal_now()});
     journal_flush();
-    start_flushing();
-    (void)atexit(finish); // Without it the trace is partial, and says so.
 }
 
 int InitializeInjection(void); // NOLINT(readability-identifier-naming): the driver's name.

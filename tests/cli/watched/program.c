@@ -82,9 +82,6 @@ int main(int argc, char **argv) {
             return 0;
         }
         wait(NULL);
-    } else if (strcmp(what, "_exit") == 0) {
-        usleep(FLUSHED_AFTER_US);
-        _exit(5);
     } else if (strcmp(what, "crash") == 0) {
         usleep(FLUSHED_AFTER_US);
         raise(SIGKILL);
