@@ -1,7 +1,7 @@
 // compare, on profiles: the saving between the two, beside the one that the first predicted.
 #include "cli/invocation.h"
 #include "cli/terminal.h"
-#include "profile/fixes.h"
+#include "profile/sites.h"
 #include "profile/words.h"
 #include "report/describe.h"
 #include "report/table.h"

@@ -2,26 +2,22 @@
 
 #include "base/text.h"
 #include "base/thresholds.h"
+#include "profile/sites.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 
-// A smaller gain would be lost in the difference between two runs.
-#define MIN_SHARE 0.03
-#define MIN_SAVING_S 1e-3
 // Filling and draining a pipeline leave its busiest engine idle for up to this share of the time.
 #define IDLE_IN_A_GOOD_PIPELINE 0.15
-// PCIe carries this much in about the time that one call takes.
-#define SMALL_COPY (256 * KIB)
 // A download that makes its pages takes at least this many times as long as one that has them.
 #define FRESH_IS_SLOWER 1.7
+// Threads that fault in a mapped file or shared memory contend, and gain only about this factor.
+#define FAULTS_AT_ONCE 4
 // Processes that copy at once even this little are taken to run side by side, not one after
 // another.
 #define SIDE_BY_SIDE 1.01
 // Some of a line's bytes are taken to cost at most this many times their share of its time.
 #define UNEVEN_COST 4
-enum { MANY_COPIES = 16, USES_OF_A_REUSED_BUFFER = 2 };
 
 Routes routes_unmeasured(void) {
     Routes routes = {.fresh_bytes_per_s = NAN,
@@ -35,91 +31,6 @@ Routes routes_unmeasured(void) {
         routes.drop_in_bytes_per_s[lane] = NAN;
     }
     return routes;
-}
-
-bool is_worth_saving(const Profile *profile, double seconds) {
-    double working_s = profile->wall_s - profile->part_s[PART_START_UP];
-    return seconds >= fmax(MIN_SAVING_S, MIN_SHARE * working_s);
-}
-
-bool site_is_copy(const Site *site) {
-    return site->kind == SITE_UPLOAD || site->kind == SITE_DOWNLOAD;
-}
-
-Lane site_lane(const Site *site) {
-    return site->kind == SITE_UPLOAD ? UPLOAD : DOWNLOAD;
-}
-
-static bool matches(const char *pattern, const char *text) {
-    return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
-bool site_is_in_python(const Site *site) {
-    return matches("@(torch|cupy|numba|jax)", site->place.library) ||
-           matches("@(*.py|*.ipynb|<*>)", site->place.file);
-}
-
-bool site_is_indirect(const Site *site) {
-    static const char one_array[] =
-        "@(?(*.)Tensor.*|*@(ndarray|NDArray|ArrayImpl)*.*|?(*.)@(tensor|as_tensor|array|asarray|"
-        "asanyarray|asnumpy|to_device|device_put|device_get|to_gpu|to_host))";
-    return site_is_in_python(site) && site->place.callee && !matches(one_array, site->place.callee);
-}
-
-bool site_is_trainer(const Site *site) {
-    return matches("*Trainer.*", site->place.callee);
-}
-
-static bool same_line(const Site *a, const Site *b) {
-    return a->place.line == b->place.line && same_text(a->place.file, b->place.file) &&
-           (a->place.file || same_text(a->place.address, b->place.address));
-}
-
-// No distinct bytes means that the addresses are not known.
-static bool is_reused(const Site *site) {
-    return site->distinct_bytes > 0 &&
-           site->bytes / USES_OF_A_REUSED_BUFFER >= site->distinct_bytes;
-}
-
-bool site_matters(const Profile *profile, const Site *site) {
-    return site->count > 0 && is_worth_saving(profile, site->alone_s);
-}
-
-bool site_could_join(const Site *site) {
-    return site_is_copy(site) && site->memory != HOST_STAGED &&
-           site->count >= MANY_COPIES * max_size(1, site->processes) &&
-           site->bytes / site->count <= SMALL_COPY;
-}
-
-// Where boost staged some of a line's copies, it has chosen to pass the others through.
-bool site_could_boost(const Profile *profile, const Site *site) {
-    for (size_t i = 0; i < profile->site_count; i++) {
-        const Site *other = &profile->sites[i];
-        if (other->memory == HOST_STAGED && other->kind == site->kind && same_line(other, site)) {
-            return false;
-        }
-    }
-    return site_is_copy(site) && site->memory == HOST_PAGEABLE && site->large_count > 0;
-}
-
-bool site_could_drop_in(const Site *site) {
-    return site->kind == SITE_UPLOAD && site->memory == HOST_PINNED &&
-           site->library_staged_bytes >= COPY_BY_DRIVER && !site_could_join(site) &&
-           matches("@(torch|cupy)", site->place.library) && !site_is_indirect(site);
-}
-
-static double filling_s(const Profile *profile, const Site *site) {
-    return fmin(site->filling_s,
-                (double)site->library_staged_bytes / profile->routes.fill_bytes_per_s);
-}
-
-bool site_is_unjudged(const Profile *profile, const Site *site) {
-    if (isnan(site->filling_s)) { // Release 1.2 did not look.
-        return site_is_copy(site) && site->memory == HOST_PINNED && site_is_in_python(site) &&
-               site->largest_bytes >= COPY_BY_DRIVER && site_matters(profile, site);
-    }
-    return site->library_staged_bytes > 0 && site->fix == FIX_NONE && !site_could_drop_in(site) &&
-           is_worth_saving(profile, filling_s(profile, site));
 }
 
 // Processes with a GPU each copy side by side, and a site's time counts them once.
@@ -144,20 +55,23 @@ static double copying_s(const Profile *profile, const Site *site, size_t copies,
            links_of(profile, site);
 }
 
-// An address that comes again may still be a new array each time, so only the time tells.
-static bool fills_fresh_memory(const Profile *profile, const Site *site) {
-    double usual_s = (double)site->large_bytes / profile->routes.pageable_bytes_per_s[DOWNLOAD];
-    return site->kind == SITE_DOWNLOAD &&
-           site->large_s * crowd_at(site) > FRESH_IS_SLOWER * usual_s;
+// Of its large copies, had their pages been there.
+static double usual_s(const Profile *profile, const Site *site) {
+    return (double)site->large_bytes / profile->routes.pageable_bytes_per_s[site_lane(site)];
 }
 
-// The rate is that of whole calls of the mean size. It takes all the cores, so processes share it
-// even if each has a GPU.
-static double staging_s(const Profile *profile, const Site *site, size_t bytes) {
+// The rates are those of whole calls of the mean size. They take all the cores, so processes share
+// them even if each has a GPU. An address that comes again may still be a new array each time, so
+// only the time tells whether a copy had to make or map its pages.
+static double boosted_s(const Profile *profile, const Site *site) {
     const Routes *routes = &profile->routes;
-    return (double)bytes / (fills_fresh_memory(profile, site)
-                                ? routes->fresh_bytes_per_s
-                                : routes->drop_in_bytes_per_s[site_lane(site)]);
+    double bytes = (double)site->large_bytes;
+    if (site->kind == SITE_UPLOAD) {
+        double faults_s = fmax(0, site->large_s - usual_s(profile, site));
+        return bytes / routes->drop_in_bytes_per_s[UPLOAD] + faults_s / FAULTS_AT_ONCE;
+    }
+    bool is_fresh = site->large_s * crowd_at(site) > FRESH_IS_SLOWER * usual_s(profile, site);
+    return bytes / (is_fresh ? routes->fresh_bytes_per_s : routes->drop_in_bytes_per_s[DOWNLOAD]);
 }
 
 static double predict_boost(Profile *profile) {
@@ -169,7 +83,7 @@ static double predict_boost(Profile *profile) {
     for (Site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
         site->boost_saving_s = NAN;
         if (site_could_boost(profile, site)) {
-            double site_s = site->large_s - staging_s(profile, site, site->large_bytes);
+            double site_s = site->large_s - boosted_s(profile, site);
             site->boost_saving_s = site_s > 0 ? site_s * share_of_a_process(site) : NAN;
             gain_s += fmax(0, site->boost_saving_s);
             bytes += site->large_bytes;
@@ -196,7 +110,7 @@ static double line_s(const Profile *profile, const Site *site, SiteKind kind) {
     double seconds = 0;
     for (size_t i = 0; i < profile->site_count; i++) {
         const Site *other = &profile->sites[i];
-        seconds += other->kind == kind && same_line(other, site) ? other->alone_s : 0;
+        seconds += other->kind == kind && sites_share_a_line(other, site) ? other->alone_s : 0;
     }
     return seconds;
 }
@@ -214,7 +128,7 @@ static void consider(const Profile *profile, Site *site, Fix fix, double fixed_s
 
 // JAX makes its own arrays, so a pinned one there would not go as fast as was measured.
 static bool could_pin(const Site *site) {
-    return site->memory == HOST_PAGEABLE && is_reused(site) &&
+    return site->memory == HOST_PAGEABLE && site_is_reused(site) &&
            !same_text(site->place.library, "jax") &&
            (!site_is_indirect(site) || (site_is_trainer(site) && site->kind == SITE_UPLOAD));
 }
@@ -235,15 +149,16 @@ static void fix_copies(const Profile *profile, Site *site) {
                  (double)site->distinct_bytes / routes->pin_bytes_per_s / links_of(profile, site));
     }
     if (site_could_drop_in(site)) {
-        double also_saved_s = filling_s(profile, site) + line_s(profile, site, SITE_PIN);
-        consider(profile, site, FIX_DROP_IN, staging_s(profile, site, site->bytes) - also_saved_s,
+        double also_saved_s = site_filling_s(profile, site) + line_s(profile, site, SITE_PIN);
+        consider(profile, site, FIX_DROP_IN,
+                 (double)site->bytes / routes->drop_in_bytes_per_s[UPLOAD] - also_saved_s,
                  routes->drop_in_setup_s);
     }
 }
 
 // What was alive at once still has to be allocated.
 static void fix_allocations(const Profile *profile, Site *site) {
-    if (is_reused(site) && !site_is_indirect(site)) {
+    if (site_is_reused(site) && !site_is_indirect(site)) {
         consider(profile, site, FIX_HOIST, 0,
                  site->alone_s * (double)site->distinct_bytes / (double)site->bytes);
     }
@@ -281,7 +196,7 @@ static void drop_covered_hoists(Profile *profile) {
     Site *end = profile->sites + profile->site_count;
     for (const Site *copy = profile->sites; copy < end; copy++) {
         for (Site *pin = profile->sites; copy->fix == FIX_DROP_IN && pin < end; pin++) {
-            if (pin->kind == SITE_PIN && same_line(pin, copy)) {
+            if (pin->kind == SITE_PIN && sites_share_a_line(pin, copy)) {
                 pin->fix = FIX_NONE;
                 pin->saving_s = pin->setup_s = NAN;
             }
@@ -292,7 +207,8 @@ static void drop_covered_hoists(Profile *profile) {
 // With a copy go its line's allocations, and some unseen time: the filling, the host's work that
 // its waits kept from running beside the kernels, and the making and freeing of its array.
 static double removal_bound_s(const Profile *profile, const Site *site) {
-    double unseen_s = site->filling_s + site->waiting_s + site->alone_s;
+    double unseen_s =
+        site_hides_filling(site) ? INFINITY : site->filling_s + site->waiting_s + site->alone_s;
     return site->alone_s + line_s(profile, site, SITE_PIN) + line_s(profile, site, SITE_ALLOCATE) +
            fmin(unseen_s, profile->part_s[PART_UNSEEN] + site->filling_s);
 }
@@ -302,7 +218,7 @@ static void bound_keeping(Profile *profile) {
     for (Site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
         size_t bytes = site->repeated_bytes + site->returned_bytes;
         double share = bytes ? fmin(1, (double)bytes / (double)site->bytes) : 0;
-        likely_s += share * (site->alone_s + filling_s(profile, site));
+        likely_s += share * (site->alone_s + site_filling_s(profile, site));
         site->keep_bound_s =
             bytes ? fmin(1, UNEVEN_COST * share) * removal_bound_s(profile, site) : NAN;
     }
@@ -344,10 +260,14 @@ static double overlap_bound(const Profile *profile) {
     return worth_it ? bound_s : NAN;
 }
 
+static double best_saving_s(const Site *site) {
+    return fmax(0, fmax(site->saving_s, site->boost_saving_s));
+}
+
 static int compare_sites(const void *first, const void *second) {
     const Site *a = first;
     const Site *b = second;
-    int order = compare_doubles(fmax(0, b->saving_s), fmax(0, a->saving_s));
+    int order = compare_doubles(best_saving_s(b), best_saving_s(a));
     order = order ? order : (b->fix != FIX_NONE) - (a->fix != FIX_NONE);
     order = order ? order : compare_doubles(b->alone_s, a->alone_s);
     return order ? order : compare_sizes(b->bytes, a->bytes);

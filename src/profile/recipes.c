@@ -2,7 +2,7 @@
 // the GPU, and f is the program's work on it.
 #include "profile/recipes.h"
 
-#include "profile/fixes.h"
+#include "profile/sites.h"
 
 #include <string.h>
 

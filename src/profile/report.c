@@ -1,8 +1,8 @@
 // The report on another program: the answer, where the time went, the sites and their fixes.
 #include "profile/report.h"
 
-#include "profile/fixes.h"
 #include "profile/recipes.h"
+#include "profile/sites.h"
 #include "profile/words.h"
 #include "report/sections.h"
 #include "report/table.h"
@@ -85,8 +85,9 @@ static void put_answer(Page *page, const Record *record) {
                         ? label_of(" The predicted fixes together save about %s.",
                                    format_seconds(total_s).text)
                         : (Label){""};
-        page_paragraph(page, STRONG, "%s to save %s of %s.%s", describe_fix(&first).text,
-                       describe_saving(&first).text, working.text, all.text);
+        page_paragraph(page, STRONG, "%s to save %s of %s%s.%s", describe_fix(&first).text,
+                       describe_saving(&first).text, working.text,
+                       first.kind == FIX_KEEP ? ", if the host does not change it" : "", all.text);
     } else {
         page_paragraph(page, STRONG, "%s", why_no_fix(record));
     }

@@ -9,6 +9,7 @@
 #include "platform/memory.h"
 #include "platform/system.h"
 #include "profile/fixes.h"
+#include "profile/sites.h"
 #include "staging/drop_in.h"
 
 #include <math.h>
@@ -81,8 +82,8 @@ static void need_for_staging(NeededTimings *needs, const Profile *profile) {
             need(needs, DROP_IN, site_lane(site), site->large_bytes, site->large_count);
             needs->host_bytes += site->distinct_bytes;
             copying_s += site->large_s;
+            need(needs, PAGEABLE, site_lane(site), site->large_bytes, site->large_count);
             if (site->kind == SITE_DOWNLOAD) {
-                need(needs, PAGEABLE, DOWNLOAD, site->large_bytes, site->large_count);
                 need(needs, FRESH, DOWNLOAD, site->large_bytes, site->large_count);
                 bool is_numpy = site_is_in_python(site) && !same_text(site->place.library, "torch");
                 numpy_bytes += is_numpy ? site->large_bytes : 0;
@@ -106,7 +107,7 @@ static NeededTimings needs_of(const Gpu *gpu, const Profile *profile) {
         if (site_is_copy(site) && site_matters(profile, site)) {
             need_for_lines(&needs, site);
         }
-        if (site->library_staged_bytes >= COPY_BY_DRIVER) {
+        if (site->library_staged_bytes >= COPY_BY_DRIVER || site_is_unjudged(profile, site)) {
             need(&needs, FILLING, UPLOAD, site->bytes, site->count);
         }
     }

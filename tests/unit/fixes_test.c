@@ -1,4 +1,5 @@
 #include "profile/fixes.h"
+#include "profile/sites.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -51,7 +52,7 @@ Test(fixes, a_reused_buffer_is_pinned_unless_boost_saves_more) {
     ASSERT_NEAR(often.saving_s, 0.8 - 0.001 - 0.08 - 0.02);
     Site twice = fixed(site_of(SITE_UPLOAD, HOST_PAGEABLE, 2, 1000 * MB, 1, 0.8));
     cr_assert_eq(twice.fix, FIX_NONE);
-    ASSERT_NEAR(twice.boost_saving_s, 0.8 - 0.08 - 0.02);
+    ASSERT_NEAR(twice.boost_saving_s, 0.8 - 0.08 - (0.8 - 0.4) / 4 - 0.02);
 }
 
 Test(fixes, a_download_pays_for_its_pages_if_it_did_so_before) {
@@ -104,12 +105,15 @@ Test(fixes, a_line_with_no_array_of_its_own_is_only_boosted) {
     const struct {
         const char *callee;
         Fix large, small;
-    } cases[] = {{"Tensor.cuda", FIX_PIN, FIX_JOIN},
+    } cases[] = {{"torch.Tensor.cuda", FIX_PIN, FIX_JOIN},
+                 {"numba.cuda.DeviceNDArrayBase.copy_to_device", FIX_PIN, FIX_JOIN},
+                 {"my_copy", FIX_PIN, FIX_JOIN},
+                 {"MyLoader.send", FIX_PIN, FIX_JOIN},
                  {NULL, FIX_PIN, FIX_JOIN},
-                 {"Trainer.fit", FIX_PIN, FIX_NONE},
-                 {"Module.cuda", FIX_NONE, FIX_NONE},
-                 {"BatchEncoding.to", FIX_NONE, FIX_NONE},
-                 {"PreTrainedModel.from_pretrained", FIX_NONE, FIX_NONE}};
+                 {"lightning.Trainer.fit", FIX_PIN, FIX_NONE},
+                 {"torch.nn.Module.cuda", FIX_NONE, FIX_NONE},
+                 {"transformers.BatchEncoding.to", FIX_NONE, FIX_NONE},
+                 {"transformers.PreTrainedModel.from_pretrained", FIX_NONE, FIX_NONE}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         large.place = small.place = (CodePlace){.library = "torch", .callee = cases[i].callee};
         cr_assert(fixed(large).fix == cases[i].large && fixed(small).fix == cases[i].small,
@@ -136,8 +140,9 @@ Test(fixes, a_librarys_staging_is_replaced_with_its_filling_and_its_pinning) {
     ASSERT_NEAR(sites[0].saving_s, 0.5 + 0.1 + 0.15 - 0.2 - 0.02);
     cr_assert(isnan(profile.boost_saving_s) && !site_is_unjudged(&profile, &sites[0]));
     ASSERT_NEAR(fixed(staged_by("torch", NULL, 0.3)).saving_s, 0.3 + 0.1 - 0.2 - 0.02);
-    Site others[] = {fixed(staged_by("jax", "jax.device_put", 0.7)),
-                     fixed(staged_by("torch", "load_file", 0.7))};
+    Site others[] = {fixed(staged_by("jax", "jax.device_put", 0)),
+                     fixed(staged_by("torch", "safetensors.torch.load_file", 0.7))};
+    profile.part_s[PART_UNSEEN] = 0.7;
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         cr_assert(others[i].fix == FIX_NONE && site_is_unjudged(&profile, &others[i]));
     }

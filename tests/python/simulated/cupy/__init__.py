@@ -117,8 +117,14 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         _queue("cudaMemcpyAsync", span.ctypes.data, block.ptr, span.size, DEVICE_TO_HOST)
         return span, np.ndarray(self.shape, self.dtype, span, self.data.ptr - low, self.strides)
 
-    def get(self):
+    def get(self, out=None):
+        if out is not None:
+            out[...] = self.get()
+            return out
         return self._download()[1].copy() if self.size else np.empty(self.shape, self.dtype)
+
+    def set(self, arr):
+        self[...] = arr
 
     def copy(self, order="C"):
         if order != "C" or not self.flags.c_contiguous:
