@@ -94,8 +94,8 @@ add_library(memstrat_boost_staging OBJECT)
 foreach(file base/arena base/arrays base/error base/format base/loader
              platform/affinity platform/handles platform/memory platform/process platform/ranks
              platform/shares platform/system platform/tasks platform/thread_pool
-             staging/bounce_buffers staging/bounce_pool staging/cache_bypass staging/pages
-             staging/ring staging/strided)
+             staging/bounce_buffers staging/bounce_pool staging/cache_bypass staging/marks
+             staging/pages staging/ring staging/strided)
     target_sources(memstrat_boost_staging PRIVATE ${file}.c)
 endforeach()
 # Listed twice, a file would be checked twice by clang-tidy.

@@ -2,6 +2,8 @@
 // come from one build, so the form is private and has no versions.
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // Names the folder in which each process makes a file that ends in TRACE_SUFFIX.
@@ -11,7 +13,11 @@
 
 enum { MAX_FRAMES = 48, MAX_EVENT_TEXT = 8192 };
 
-// A file is a row of events, in no order but that texts precede the events that refer to them.
+// The host's side of a smaller copy is not looked at, as that would show in its time.
+enum { SMALLEST_SAMPLED_COPY = 256 * 1024 };
+
+// A file is a row of events. Texts precede the events that refer to them, calls are in the order in
+// which they ended, and the GPU's work is in no order.
 // After a crash it may end anywhere. Times are nanoseconds of CLOCK_MONOTONIC.
 typedef enum {
     EVENT_START = 1, // The first. `address` is TRACE_MAGIC, `id` the process, and `bytes` is 1 on
@@ -31,7 +37,9 @@ typedef enum {
 
     // Calls on the host, with `stack` (0 if unknown), `id` (the correlation) and `lane` (the
     // thread). `end` - `start` leaves out the watcher's own time, which is `overhead`.
-    CALL_COPY,     // `address` is the host's side of its first piece, or 0 where that is not known.
+    // `address` is the host's side of its first piece, and `fingerprint` a hash of samples of the
+    // data. Either is 0 where it is not known.
+    CALL_COPY,
     CALL_GRAPH,    // A launch of one, whose copies and kernels have its `id`.
     CALL_WAIT,     // For a stream, an event or the device.
     CALL_ALLOCATE, // Device memory, with `bytes` and `address`.
@@ -66,16 +74,39 @@ typedef enum {
     HOST_KIND_COUNT
 } HostKind;
 
+typedef enum {
+    COPY_ASYNCHRONOUS = 1,
+    COPY_BEYOND_BOOST = 2, // Boost would leave it to the driver, or has.
+    // These two are not calls of the program's. A chunk belongs to the staged copy whose `id` is
+    // its `address`, and an arrival has the `fingerprint` of the earlier download `id`.
+    COPY_CHUNK = 4,
+    COPY_ARRIVAL = 8,
+    PIN_IN_PLACE = 16,
+    // A CALL_ALLOCATE that gives `address` to what was allocated with the handle in `bytes`, or
+    // with no handle changes the access to it.
+    ALLOCATE_BY_MAPPING = 32,
+} CallFlag;
+
 typedef struct {
     uint8_t kind;
     uint8_t memory; // A HostKind.
-    uint16_t device;
+    union {
+        uint16_t device;
+        uint16_t flags; // Of a call.
+    };
     uint32_t id;
     uint32_t lane;
     uint32_t stack;
     uint64_t start;
     uint64_t end;
-    uint64_t bytes;
+    union {
+        uint64_t bytes;
+        uint64_t fingerprint;
+    };
     uint64_t address;
     uint64_t overhead;
 } Event;
+
+// The watcher's side of staging/marks.h. The two may come from different releases, so it must keep
+// these parameters.
+void memstrat_watch_mark(bool begins, const void *host, size_t bytes);

@@ -155,6 +155,11 @@ enum { CORES_TO_DEMOTE = 12 };
 #define COPY_SHORT_PIECE (64 * KIB)
 // Below this the driver's own staging is done before a worker could be woken.
 #define COPY_BY_DRIVER MIB
+// Behind a running kernel, driver 580 returns from a pageable upload of 2 MiB and waits in one of
+// 4 MiB. From twice that, no program can count on a return.
+#define DRIVER_WOULD_WAIT (8 * MIB)
+// The threads would gather shorter rows no faster than the driver does.
+#define SHORTEST_ROW ((size_t)512)
 // Copies in the background leave some of the threads to the caller, who has kernels to launch.
 #define THREADS_FOR_A_FEED 0.9
 

@@ -2,16 +2,13 @@
 #include "base/thresholds.h"
 #include "boost/driver.h"
 #include "staging/bounce_pool.h"
+#include "staging/marks.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
-// Behind a running kernel, driver 580 returns from a pageable upload of 2 MiB and waits in one of
-// 4 MiB. From twice that, no program can count on a return.
-#define DRIVER_WOULD_WAIT (8 * MIB)
-// The threads would gather shorter rows no faster than the driver does.
-enum { SHORTEST_ROW = 512, MAX_CONTEXTS = 16 };
+enum { MAX_CONTEXTS = 16 };
 
 // One copy of a call.
 typedef struct {
@@ -224,7 +221,12 @@ static BoostFate judge_and_stage(const CopyCall *call, size_t bytes) {
         driver.cuThreadExchangeStreamCaptureMode(&mode) != CUDA_SUCCESS) {
         return BOOST_UNSURE;
     }
+    (void)mark_copy_begin();
     BoostFate fate = stage(call, context);
+    Crossing first = crossing_of(call, 0, goes_up(call, 0));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers.
+    mark_copy_end((const void *)first.host,
+                  fate == BOOST_STAGED && call->count == 1 && !first.host_pitch ? bytes : 0);
     return driver.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS ? fate : BOOST_UNSURE;
 }
 

@@ -66,6 +66,8 @@ static void write_sites(Digest *digest) {
         site->exposed_s = seconds_of(tally->exposed_ns);
         site->gpu_s = seconds_of(tally->gpu_ns);
         site->alone_s = seconds_of(tally->alone_ns);
+        site->large_s = seconds_of(tally->large_ns);
+        site->filling_s = seconds_of(tally->filling_ns);
         site->saving_s = site->setup_s = NAN;
     }
 }

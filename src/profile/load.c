@@ -1,10 +1,14 @@
 // A trace has no order and may be too large to hold, so it is read three times: for what each call
 // moved, for the calls, and for the GPU's work.
+#include "base/thresholds.h"
+#include "profile/contents.h"
 #include "profile/steps.h"
+
+#include <string.h>
 
 // What one call moved in one direction, for one kind of memory.
 typedef struct {
-    uint64_t key; // From transfer_key.
+    uint64_t key; // From key_of.
     uint64_t bytes : EVENT_BYTES_BITS;
     uint64_t use : USE_BITS;
 } TracedCopy;
@@ -17,6 +21,8 @@ typedef struct {
     uint32_t index; // Of the process.
     HashTable threads;
     HashTable uses;
+    HashTable chunks; // From the id of each to that of its staged copy.
+    Contents contents;
     LIST_OF(TracedCopy) transfers;
     LIST_OF(Block) buffers; // The host's side of each copy.
 } Loader;
@@ -29,9 +35,16 @@ static uint64_t since_start(const Digest *digest, uint64_t time) {
     return min_size(max_size(time, digest->start_ns) - digest->start_ns, digest->wall_ns);
 }
 
-static uint64_t transfer_key(const Event *copy) {
+static uint64_t key_of(const Event *copy) {
     return (uint64_t)copy->id * TRANSFERS_OF_A_CALL +
            (copy->kind == GPU_DOWNLOAD ? HOST_KIND_COUNT : 0) + copy->memory;
+}
+
+// The chunks of a staged copy all have its key.
+static uint64_t key_of_whole(const Loader *loader, uint64_t key) {
+    uint32_t whole = table_get(&loader->chunks, key / TRANSFERS_OF_A_CALL);
+    uint64_t direction = key % TRANSFERS_OF_A_CALL - key % HOST_KIND_COUNT;
+    return whole ? (uint64_t)whole * TRANSFERS_OF_A_CALL + direction + HOST_STAGED : key;
 }
 
 // The index of the first whose key is not less.
@@ -100,8 +113,8 @@ static void claim(Loader *loader, TracedCopy *transfer, uint32_t place, uint64_t
     }
 }
 
-// Returns the use that gets the call's time, which is the one with the most bytes.
-static uint32_t claim_all(Loader *loader, const Event *call, uint32_t place) {
+// Returns the transfer that gets the call's time, which is the one with the most bytes, or NULL.
+static const TracedCopy *claim_all(Loader *loader, const Event *call, uint32_t place) {
     const TracedCopy *largest = NULL;
     for (size_t i = find_transfer(loader, (uint64_t)call->id * TRANSFERS_OF_A_CALL);
          i < loader->transfers.count &&
@@ -113,7 +126,7 @@ static uint32_t claim_all(Loader *loader, const Event *call, uint32_t place) {
             largest = largest && largest->bytes >= transfer->bytes ? largest : transfer;
         }
     }
-    return largest ? largest->use : 0;
+    return largest;
 }
 
 static uint32_t add_block(Digest *digest, const Event *event, uint32_t use) {
@@ -124,7 +137,8 @@ static uint32_t add_block(Digest *digest, const Event *event, uint32_t use) {
     return index;
 }
 
-static void add_step(Digest *digest, const Event *event, uint32_t thread, uint32_t subject) {
+static void add_step(Digest *digest, const Event *event, uint32_t thread, uint32_t subject,
+                     StepRole role) {
     uint64_t start = since_start(digest, event->start);
     uint64_t overhead = event->kind < GPU_UPLOAD ? min_size(event->overhead, UINT32_MAX) : 0;
     uint64_t end = max_size(start, since_start(digest, event->end));
@@ -135,22 +149,27 @@ static void add_step(Digest *digest, const Event *event, uint32_t thread, uint32
                  .overhead = (uint32_t)overhead,
                  .subject = subject,
                  .thread = LOW_BITS(thread, THREAD_BITS),
-                 .kind = event->kind};
+                 .kind = LOW_BITS(event->kind, 5),
+                 .role = LOW_BITS(role, 3)};
     (void)APPEND(digest->steps, &digest->failed, step);
 }
 
 static void take_transfer(Loader *loader, const Event *event) {
     if (!is_timed(event)) {
         loader->digest->record->profile.dropped++;
+    } else if (event->kind == CALL_COPY && event->flags & COPY_CHUNK) {
+        table_set(&loader->chunks, event->id, (uint32_t)event->address, &loader->digest->failed);
     } else if (event->kind == GPU_UPLOAD || event->kind == GPU_DOWNLOAD) {
-        (void)APPEND(
-            loader->transfers, &loader->digest->failed,
-            (TracedCopy){transfer_key(event), LOW_BITS(event->bytes, EVENT_BYTES_BITS), 0});
+        (void)APPEND(loader->transfers, &loader->digest->failed,
+                     (TracedCopy){key_of(event), LOW_BITS(event->bytes, EVENT_BYTES_BITS), 0});
     }
 }
 
 static void join_transfers(Loader *loader) {
     TracedCopy *items = loader->transfers.items;
+    for (size_t i = 0; i < loader->transfers.count; i++) {
+        items[i].key = key_of_whole(loader, items[i].key);
+    }
     sort_by_key(items, loader->transfers.count, sizeof *items);
     size_t kept = 0;
     for (size_t i = 0; i < loader->transfers.count; i++) {
@@ -163,17 +182,66 @@ static void join_transfers(Loader *loader) {
     loader->transfers.count = kept;
 }
 
-static uint32_t subject_of_call(Loader *loader, const Event *call) {
+// JAX sets its pool aside elsewhere, and fills it on threads that make no other call.
+static void note_staging(Loader *loader, const Event *call, uint32_t thread, uint32_t stack,
+                         const TracedCopy *upload) {
     Digest *digest = loader->digest;
-    uint32_t place = digest->first_at_place[table_get(&loader->process->stacks, call->stack)];
+    const char *library = digest->places[stack].library;
+    uint64_t since = digest->threads.items[thread].unseen_since;
+    bool is_jax = library && strcmp(library, "jax") == 0;
+    if (!is_jax && !contents_are_staged(&loader->contents, digest, call->address, stack)) {
+        return;
+    }
+    tally_of(digest, upload->use)->site.library_staged_bytes += upload->bytes;
+    if (!is_jax && since && since_start(digest, since) < since_start(digest, call->start)) {
+        add_step(digest, &(Event){CALL_COPY, .start = since}, thread, upload->use, STEP_FILLING);
+    }
+}
+
+static void take_copy(Loader *loader, const Event *call, uint32_t thread, uint32_t stack) {
+    Digest *digest = loader->digest;
+    const TracedCopy *copy = claim_all(loader, call, digest->first_at_place[stack]);
+    if (!copy || call->kind == CALL_GRAPH || copy->bytes < SMALLEST_SAMPLED_COPY) {
+        add_step(digest, call, thread, copy ? copy->use : 0, STEP_PLAIN);
+        return;
+    }
+    const Site *site = &tally_of(digest, copy->use)->site;
+    contents_note_copy(&loader->contents, digest, call->fingerprint, copy->use, copy->bytes);
+    if (site->kind == SITE_UPLOAD && site->memory == HOST_PINNED) {
+        note_staging(loader, call, thread, stack, copy);
+    }
+    if (site->memory != HOST_PAGEABLE || copy->bytes < COPY_BY_DRIVER ||
+        call->flags & COPY_BEYOND_BOOST) {
+        add_step(digest, call, thread, copy->use, STEP_PLAIN);
+        return;
+    }
+    bool may_return = site->kind == SITE_UPLOAD && call->flags & COPY_ASYNCHRONOUS &&
+                      copy->bytes < DRIVER_WOULD_WAIT;
+    add_step(digest, call, thread, add_block(digest, &(Event){.bytes = copy->bytes}, copy->use),
+             may_return ? STEP_LARGE_IF_IDLE : STEP_LARGE);
+}
+
+static void take_arrival(Loader *loader, const Event *arrival) {
+    uint64_t key = key_of(&(Event){GPU_DOWNLOAD, HOST_PINNED, .id = arrival->id});
+    size_t at = find_transfer(loader, key);
+    if (at < loader->transfers.count && loader->transfers.items[at].key == key) {
+        const TracedCopy *copy = &loader->transfers.items[at];
+        contents_note_copy(&loader->contents, loader->digest, arrival->fingerprint, copy->use,
+                           copy->bytes);
+    }
+}
+
+static uint32_t subject_of_call(Loader *loader, const Event *call, uint32_t stack) {
+    Digest *digest = loader->digest;
+    uint32_t place = digest->first_at_place[stack];
     switch (call->kind) {
-    case CALL_COPY:
-    case CALL_GRAPH:
-        return claim_all(loader, call, place);
     case CALL_ALLOCATE:
         return add_block(digest, call,
-                         count_call(loader, place, SITE_ALLOCATE, HOST_UNKNOWN, call->bytes));
+                         call->flags & ALLOCATE_BY_MAPPING
+                             ? 0
+                             : count_call(loader, place, SITE_ALLOCATE, HOST_UNKNOWN, call->bytes));
     case CALL_PIN:
+        contents_note_pin(&loader->contents, digest, call, stack);
         return add_block(digest, call,
                          count_call(loader, place, SITE_PIN, HOST_PINNED, call->bytes));
     case CALL_ALLOCATE_MANAGED:
@@ -190,7 +258,11 @@ static uint32_t subject_of_call(Loader *loader, const Event *call) {
 
 static void take_call(Loader *loader, const Event *event) {
     Digest *digest = loader->digest;
-    if (event->kind >= GPU_UPLOAD || !is_timed(event)) {
+    if (event->kind >= GPU_UPLOAD || !is_timed(event) || event->flags & COPY_CHUNK) {
+        return;
+    }
+    if (event->flags & COPY_ARRIVAL) {
+        take_arrival(loader, event);
         return;
     }
     uint32_t number = table_get(&loader->threads, event->lane);
@@ -199,7 +271,21 @@ static void take_call(Loader *loader, const Event *event) {
         number = (uint32_t)digest->threads.count;
         table_set(&loader->threads, event->lane, number, &digest->failed);
     }
-    add_step(digest, event, number - 1, subject_of_call(loader, event));
+    if (!number) {
+        return;
+    }
+    uint32_t stack = table_get(&loader->process->stacks, event->stack);
+    if (event->kind == CALL_COPY || event->kind == CALL_GRAPH) {
+        take_copy(loader, event, number - 1, stack);
+    } else {
+        add_step(digest, event, number - 1, subject_of_call(loader, event, stack),
+                 event->kind == CALL_ALLOCATE && event->flags & ALLOCATE_BY_MAPPING ? STEP_MAPPING
+                                                                                    : STEP_PLAIN);
+    }
+    if (event->kind !=
+        CALL_ALLOCATE) { // PyTorch allocates between filling a buffer and copying it.
+        digest->threads.items[number - 1].unseen_since = event->end;
+    }
 }
 
 static void count_distinct_bytes(Loader *loader) {
@@ -243,7 +329,7 @@ static void add_span(Digest *digest, const Event *event, Lane lane) {
 }
 
 static uint32_t use_of_copy(Loader *loader, const Event *copy) {
-    size_t at = find_transfer(loader, transfer_key(copy));
+    size_t at = find_transfer(loader, key_of_whole(loader, key_of(copy)));
     if (at == loader->transfers.count) {
         return 0;
     }
@@ -267,10 +353,12 @@ static void take_work(Loader *loader, const Event *event) {
     } else if (lane != KERNEL) {
         subject = use_of_copy(loader, event);
     }
-    add_step(digest, event, loader->index, subject);
+    add_step(digest, event, loader->index, subject, STEP_PLAIN);
     if (event->kind < FAULTS_ON_GPU) {
         size_t bytes = lane == KERNEL ? 0 : event->bytes;
-        digest->record->profile.counts[lane] += event->kind != GPU_OTHER;
+        uint32_t whole = table_get(&loader->chunks, event->id);
+        digest->record->profile.counts[lane] +=
+            event->kind != GPU_OTHER && (!whole || whole == event->id);
         digest->record->profile.bytes[lane] += bytes;
         digest->gpus.items[gpu - 1].bytes += bytes;
         digest->gpus.items[gpu - 1].is_used = true;
@@ -310,6 +398,8 @@ bool load_steps(Digest *digest, Error *error) {
         free(loader.transfers.items);
         free(loader.threads.slots);
         free(loader.uses.slots);
+        free(loader.chunks.slots);
+        contents_free(&loader.contents);
     }
     keep_first_spans(digest);
     return ok;

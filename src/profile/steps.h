@@ -10,6 +10,14 @@ enum { USE_BITS = 64 - EVENT_BYTES_BITS, THREAD_BITS = 24, MAX_CALL_DEPTH = 6 };
 
 #define LOW_BITS(value, bits) ((value) & (((uint64_t)1 << (bits)) - 1))
 
+typedef enum {
+    STEP_PLAIN,
+    STEP_LARGE,         // A copy that boost would stage. Its subject is a Block.
+    STEP_LARGE_IF_IDLE, // The same, unless a kernel is running.
+    STEP_FILLING,       // Not a call: from here to its next copy, the thread may fill a buffer.
+    STEP_MAPPING,       // Its Block has a handle in place of a size.
+} StepRole;
+
 // A call, or work on the GPU. Times count from the program's start.
 typedef struct __attribute__((packed, aligned(4))) {
     uint64_t start;
@@ -18,8 +26,10 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t
         subject; // The place of a wait, the Use of a copy, or the Block of what has an address.
     uint32_t thread : THREAD_BITS; // The process, for work on the GPU.
-    uint32_t kind : 8;
+    uint32_t kind : 5;
+    uint32_t role : 3;
 } Step;
+_Static_assert(EVENT_KIND_END <= 1 << 5, "a kind must fit in a Step");
 
 typedef struct {
     uint64_t address;
@@ -36,12 +46,17 @@ typedef struct {
     // While sweeping:
     uint32_t calls;
     uint32_t copies;
+    uint32_t large_calls;
+    uint32_t fillers; // Threads.
     uint32_t next_active;
     uint64_t since;
     bool is_listed;
     bool is_waiting;
     bool is_exposed;
     bool is_alone;
+    bool last_was_large; // The wait and the GPU's work that follow a call count as it does.
+    bool is_large;
+    bool is_filling;
 } Use;
 
 typedef struct {
@@ -52,8 +67,12 @@ typedef struct {
     uint64_t exposed_ns;
     uint64_t gpu_ns;
     uint64_t alone_ns;
+    uint64_t large_ns;
+    uint64_t filling_ns;
     // While sweeping:
     uint32_t alone_uses;
+    uint32_t large_uses;
+    uint32_t filling_uses;
     uint64_t alone_since;
     size_t alive_bytes;
 } SiteTally;
@@ -73,12 +92,15 @@ typedef struct {
 
 typedef struct {
     uint32_t process;
+    uint64_t unseen_since; // While loading: the end of its latest call that was no allocation.
     // While sweeping:
     uint32_t last_copy; // The Use of its latest call, if that was a copy.
     uint32_t depth;
     Step *open[MAX_CALL_DEPTH];
     uint32_t watching;
-    uint32_t use; // What its time goes to now.
+    uint32_t use;       // What its time goes to now.
+    uint32_t next_fill; // The Use of its next copy, if that comes from a library's buffer.
+    uint32_t fills;     // The same, while it is in no call.
     Part part;
 } Thread;
 

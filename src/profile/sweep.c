@@ -81,18 +81,27 @@ static void settle(TimeSweep *sweep, Use *use, int more_calls, int more_copies) 
     tally->waiting_ns += use->is_waiting ? passed * use->calls : 0;
     tally->exposed_ns += use->is_exposed ? passed : 0;
     tally->gpu_ns += passed * use->copies;
-    tally->alone_ns += tally->alone_uses ? sweep->now - tally->alone_since : 0;
+    uint64_t shared = sweep->now - tally->alone_since;
+    tally->alone_ns += tally->alone_uses ? shared : 0;
+    tally->large_ns += tally->large_uses ? shared : 0;
+    tally->filling_ns += tally->filling_uses && !tally->alone_uses ? shared : 0;
     use->since = tally->alone_since = sweep->now;
 
     tally->alone_uses -= use->is_alone;
+    tally->large_uses -= use->is_large;
+    tally->filling_uses -= use->is_filling;
     process->copying_uses -= use->copies > 0;
     use->calls += (uint32_t)more_calls;
     use->copies += (uint32_t)more_copies;
     use->is_waiting = process->kernels > 0 || process->copying_uses > 0;
     use->is_exposed = use->copies > 0 && use->calls == 0 && process->kernels == 0;
     use->is_alone = use->is_exposed || (use->calls > 0 && !use->is_waiting);
+    use->is_large = use->is_alone && (use->large_calls > 0 || use->last_was_large);
+    use->is_filling = use->fillers > 0 && process->kernels == 0;
     process->copying_uses += use->copies > 0;
     tally->alone_uses += use->is_alone;
+    tally->large_uses += use->is_large;
+    tally->filling_uses += use->is_filling;
 }
 
 // Also takes the uses that have fallen idle off the list.
@@ -100,7 +109,7 @@ static void settle_all(TimeSweep *sweep, Process *process) {
     for (uint32_t *link = &process->first_active; *link;) {
         Use *use = &sweep->digest->uses.items[*link];
         settle(sweep, use, 0, 0);
-        use->is_listed = use->calls > 0 || use->copies > 0;
+        use->is_listed = use->calls > 0 || use->copies > 0 || use->fillers > 0;
         if (use->is_listed) {
             link = &use->next_active;
         } else {
@@ -125,6 +134,11 @@ static void change_use(TimeSweep *sweep, uint32_t index, int more_calls, int mor
     if (before != process->copying_uses && min_size(before, process->copying_uses) < 2) {
         settle_all(sweep, process);
     }
+}
+
+static void change_fillers(TimeSweep *sweep, uint32_t index, int more) {
+    sweep->digest->uses.items[index].fillers += (uint32_t)more;
+    change_use(sweep, index, 0, 0);
 }
 
 static Part part_of_call(const Digest *digest, const Step *call) {
@@ -159,6 +173,9 @@ static void review_thread(TimeSweep *sweep, Thread *thread) {
     }
     sweep->threads_in[thread->part]++;
     change_use(sweep, thread->use, 1, 0);
+    change_fillers(sweep, thread->fills, -1);
+    thread->fills = chosen || thread->watching ? 0 : thread->next_fill;
+    change_fillers(sweep, thread->fills, 1);
 }
 
 // Returns the use that allocated the address.
@@ -186,11 +203,58 @@ static uint32_t allocate(Digest *digest, Process *process, const Step *call) {
     return block.use;
 }
 
-static uint32_t use_of_call(Digest *digest, const Thread *thread, const Step *call) {
+// One cuMemUnmap may end several mappings.
+static uint32_t release_range(Digest *digest, Process *process, Block range) {
+    uint32_t use = 0;
+    uint64_t at = range.address;
+    for (uint32_t number; at <= range.address + range.bytes - (range.bytes > 0) &&
+                          (number = table_get(&process->alive, at));) {
+        use = release(digest, process, at);
+        at += max_size(1, digest->blocks.items[number - 1].bytes);
+    }
+    return use;
+}
+
+// Memory may outlive its handle, so its bytes pass to the mapping.
+static uint32_t map(Digest *digest, Process *process, const Step *call) {
+    Block *mapping = &digest->blocks.items[call->subject];
+    uint32_t number =
+        table_get(&process->alive, mapping->bytes ? mapping->bytes : mapping->address);
+    if (!number) {
+        return 0;
+    }
+    Block *made = &digest->blocks.items[number - 1];
+    if (mapping->bytes) {
+        release(digest, process, mapping->address);
+        *mapping = (Block){mapping->address, made->bytes, made->use};
+        made->bytes = 0;
+        table_set(&process->alive, mapping->address, call->subject + 1, &digest->failed);
+    }
+    return made->use;
+}
+
+static uint32_t begin_copy(Digest *digest, const Process *process, Step *call) {
+    if (call->role == STEP_PLAIN) {
+        digest->uses.items[call->subject].last_was_large = false;
+        return call->subject;
+    }
+    Block copy = digest->blocks.items[call->subject];
+    Use *use = &digest->uses.items[copy.use];
+    use->last_was_large = call->role == STEP_LARGE || process->kernels == 0;
+    call->role = use->last_was_large ? STEP_LARGE : STEP_PLAIN;
+    if (use->last_was_large) {
+        use->large_calls++;
+        tally_of(digest, copy.use)->site.large_count++;
+        tally_of(digest, copy.use)->site.large_bytes += copy.bytes;
+    }
+    return copy.use;
+}
+
+static uint32_t use_of_call(Digest *digest, const Thread *thread, Step *call) {
     Process *process = &digest->processes.items[thread->process];
     switch (call->kind) {
     case CALL_COPY:
-        return call->subject;
+        return begin_copy(digest, process, call);
     case CALL_WAIT:
         return call->subject && call->subject == tally_of(digest, thread->last_copy)->place
                    ? thread->last_copy
@@ -198,10 +262,11 @@ static uint32_t use_of_call(Digest *digest, const Thread *thread, const Step *ca
     case CALL_ALLOCATE:
     case CALL_PIN:
     case CALL_ALLOCATE_MANAGED:
-        return allocate(digest, process, call);
+        return call->role == STEP_MAPPING ? map(digest, process, call)
+                                          : allocate(digest, process, call);
     case CALL_FREE:
     case CALL_UNPIN:
-        return release(digest, process, digest->blocks.items[call->subject].address);
+        return release_range(digest, process, digest->blocks.items[call->subject]);
     case CALL_PREFETCH: {
         Block block = digest->blocks.items[call->subject];
         const Range *range = ranges_find(&process->managed, block.address, block.bytes);
@@ -262,6 +327,13 @@ static void begin_work(TimeSweep *sweep, Step *step) {
 
 static void begin_call(TimeSweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
+    if (call->kind == CALL_COPY) {
+        thread->next_fill = call->role == STEP_FILLING ? call->subject : 0;
+    }
+    if (call->role == STEP_FILLING) {
+        review_thread(sweep, thread);
+        return;
+    }
     call->subject = use_of_call(sweep->digest, thread, call);
     if (call->kind == CALL_COPY || (thread->depth == 0 && call->kind != CALL_SET_UP)) {
         thread->last_copy = call->kind == CALL_COPY ? call->subject : 0;
@@ -276,6 +348,7 @@ static void begin_call(TimeSweep *sweep, Step *call) {
 static void end_call(TimeSweep *sweep, Step *call) {
     Thread *thread = &sweep->digest->threads.items[call->thread];
     thread->watching++;
+    sweep->digest->uses.items[call->subject].large_calls -= call->role == STEP_LARGE;
     schedule(sweep, (Due){call->end + call->overhead, call, true});
     for (size_t i = 0; i < thread->depth; i++) {
         if (thread->open[i] == call) {

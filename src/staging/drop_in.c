@@ -4,6 +4,7 @@
 #include "platform/call.h"
 #include "platform/pins.h"
 #include "staging/bounce_pool.h"
+#include "staging/marks.h"
 
 static bool copy_by_driver(void *device, const Strided *host, enum cudaMemcpyKind kind,
                            cudaStream_t stream, Error *error) {
@@ -49,7 +50,8 @@ static bool is_not_recording(cudaStream_t stream, Error *error) {
 // Without a set of bounce buffers the driver does the copy. If it cannot, a small bounce is made
 // for the purpose.
 static bool stage(int index, void *device, const Strided *host, bool driver_can,
-                  enum cudaMemcpyKind kind, cudaStream_t stream, double share, Error *error) {
+                  enum cudaMemcpyKind kind, cudaStream_t stream, double share, bool is_watched,
+                  Error *error) {
     BounceBuffers *bounce = NULL;
     size_t threads =
         max_size(1, (size_t)(share * (double)min_size(pool_threads_allowed(), DEFAULT_FEEDERS)));
@@ -57,6 +59,7 @@ static bool stage(int index, void *device, const Strided *host, bool driver_can,
         return false;
     }
     if (bounce) {
+        bounce->cuda_only_on_caller = is_watched;
         bool ok = bounce_copy_strided(bounce, device, host, kind, stream, threads, error);
         bounce_pool_give_back(bounce);
         return ok;
@@ -66,7 +69,7 @@ static bool stage(int index, void *device, const Strided *host, bool driver_can,
     }
     Arena memory = {0};
     Gpu gpu;
-    BounceBuffers own = {0};
+    BounceBuffers own = {.cuda_only_on_caller = is_watched};
     (void)(gpu_describe((size_t)index, &memory, &gpu, error) &&
            bounce_create(&own, &gpu, threads, MIB, error) &&
            bounce_copy_strided(&own, device, host, kind, stream, threads, error));
@@ -99,7 +102,9 @@ static bool choose_and_copy(void *device, const Strided *host, enum cudaMemcpyKi
     int index = current;
     if (find_device(device, host->bytes, stream, &index, error) &&
         (index == current || CUDA_OK(error, cudaSetDevice(index)))) {
-        stage(index, device, host, driver_can, kind, stream, share, error);
+        bool is_watched = mark_copy_begin();
+        bool ok = stage(index, device, host, driver_can, kind, stream, share, is_watched, error);
+        mark_copy_end(host->data, ok && contiguous ? host->bytes : 0);
         gpu_leave(index == current ? -1 : current, error);
     }
     return error->kind == ERROR_NONE;

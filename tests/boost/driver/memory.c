@@ -119,6 +119,9 @@ CALL(PointerGetAttributes, , 7000, A_START,
         case CU_POINTER_ATTRIBUTE_IS_MANAGED:
             *(unsigned *)values[i] = 0;
             break;
+        case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+            *(CUdeviceptr *)values[i] = known.kind == DEVICE ? 0 : address;
+            break;
         case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
             *(int *)values[i] = range ? known.context->device : CU_DEVICE_INVALID;
             break;

@@ -1,0 +1,72 @@
+#include "profile/contents.h"
+
+#include "profile/ranges.h"
+
+#include <string.h>
+
+void contents_note_pin(Contents *contents, Digest *digest, const Event *call, uint32_t stack) {
+    ranges_add(&contents->pinned, call->address, call->bytes,
+               call->flags & PIN_IN_PLACE ? 0 : stack, &digest->failed);
+}
+
+// A hash of the path of the innermost frame.
+static uint64_t caller_of(const Digest *digest, uint32_t stack) {
+    const char *text = digest->texts.items[stack - 1];
+    const char *end = text + strcspn(text, "\n");
+    const char *path = memrchr(text, '\t', (size_t)(end - text));
+    return path ? hash_add(0, path, (size_t)(end - path)) : 0;
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+// In Python, one call must both allocate and copy: `trainer.fit()` is one line too, but there a
+// DataLoader pins what another function uploads. Native stacks differ even within one call.
+static bool is_one_call(const Digest *digest, uint32_t pin, uint32_t copy) {
+    const CodePlace *place = &digest->places[pin];
+    if (place->address) {
+        return place->library && digest->first_at_place[pin] == digest->first_at_place[copy];
+    }
+    return pin == copy && !starts_with(place->callee, "memstrat");
+}
+
+// A library's pool hands the block to other lines too. It is a staging buffer there only if the
+// same code makes the copy, as the pool also serves those who ask for pinned memory of their own.
+bool contents_are_staged(Contents *contents, Digest *digest, uint64_t address, uint32_t stack) {
+    const Range *block = ranges_find(&contents->pinned, address, 1);
+    if (!block || !block->use || !stack) {
+        return false;
+    }
+    if (is_one_call(digest, block->use, stack)) {
+        table_set(&contents->stagers, block->use, 1, &digest->failed);
+    }
+    return table_get(&contents->stagers, block->use) &&
+           caller_of(digest, block->use) == caller_of(digest, stack);
+}
+
+void contents_note_copy(Contents *contents, Digest *digest, uint64_t fingerprint, uint32_t use,
+                        size_t bytes) {
+    if (!fingerprint) {
+        return;
+    }
+    uint32_t earlier = table_get(&contents->crossed, fingerprint);
+    table_set(&contents->crossed, fingerprint, use, &digest->failed);
+    Site *site = &tally_of(digest, use)->site;
+    Site *before = &tally_of(digest, earlier)->site;
+    if (!earlier || site->kind != SITE_UPLOAD) {
+        return;
+    }
+    if (before->kind == SITE_UPLOAD) {
+        site->repeated_bytes += bytes;
+    } else {
+        site->returned_bytes += bytes;
+        before->returned_bytes += bytes;
+    }
+}
+
+void contents_free(Contents *contents) {
+    ranges_free(contents->pinned);
+    free(contents->stagers.slots);
+    free(contents->crossed.slots);
+}
