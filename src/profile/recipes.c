@@ -38,9 +38,7 @@ typedef struct {
 #define JOIN_DOWNLOAD "If the values have one shape and can wait, collect them on the GPU."
 #define JOIN_BY_KERNELS "If the values can wait, have the kernels write them to one array."
 #define HOIST "Make the buffer once, and reuse it."
-#define KEEP                                                                                       \
-    "Samples of it went up more than once, or came down only to go back. If the host does not "    \
-    "change it, copy it only at the ends."
+#define KEEP "Samples of it went up more than once, or came down only to go back."
 #define OVERLAP "That needs batches that do not depend on each other."
 #define NEEDS_PACKAGE " This needs memstrat's Python package."
 #define FOR_CUDA_13 " CUDA 12 takes the device's number in place of a location."

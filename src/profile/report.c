@@ -14,6 +14,9 @@
 enum { SCREEN_LINES = 40, ROWS_ON_A_SCREEN = 5, MAX_COMMAND_LENGTH = 60 };
 enum { PLACE_IN_A_TABLE = 36, PLACE_BESIDE_CALLEE = 24, CALLEE_IN_A_TABLE = 20 };
 
+// Only samples were compared.
+#define IF_UNCHANGED ", if the host does not change it"
+
 static Label command_of(const Profile *profile) {
     return label_of("%.*s%s", MAX_COMMAND_LENGTH, profile->command,
                     strlen(profile->command) > MAX_COMMAND_LENGTH ? "..." : "");
@@ -87,7 +90,7 @@ static void put_answer(Page *page, const Record *record) {
                         : (Label){""};
         page_paragraph(page, STRONG, "%s to save %s of %s%s.%s", describe_fix(&first).text,
                        describe_saving(&first).text, working.text,
-                       first.kind == FIX_KEEP ? ", if the host does not change it" : "", all.text);
+                       first.kind == FIX_KEEP ? IF_UNCHANGED : "", all.text);
     } else {
         page_paragraph(page, STRONG, "%s", why_no_fix(record));
     }
@@ -175,21 +178,20 @@ static Label rate_of(const Site *site) {
     return rate < 0.01 ? label_of("<0.01") : format_number(rate);
 }
 
-// A terminal has room only for the end of a long name.
-static Label callee_of(const Page *page, const Site *site) {
+// A long name loses its package, and then its class.
+static Label callee_of(const Site *site) {
     const char *callee = site->place.callee ? site->place.callee : "-";
-    size_t most = page->kind == TERMINAL_PAGE ? CALLEE_IN_A_TABLE : MAX_COMMAND_LENGTH;
-    while (strlen(callee) > most && strpbrk(callee, ".:")) {
+    while (strlen(callee) > CALLEE_IN_A_TABLE && strpbrk(callee, ".:")) {
         callee = strpbrk(callee, ".:") + 1;
     }
-    return shortened(callee + strspn(callee, ":"), most);
+    return shortened(callee + strspn(callee, ":"), CALLEE_IN_A_TABLE);
 }
 
 static void add_site(Table *table, const Site *site, bool with_callee) {
     bool is_tight = with_callee && table->page->kind == TERMINAL_PAGE;
     TABLE_CELLS(
         table, describe_place(&site->place, is_tight ? PLACE_BESIDE_CALLEE : PLACE_IN_A_TABLE).text,
-        with_callee ? callee_of(table->page, site).text : NULL);
+        with_callee ? callee_of(site).text : NULL);
     TABLE_CELLS(table, site_kind_names[site->kind], label_of("%zu", site->count).text,
                 format_bytes(site->bytes).text, site->memory ? host_kind_names[site->memory] : "-",
                 rate_of(site).text, format_seconds(site->alone_s).text);
@@ -235,6 +237,9 @@ static void put_sites(Page *page, const Record *record, size_t most) {
 }
 
 static Label describe_gain(const RankedFix *fix, size_t rank) {
+    if (fix->kind == FIX_KEEP) {
+        return label_of("%s" IF_UNCHANGED, describe_saving(fix).text);
+    }
     double boost_s = fix->site && fix->kind < FIX_BOOST ? site_boost_saving_s(fix->site) : NAN;
     return boost_s > 0 ? label_of("%s, where boost saves %s", describe_saving(fix).text,
                                   format_seconds(boost_s).text)

@@ -137,7 +137,7 @@ Label describe_fix(const RankedFix *fix) {
             label_of("%s and %s", place.text, format_count(fix->other_sites, "other site").text);
     }
     if (fix->kind == FIX_BOOST) {
-        return label_of("Boost the large copies at %s", place.text);
+        return label_of("Use memstrat boost for the large copies at %s", place.text);
     }
     return label_of("%s%s%s at %s%s", words[fix->kind][0], calls[site->kind], words[fix->kind][1],
                     place.text, fix->kind == FIX_HOIST ? " out of its loop" : "");

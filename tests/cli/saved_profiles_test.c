@@ -186,13 +186,13 @@ Test(saved_profiles, boost_comes_first_and_a_bound_is_last_and_in_no_total) {
     sites[0].keep_bound_s = 2.5;
     sites[record.profile.site_count++] = (Site){.place = {"b.cu", 1}, .boost_saving_s = 0.5};
     const char *out = report(&record, "--markdown p.md --html p.html");
-    cr_assert_eq(
-        strstr(out, "Boost the large copies at app.cu:42 and 1 other site to save about 1.75 s"),
-        out, "%s", out);
-    assert_contains(out, "2.00 s.\n");
+    cr_assert_eq(strstr(out, "Use memstrat boost for the large copies at app.cu:42 and 1 other "
+                             "site to save about 1.75 s"),
+                 out, "%s", out);
+    assert_contains(out, "fixes together save about 2.00 s.");
     assert_contains(out, "app.cu:42  Tensor.cuda");
     const char *pin = strstr(out, "saves about 1.50 s, where boost saves 1.25 s.");
-    cr_assert(pin && strstr(pin, "upload at app.cu:42: saves at most 2.50 s."), "%s", out);
+    cr_assert(pin && strstr(pin, "upload at app.cu:42: saves at most 2.50 s, if"), "%s", out);
     assert_contains(out, "\n    memstrat boost -- ./app 7\n");
     assert_contains(file_text("p.md"), "\n\n    memstrat boost -- ./app 7\n");
     assert_contains(file_text("p.html"), "<pre>memstrat boost -- ./app 7\n</pre>");

@@ -73,7 +73,7 @@ def printed(tmp_path_factory):
     ]
     path = tmp_path_factory.mktemp("recipes") / "profiles.json"
     path.write_text(json.dumps([profile_with(PLACES[name], *case) for name, *case in keys]))
-    pattern = r"## Fixes\n\n.*?: saves .*? s\. (.*)\n\n((?:    .*\n)+)"
+    pattern = r"## Fixes\n\n.*?: saves .*? s\b.*?\. (.*)\n\n((?:    .*\n)+)"
     found = re.findall(pattern, command("report", str(path), "--markdown", "-"))
     return {
         key: (words, re.sub(r"(?m)^    ", "", code))
