@@ -77,8 +77,8 @@ static void say_why_none(const BoostTally *tally, Text *out) {
         [BOOST_CAPTURED] = "went into a graph",
         [BOOST_BUSY] = "went to a busy stream",
         [BOOST_NO_BUFFERS] = "found no pinned buffers",
-        [BOOST_NO_GAIN] = "had one core or MEMSTRAT_THREADS=1, short rows, or a GPU that shares "
-                          "the host's memory",
+        [BOOST_NO_GAIN] = ("had one core or MEMSTRAT_THREADS=1, short rows, or a GPU that shares "
+                           "the host's memory"),
         [BOOST_UNSURE] = "could be judged only by the driver",
     };
     bool any = false;

@@ -71,15 +71,20 @@ static bool is_watched(void) {
     return watched != 0 && watched == getpid();
 }
 
+// Not by signal(), which in a sanitizer's library comes back to our sigaction.
+static void die(void) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGTERM);
+    original()->sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    (void)raise(SIGTERM);
+}
+
 // Other threads run on during the last flush, and must not end the process in another way.
 static void die_if_terminated(void) {
     if (terminated == getpid()) {
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, SIGTERM);
-        original()->signal(SIGTERM, SIG_DFL);
-        pthread_sigmask(SIG_UNBLOCK, &only, NULL);
-        (void)raise(SIGTERM);
+        die();
     }
 }
 
@@ -89,14 +94,11 @@ static void terminate(int number) {
     if (now.sa_handler != terminate && now.sa_handler != SIG_DFL) {
         return; // The program's own handler is calling the one that it replaced.
     }
-    if (is_watched()) {
+    if (is_watched()) { // A child of vfork shares our variables, so it sets none.
         terminated = watched;
         hooks.before_exit();
-        die_if_terminated();
-    } else { // A child of vfork shares our variables, so it sets none.
-        original()->signal(number, SIG_DFL);
-        (void)raise(number);
     }
+    die();
 }
 
 static const struct sigaction termination = {.sa_handler = terminate,

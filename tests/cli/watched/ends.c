@@ -114,7 +114,7 @@ static bool end_children(void) {
     return ok && wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
 }
 
-static void run_short(int resource, size_t uploads) {
+static void run_short(__rlimit_resource_t resource, size_t uploads) {
     struct rlimit before;
     getrlimit(resource, &before);
     setrlimit(resource, &(struct rlimit){resource == RLIMIT_FSIZE ? KIB : 0, before.rlim_max});
