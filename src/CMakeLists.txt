@@ -70,7 +70,7 @@ set_property(SOURCE platform/cupti_load.c PROPERTY COMPILE_DEFINITIONS MEMSTRAT_
 
 # `memstrat profile` has the driver load it into another program.
 file(GLOB watch_sources CONFIGURE_DEPENDS profile/injected/*.c)
-add_library(memstrat_watch MODULE ${watch_sources} platform/cupti_load.c)
+add_library(memstrat_watch MODULE ${watch_sources} platform/cupti_load.c profile/libraries.c)
 target_link_libraries(memstrat_watch PRIVATE memstrat_base memstrat_cuda_headers Threads::Threads)
 target_link_options(memstrat_watch PRIVATE
                     LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/profile/injected/exports.map)

@@ -11,7 +11,7 @@
 #define TRACE_SUFFIX ".trace"
 #define TRACE_MAGIC 0x31657461636D656DU
 
-enum { MAX_FRAMES = 48, MAX_EVENT_TEXT = 8192 };
+enum { MAX_FRAMES = 32, MAX_CALLEE_FRAMES = 5, MAX_EVENT_TEXT = 8192 };
 
 // The host's side of a smaller copy is not looked at, as that would show in its time.
 enum { SMALLEST_SAMPLED_COPY = 256 * 1024 };
@@ -31,7 +31,9 @@ typedef enum {
     EVENT_DEVICE,  // The UUID of the process's `device`, as 16 bytes.
     // The stack `stack`, innermost first, in lines of one of two forms:
     //     N<tab>ADDRESS<tab>PATH            a call's address in hex, as the file at PATH numbers it
-    //     P<tab>LINE<tab>FUNCTION<tab>PATH  a frame of Python
+    //     P<tab>LINE,LENGTH<tab>FUNCTION<tab>PATH  a frame of Python, with its function's lines
+    // Frames inside libraries may be left out. An N with no PATH has that of the line before, and
+    // a P with none gives the reason for having no lines as its FUNCTION.
     // A tab, a line end or a backslash in a name is written as \t, \n or \\.
     EVENT_STACK,
 

@@ -1,54 +1,79 @@
-// A thread's own frames stand still while it is in a call, and keep their code alive. Nothing here
-// changes a reference count or allocates in Python.
+// A thread's own frames stand still while it is in a call, and keep their code alive. Another
+// thread's may be freed at any moment, so the kernel copies them, and a race ends in a miss.
+// Nothing here changes a reference count or allocates in Python.
 #include "profile/injected/python_frames.h"
 
-#include "base/events.h"
 #include "base/loader.h"
 #include "profile/injected/stack_text.h"
+#include "profile/libraries.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-// Offsets that these versions share: in any object, a type, bytes, a string, code and a frame.
+// Offsets that these versions share. Those in objects leave out a free-threaded build's `header`.
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TYPE_SIZE = 32, BYTES_DATA = 32 };
-enum { STRING_HASH = 24, STRING_STATE = 32, STATE_COMPACT = 0x20, STATE_ASCII = 0x40 };
-enum { CODE_FILE = 112, CODE_NAME = 120, CODE_LINES = 136, FRAME_INSTRUCTION = 56 };
+enum { STRING_HASH = 24, STRING_STATE = 32, STATE_COMPACT = 8, STATE_ASCII = 16 };
+enum { CODE_FILE = 112, CODE_NAME = 128, CODE_LINES = 136, CODE_BYTES = 144 };
+enum { THREAD_NEXT = 8, FRAME_INSTRUCTION = 56, FRAME_COPY = 72, FRAME_BYTES = 80 };
+enum { FREE_THREADED_HEADER = 16, MAX_READINGS = 3 };
 // Owners from here on mark an entry from C, and have no code of the program's.
 enum { FIRST_HIDDEN_OWNER = 3 };
-enum { OLDEST_VERSION = 0x030B, MAX_HASHED_BYTES = 256 };
+
+enum { MAX_OWN_FRAMES = 5, MAX_LIBRARY_FRAMES = 16, MAX_DEPTH = 1 << 14, MAX_HASHED_BYTES = 256 };
+enum { MAX_FILES = 1 << 13, MAX_PROBES = 16, RECENT_FILES = 16, CHUNK_BYTES = 512 };
+// What is known of a file: bits of its path's hash, and below them these.
+enum { FILE_PACKAGE = 0x3F, FILE_IS_OWN = 0x40, FILE_IS_POOL = 0x80, FILE_FACTS = 0xFF };
 
 typedef struct {
+    unsigned long version;
+    size_t header;
     size_t thread_frame;
     int c_frame_frame; // Before 3.13 the thread points to a C frame, which points to Python's.
     size_t frame_code, frame_previous, frame_owner;
     size_t code_first_line;
     size_t ascii_data, wide_data;
+    unsigned state_shift;
+    bool has_copies; // Each thread runs its own copy of the bytecode.
 } Layout;
 
 static const Layout layouts[] = {
-    {56, 8, 32, 48, 69, 72, 48, 72}, // 3.11
-    {56, 0, 0, 8, 70, 68, 40, 56},   // 3.12
-    {72, -1, 0, 8, 70, 68, 40, 56},  // 3.13
-    {72, -1, 0, 8, 74, 68, 40, 56},  // 3.14
+    {0x030B, 0, 56, 8, 32, 48, 69, 72, 48, 72, 2},
+    {0x030C, 0, 56, 0, 0, 8, 70, 68, 40, 56, 2},
+    {0x030D, 0, 72, -1, 0, 8, 70, 68, 40, 56, 2},
+    {0x030E, 0, 72, -1, 0, 8, 74, 68, 40, 56, 2},
+    {0x030F, 0, 72, -1, 0, 8, 74, 68, 40, 56, 2},
+    {0x030D, FREE_THREADED_HEADER, 72, -1, 0, 8, 70, 68, 40, 56, 2},
+    {0x030E, FREE_THREADED_HEADER, 72, -1, 0, 8, 78, 68, 40, 56, 8, true},
 };
 
 static struct {
     const Layout *layout; // NULL without a Python that we know.
     const char *code_type;
+    size_t bytecode; // Its offset in a code object.
     const char *(*this_thread)(void);
+    const char *(*version)(void);
     int (*is_finalizing)(void);
-    int (*line_at)(const char *code, int offset);
+    const char *(*main_interpreter)(void);
+    const char *(*newest_thread)(const char *interpreter);
 } python;
 
+static _Atomic uint64_t files[MAX_FILES];
+
 typedef struct {
-    const char *code;
-    int offset;
-} PythonFrame;
+    pid_t process; // 0 for this thread's frames, which are read in place.
+    bool missed;
+} Reader;
 
 typedef struct {
     const char *data;
     size_t length;
     size_t width;
+    uint64_t hash; // UINT64_MAX if Python has made none.
 } String;
 
 static const char *pointer_at(const char *object, size_t offset) {
@@ -63,100 +88,84 @@ static uint64_t word_at(const char *object, size_t offset, size_t size) {
     return value;
 }
 
-// dlsym takes the loader's lock, which is not safe to wait for inside a call of CUDA.
-__attribute__((constructor)) static void find_python(void) {
+// The bytes at an address, or zeros after a miss.
+static const char *view(Reader *reader, const char *address, size_t size, char *copy) {
+    if (!reader->process) {
+        return address;
+    }
+    if (reader->missed ||
+        process_vm_readv(reader->process, &(struct iovec){copy, size}, 1,
+                         &(struct iovec){(void *)address, size}, 1, 0) != (ssize_t)size) {
+        reader->missed = true;
+        memset(copy, 0, size);
+    }
+    return copy;
+}
+
+static const char *follow(Reader *reader, const char *object, size_t offset) {
+    char copy[sizeof(char *)];
+    return object ? pointer_at(view(reader, object + offset, sizeof copy, copy), 0) : NULL;
+}
+
+void python_frames_start(void) {
     const unsigned long *version = dlsym(RTLD_DEFAULT, "Py_Version");
-    size_t index = version ? (*version >> 16) - OLDEST_VERSION : SIZE_MAX;
     python.code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
     const Import imports[] = {
         {"PyGILState_GetThisThreadState", (void *)&python.this_thread},
-        {"PyCode_Addr2Line", (void *)&python.line_at},
+        {"Py_GetVersion", (void *)&python.version},
         {"Py_IsFinalizing", (void *)&python.is_finalizing, .older_name = "_Py_IsFinalizing"},
+        {"PyInterpreterState_Main", (void *)&python.main_interpreter},
+        {"PyInterpreterState_ThreadHead", (void *)&python.newest_thread},
     };
-    // A free-threaded build has another header in its objects, with the type elsewhere.
-    if (index < COUNT_OF(layouts) && python.code_type &&
-        pointer_at(python.code_type, OBJECT_TYPE) == dlsym(RTLD_DEFAULT, "PyType_Type") &&
-        library_import(RTLD_DEFAULT, imports, COUNT_OF(imports))) {
-        python.layout = &layouts[index];
+    if (python.code_type && library_import(RTLD_DEFAULT, imports, COUNT_OF(imports)) && version) {
+        const void *type = dlsym(RTLD_DEFAULT, "PyType_Type");
+        for (const Layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
+            if (layout->version == *version >> 16 &&
+                pointer_at(python.code_type, layout->header + OBJECT_TYPE) == type) {
+                python.layout = layout;
+                python.bytecode =
+                    word_at(python.code_type, layout->header + TYPE_SIZE, sizeof(size_t));
+            }
+        }
     }
     (void)dlerror();
 }
 
-// Innermost first. A Python that is ending frees the frames of its other threads.
-static size_t find_frames(PythonFrame frames[MAX_FRAMES]) {
-    const Layout *layout = python.layout;
-    const char *thread = layout && !python.is_finalizing() ? python.this_thread() : NULL;
-    const char *frame = thread ? pointer_at(thread, layout->thread_frame) : NULL;
-    if (frame && layout->c_frame_frame >= 0) {
-        frame = pointer_at(frame, (size_t)layout->c_frame_frame);
-    }
-    size_t count = 0;
-    for (; frame && count < MAX_FRAMES; frame = pointer_at(frame, layout->frame_previous)) {
-        if (frame[layout->frame_owner] >= FIRST_HIDDEN_OWNER) {
-            continue;
-        }
-        const char *code = pointer_at(frame, layout->frame_code);
-        code = code ? code - ((uintptr_t)code & 3) : NULL; // 3.14 tags its references.
-        if (code && pointer_at(code, OBJECT_TYPE) == python.code_type) {
-            const char *start = code + word_at(python.code_type, TYPE_SIZE, sizeof(size_t));
-            frames[count++] =
-                (PythonFrame){code, (int)(pointer_at(frame, FRAME_INSTRUCTION) - start)};
-        }
-    }
-    return count;
-}
-
 // Empty for a subclass of str, which keeps its letters elsewhere.
-static String string_of(const char *object) {
-    unsigned state = (unsigned char)object[STRING_STATE];
-    return (String){
-        object + (state & STATE_ASCII ? python.layout->ascii_data : python.layout->wide_data),
-        state & STATE_COMPACT ? word_at(object, OBJECT_LENGTH, sizeof(size_t)) : 0, state >> 2 & 7};
+static String string_of(Reader *reader, const char *object) {
+    const Layout *layout = python.layout;
+    char copy[STRING_STATE + sizeof(uint32_t)];
+    const char *head = view(reader, object + layout->header, sizeof copy, copy);
+    uint64_t state = word_at(head, STRING_STATE, sizeof(uint32_t)) >> layout->state_shift;
+    size_t length = state & STATE_COMPACT ? word_at(head, OBJECT_LENGTH, sizeof length) : 0;
+    return (String){object + layout->header +
+                        (state & STATE_ASCII ? layout->ascii_data : layout->wide_data),
+                    min_size(length, PATH_MAX), state & 4 ? 4 : 1 + (state >> 1 & 1),
+                    word_at(head, STRING_HASH, sizeof(uint64_t))};
 }
 
-static uint64_t hash_words(const char *bytes, size_t length) {
-    uint64_t key = length;
-    size_t at = 0;
-    for (; at + sizeof key <= length; at += sizeof key) {
-        key = stack_key_add(key, word_at(bytes, at, sizeof key));
+static uint64_t hash_string(Reader *reader, const char *object) {
+    String string = string_of(reader, object);
+    if (string.hash != UINT64_MAX) {
+        return string.hash;
     }
-    for (; at < length; at++) {
-        key = stack_key_add(key, (unsigned char)bytes[at]);
-    }
-    return key;
-}
-
-static uint64_t hash_string(const char *object) {
-    uint64_t known = word_at(object, STRING_HASH, sizeof known);
-    String string = string_of(object);
-    return known != UINT64_MAX ? known : hash_words(string.data, string.length * string.width);
-}
-
-// Freed code leaves its address to other code, so the key is made of what the code holds.
-uint64_t python_frames_key(void) {
-    PythonFrame frames[MAX_FRAMES];
-    size_t count = find_frames(frames);
-    uint64_t key = count;
-    for (size_t i = 0; i < count; i++) {
-        const char *code = frames[i].code;
-        const char *lines = pointer_at(code, CODE_LINES);
-        size_t length = word_at(lines, OBJECT_LENGTH, sizeof length);
-        uint64_t first_line = word_at(code, python.layout->code_first_line, sizeof(int));
-        key = stack_key_add(key, first_line << 32 | (uint32_t)frames[i].offset);
-        key = stack_key_add(key, hash_string(pointer_at(code, CODE_FILE)));
-        key = stack_key_add(key, hash_string(pointer_at(code, CODE_NAME)));
-        key = stack_key_add(
-            key, length + hash_words(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
-    }
-    return count ? key | 1 : 0;
+    char copy[CHUNK_BYTES];
+    size_t all = string.length * string.width;
+    size_t size = min_size(all, sizeof copy);
+    return stack_key_of(view(reader, string.data + all - size, size, copy), size);
 }
 
 // Python's own encoder would allocate.
-static void say_string(const char *object, Text *text) {
+static void say_string(Reader *reader, const char *object, Text *text) {
     static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
-    String string = string_of(object);
-    for (size_t i = 0; i < string.length; i++) {
-        uint64_t letter = word_at(string.data, i * string.width, string.width);
+    String string = string_of(reader, object);
+    char copy[CHUNK_BYTES];
+    const char *chunk = NULL;
+    for (size_t at = 0, size = string.length * string.width; at < size; at += string.width) {
+        if (at % sizeof copy == 0) {
+            chunk = view(reader, string.data + at, min_size(size - at, sizeof copy), copy);
+        }
+        uint64_t letter = word_at(chunk, at % sizeof copy, string.width);
         int more = (letter >= 0x80) + (letter >= 0x800) + (letter >= 0x10000);
         stack_text_add(text, (char)(leads[more] | letter >> (6 * more)));
         while (more-- > 0) {
@@ -165,15 +174,234 @@ static void say_string(const char *object, Text *text) {
     }
 }
 
-void python_frames_say(Text *text) {
-    PythonFrame frames[MAX_FRAMES];
-    size_t count = find_frames(frames);
-    for (size_t i = 0; i < count; i++) {
-        int line = python.line_at(frames[i].code, frames[i].offset);
-        text_add(text, "P\t%d\t", line > 0 ? line : 0);
-        say_string(pointer_at(frames[i].code, CODE_NAME), text);
+static unsigned facts_of(Reader *reader, const char *file) {
+    uint64_t key = mix64(hash_string(reader, file)) | FILE_FACTS;
+    size_t index = (key >> 32) % MAX_FILES;
+    for (size_t probes = 0; probes < MAX_PROBES; probes++, index = (index + 1) % MAX_FILES) {
+        uint64_t found = atomic_load_explicit(&files[index], memory_order_relaxed);
+        if (!found) {
+            break;
+        }
+        if ((found | FILE_FACTS) == key) {
+            return found & FILE_FACTS;
+        }
+    }
+    Text text = {0};
+    say_string(reader, file, &text);
+    const char *path = text_string(&text);
+    Origin origin = origin_of(path);
+    bool is_pool = strstr(path, "/concurrent/futures/") || strstr(path, "/multiprocessing/pool.py");
+    unsigned facts = (hash_add(origin.kind, origin.package, origin.name_length) & FILE_PACKAGE) |
+                     (origin.kind == CODE_OWN ? FILE_IS_OWN : 0) | (is_pool ? FILE_IS_POOL : 0);
+    if (!reader->missed && !text.failed) {
+        atomic_store_explicit(&files[index], key - FILE_FACTS + facts, memory_order_relaxed);
+    }
+    text_free(&text);
+    return facts;
+}
+
+// False for a frame that Python puts in for itself. One of those, around a constructor, has its
+// name for a file.
+static bool read_frame(Reader *reader, const char *frame, PythonFrame *read) {
+    const Layout *layout = python.layout;
+    const char *code = pointer_at(frame, layout->frame_code);
+    if (frame[layout->frame_owner] >= FIRST_HIDDEN_OWNER || !code) {
+        return false;
+    }
+    code -= (uintptr_t)code & 3; // 3.14 tags its references.
+    char copy[CODE_BYTES];
+    const char *fields = view(reader, code + layout->header, sizeof copy, copy);
+    if (pointer_at(fields, OBJECT_TYPE) != python.code_type) {
+        return false;
+    }
+    const char *start = code + python.bytecode;
+    size_t index = layout->has_copies ? word_at(frame, FRAME_COPY, sizeof(int)) : 0;
+    if (index) { // Their list is just before the bytecode, and begins with its length.
+        start = follow(reader, follow(reader, code, python.bytecode - sizeof code),
+                       (1 + index) * sizeof code);
+    }
+    *read = (PythonFrame){
+        pointer_at(fields, CODE_FILE), pointer_at(fields, CODE_NAME),
+        pointer_at(fields, CODE_LINES), (int)word_at(fields, layout->code_first_line, sizeof(int)),
+        (int)((uintptr_t)pointer_at(frame, FRAME_INSTRUCTION) - (uintptr_t)start)};
+    return read->file != read->name;
+}
+
+static const char *innermost_frame(Reader *reader, const char *thread) {
+    const char *frame = follow(reader, thread, python.layout->thread_frame);
+    int inside = python.layout->c_frame_frame;
+    return inside < 0 ? frame : follow(reader, frame, (size_t)inside);
+}
+
+typedef struct {
+    size_t count;
+    PythonFrame last[MAX_CALLEE_FRAMES];
+} Passed;
+
+static void keep_passed(Passed *passed, PythonStack *stack) {
+    for (size_t i = passed->count - min_size(passed->count, MAX_CALLEE_FRAMES); i < passed->count;
+         i++) {
+        stack->frames[stack->count++] = passed->last[i % MAX_CALLEE_FRAMES];
+    }
+    passed->count = 0;
+}
+
+static void walk(Reader *reader, const char *next, PythonStack *stack) {
+    _Static_assert(MAX_LIBRARY_FRAMES + 2 * MAX_CALLEE_FRAMES + MAX_OWN_FRAMES <= MAX_FRAMES, "");
+    const char *recent[RECENT_FILES] = {0};
+    unsigned recent_facts[RECENT_FILES] = {0};
+    Passed passed = {0};
+    uint64_t packages = 0;
+    size_t own = 0;
+    stack->count = 0;
+    stack->is_in_pool = false;
+    for (size_t depth = 0; next && own < MAX_OWN_FRAMES && depth < MAX_DEPTH; depth++) {
+        char copy[FRAME_BYTES];
+        const char *bytes = view(reader, next, sizeof copy, copy);
+        next = pointer_at(bytes, python.layout->frame_previous);
+        PythonFrame frame;
+        if (!read_frame(reader, bytes, &frame)) {
+            continue;
+        }
+        size_t slot = ((uintptr_t)frame.file >> 4) % RECENT_FILES;
+        if (recent[slot] != frame.file) {
+            recent[slot] = frame.file;
+            recent_facts[slot] = facts_of(reader, frame.file);
+        }
+        unsigned facts = recent_facts[slot];
+        uint64_t package = UINT64_C(1) << (facts & FILE_PACKAGE);
+        if (own && !(facts & FILE_IS_OWN)) {
+            break;
+        }
+        if (facts & FILE_IS_OWN || (!(packages & package) && stack->count < MAX_LIBRARY_FRAMES)) {
+            keep_passed(&passed, stack);
+            stack->frames[stack->count++] = frame;
+        } else {
+            passed.last[passed.count++ % MAX_CALLEE_FRAMES] = frame;
+        }
+        own += (facts & FILE_IS_OWN) != 0;
+        packages |= package;
+        stack->is_in_pool |= (facts & FILE_IS_POOL) != 0;
+    }
+    keep_passed(&passed, stack);
+    stack->has_own_line = own > 0;
+}
+
+// A Python that is ending frees the frames of its other threads.
+bool python_stack_of_thread(PythonStack *stack) {
+    if (!python.layout || python.is_finalizing()) {
+        stack->count = 0;
+        return false;
+    }
+    Reader reader = {0};
+    walk(&reader, innermost_frame(&reader, python.this_thread()), stack);
+    return true;
+}
+
+// Freed code leaves its address to other code, so the key is made of what the code holds.
+uint64_t python_stack_key(const PythonStack *stack) {
+    Reader reader = {0};
+    uint64_t key = stack->count;
+    for (const PythonFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        const char *lines = frame->lines + python.layout->header;
+        size_t length = word_at(lines, OBJECT_LENGTH, sizeof length);
+        key = stack_key_add(key, (uint64_t)frame->first_line << 32 | (uint32_t)frame->offset);
+        key = stack_key_add(key, hash_string(&reader, frame->file));
+        key = stack_key_add(key, hash_string(&reader, frame->name));
+        key = stack_key_add(
+            key, length + stack_key_of(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
+    }
+    return key;
+}
+
+// Decodes the table of locations that CPython's InternalDocs/code_objects.md describes, as
+// PyCode_Addr2Line may lock, and trusts its argument. Only an entry's first byte has its top bit.
+static void say_line(Reader *reader, const PythonFrame *frame, Text *text) {
+    enum { SAME_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14 };
+    const char *table = frame->lines + python.layout->header;
+    char copy[CHUNK_BYTES];
+    size_t size = word_at(view(reader, table, BYTES_DATA, copy), OBJECT_LENGTH, sizeof size);
+    const char *chunk = NULL;
+    int64_t line = frame->first_line;
+    int64_t found = line;
+    int64_t last = line;
+    int64_t start = 0;
+    int64_t end = 0;
+    uint64_t number = 0;
+    int shift = -1; // Of the next bits of a change of line, while one is read.
+    for (size_t at = 0; at < min_size(size, MIB) && !reader->missed; at++) {
+        if (at % sizeof copy == 0) {
+            chunk = view(reader, table + BYTES_DATA + at, min_size(size - at, sizeof copy), copy);
+        }
+        unsigned byte = (unsigned char)chunk[at % sizeof copy];
+        if (byte & 0x80) {
+            unsigned form = byte >> 3 & 15;
+            start = end;
+            end += 2 * (int64_t)((byte & 7) + 1);
+            line += form > SAME_LINE && form < NO_COLUMNS ? form - SAME_LINE : 0;
+            shift = form == NO_COLUMNS || form == LONG_FORM ? 0 : -1;
+            number = 0;
+        } else if (shift >= 0 && shift < 32) {
+            number |= (uint64_t)(byte & 63) << shift;
+            shift = byte & 64 ? shift + 6 : -1;
+            line += shift >= 0 ? 0 : number & 1 ? -(int64_t)(number >> 1) : (int64_t)(number >> 1);
+        }
+        found = start <= frame->offset ? line : found;
+        last = line > last ? line : last;
+    }
+    text_add(text, "P\t%d,%d\t", found > 0 ? (int)found : 0, (int)(last - frame->first_line + 1));
+}
+
+static void say(Reader *reader, const PythonStack *stack, Text *text) {
+    for (const PythonFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        say_line(reader, frame, text);
+        say_string(reader, frame->name, text);
         text_put(text, "\t");
-        say_string(pointer_at(frames[i].code, CODE_FILE), text);
+        say_string(reader, frame->file, text);
         text_put(text, "\n");
+    }
+}
+
+void python_stack_say(const PythonStack *stack, Text *text) {
+    say(&(Reader){0}, stack, text);
+}
+
+// The list of threads ends with the oldest.
+static const char *main_thread(Reader *reader) {
+    const char *interpreter = python.main_interpreter();
+    const char *oldest = NULL;
+    const char *next = interpreter ? python.newest_thread(interpreter) : NULL;
+    for (size_t i = 0; next && i < MAX_DEPTH; i++) {
+        oldest = next;
+        next = follow(reader, oldest, THREAD_NEXT);
+    }
+    return oldest;
+}
+
+void python_say_main_thread(Text *text) {
+    Reader reader = {getpid()};
+    const char *thread = gettid() != reader.process ? main_thread(&reader) : NULL;
+    if (!thread || reader.missed || thread == python.this_thread()) {
+        return;
+    }
+    PythonStack stack = {0};
+    Text lines = {0};
+    // A stack that moved may also just seem to end early.
+    for (int i = 0; i < MAX_READINGS && (reader.missed || !stack.has_own_line); i++) {
+        reader.missed = false;
+        text_clear(&lines);
+        walk(&reader, innermost_frame(&reader, thread), &stack);
+        say(&reader, &stack, &lines);
+    }
+    if (!reader.missed) {
+        text_put(text, text_string(&lines));
+    }
+    text_free_for(&lines, text);
+}
+
+void python_say_unreadable(Text *text) {
+    if (!python.layout && python.version && python.this_thread && python.this_thread()) {
+        const char *version = python.version();
+        text_add(text, "P\t0\tno lines in Python %.*s\t\n", (int)strcspn(version, " "), version);
     }
 }

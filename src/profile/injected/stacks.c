@@ -2,19 +2,20 @@
 
 #include "base/events.h"
 #include "profile/injected/journal.h"
+#include "profile/injected/native_frames.h"
 #include "profile/injected/python_frames.h"
 #include "profile/injected/stack_text.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unwind.h>
 
 enum { MAX_STACKS = 1 << 14, TABLE_SIZE = 2 * MAX_STACKS, MAX_REMEMBERED = 128 };
+// A thread waits this many times as long as it took to read the main thread before it reads again.
+// A first reading, which looks at files, takes far longer than the others.
+enum { READING_PAUSE = 20, MAX_READING_NS = 500000 };
 
 // Written under the lock and read without it. A key is stored last, once its text is written.
 static struct {
@@ -24,26 +25,44 @@ static struct {
 static _Atomic uint32_t stack_count;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
-// Unwinding is slow. A stack is the same as before if it is as deep, and the same return addresses
-// lie in the same slots.
 typedef struct {
-    const char *top;
-    uint32_t id;
-    uint32_t count;
-    uint32_t slots[MAX_FRAMES]; // In bytes from `top`.
-    uintptr_t returns[MAX_FRAMES];
-} NativeStack;
-
-typedef struct {
+    Text main_lines; // Where the main thread stood.
+    uint64_t main_key;
+    uint64_t next_reading;
     size_t added;
-    NativeStack stacks[MAX_REMEMBERED];
+    struct {
+        const char *top;
+        NativeStack *stack;
+    } native[MAX_REMEMBERED]; // Unwinding is slow.
 } Remembered;
 
 static pthread_key_t remembered_key;
 static bool can_remember;
 
-__attribute__((constructor)) static void make_key(void) {
-    can_remember = pthread_key_create(&remembered_key, free) == 0;
+static void forget(void *data) {
+    Remembered *known = data;
+    for (size_t i = 0; i < MAX_REMEMBERED; i++) {
+        free(known->native[i].stack);
+    }
+    text_free(&known->main_lines);
+    free(known);
+}
+
+__attribute__((constructor)) static void stacks_start(void) {
+    can_remember = pthread_key_create(&remembered_key, forget) == 0;
+    python_frames_start();
+}
+
+static Remembered *remembered(void) {
+    Remembered *known = can_remember ? pthread_getspecific(remembered_key) : NULL;
+    if (!known && can_remember) {
+        known = calloc(1, sizeof *known);
+        if (pthread_setspecific(remembered_key, known) != 0) {
+            free(known);
+            return NULL;
+        }
+    }
+    return known;
 }
 
 // Returns 0 for a new key, with `index` at the free place for it.
@@ -76,120 +95,77 @@ static uint32_t add_stack(uint64_t key, const Text *text) {
     return id;
 }
 
-typedef struct {
-    uintptr_t address;
-    const char *path;
-} Module;
-
-static int find_module(struct dl_phdr_info *info, size_t size, void *data) {
-    (void)size;
-    Module *module = data;
-    uintptr_t address = module->address - info->dlpi_addr;
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        const ElfW(Phdr) *part = &info->dlpi_phdr[i];
-        if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_memsz) {
-            *module = (Module){address, info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe"};
-            return 1;
+static const NativeStack *native_stack(Remembered *known, const char *top, bool in_python) {
+    for (size_t i = 0; i < min_size(known->added, MAX_REMEMBERED); i++) {
+        if (known->native[i].top == top && native_is_in_place(known->native[i].stack, top)) {
+            return known->native[i].stack;
         }
     }
-    return 0;
+    NativeStack *stack = native_unwind(top);
+    if (stack) {
+        stack->is_all_library = in_python && native_is_all_library(stack);
+        size_t index = known->added++ % MAX_REMEMBERED;
+        free(known->native[index].stack);
+        known->native[index].stack = stack;
+        known->native[index].top = stack->count > 0 && native_is_in_place(stack, top) ? top : NULL;
+    }
+    return stack;
 }
 
-// dladdr would wait for a thread in dlopen, whose constructors may be waiting for CUDA.
-static void say_native(const NativeStack *stack, Text *text) {
-    for (size_t i = 0; i < stack->count; i++) {
-        Module module = {.address = stack->returns[i] - 1};
-        if (dl_iterate_phdr(find_module, &module)) {
-            bool is_plain = module.path[0] == '/' && strncmp(module.path, "/proc/", 6) != 0;
-            char *real = is_plain ? NULL : realpath(module.path, NULL);
-            text_add(text, "N\t%" PRIxPTR "\t", module.address);
-            for (const char *at = real ? real : module.path; *at; at++) {
-                stack_text_add(text, *at);
-            }
-            text_put(text, "\n");
-            free(real);
-        }
+// A library's thread works for the line at which the main thread stands. One that a library started
+// for a single job, such as a DataLoader's pinning thread, stays with the first such line.
+static void find_main_thread(Remembered *known, const PythonStack *python) {
+    uint64_t now = journal_now();
+    bool has_one_job = python->count > 0 && !python->is_in_pool;
+    if (now >= known->next_reading && !(has_one_job && known->main_lines.length > 0)) {
+        text_clear(&known->main_lines);
+        python_say_main_thread(&known->main_lines);
+        known->main_key = stack_key_of(text_string(&known->main_lines), known->main_lines.length);
+        uint64_t took = journal_now() - now;
+        known->next_reading = now + READING_PAUSE * min_size(took, MAX_READING_NS);
     }
 }
 
-// `native` is NULL for Python's frames.
-static uint32_t number_of(uint64_t key, const NativeStack *native) {
+static uint32_t number_of_stack(const char *top) {
+    PythonStack python;
+    bool in_python = python_stack_of_thread(&python);
+    Remembered *known = python.count > 0 && python.has_own_line ? NULL : remembered();
+    const NativeStack *native = !python.count && known ? native_stack(known, top, in_python) : NULL;
+    if (!native && !python.count) {
+        return 0;
+    }
+    uint64_t key = native ? native->key : python_stack_key(&python);
+    bool needs_main = native ? native->is_all_library : known != NULL;
+    if (needs_main) {
+        find_main_thread(known, &python);
+        key = stack_key_add(key, known->main_key);
+    }
     size_t index = 0;
-    uint32_t id = look_up(key, &index);
+    uint32_t id = look_up(key | 1, &index);
     if (id == 0 && stack_count < MAX_STACKS) {
         Text text = {0};
         if (native) {
-            say_native(native, &text);
-        } else {
-            python_frames_say(&text);
+            native_say(native, false, &text);
+            python_say_unreadable(&text);
+        } else { // A compiled method leaves no frame in Python, so only its module tells whose it
+                 // is.
+            NativeStack *below = native_unwind(top);
+            if (below) {
+                native_say(below, true, &text);
+            }
+            free(below);
+            python_stack_say(&python, &text);
         }
-        id = add_stack(key, &text);
+        text_put(&text, needs_main ? text_string(&known->main_lines) : "");
+        id = add_stack(key | 1, &text);
         text_free(&text);
     }
     return id;
 }
 
-// x86-64 keeps a return address just below the caller's frame. Where that is not so, no stack is
-// ever in place, and each is unwound.
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data) {
-    NativeStack *stack = data;
-    uintptr_t address = _Unwind_GetIP(context);
-    uintptr_t slot = _Unwind_GetCFA(context) - sizeof address - (uintptr_t)stack->top;
-    bool is_ours = stack->count == 0 && (intptr_t)slot < 0;
-    if (address && !is_ours) {
-        int is_interrupted = 0;
-        (void)_Unwind_GetIPInfo(context, &is_interrupted);
-        if (is_interrupted || slot > UINT32_MAX) { // What follows may be on another stack.
-            return _URC_END_OF_STACK;
-        }
-        stack->slots[stack->count] = (uint32_t)slot;
-        stack->returns[stack->count++] = address;
-    }
-    return stack->count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-// From the inside out, so that each slot that is read belongs to a frame that is known to be there.
-__attribute__((no_sanitize("address", "thread"))) static bool
-is_in_place(const NativeStack *stack) {
-    for (size_t i = 0; i < stack->count; i++) {
-        if (*(const uintptr_t *)(const void *)(stack->top + stack->slots[i]) != stack->returns[i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static uint32_t native_stack(const char *top) {
-    Remembered *known = can_remember ? pthread_getspecific(remembered_key) : NULL;
-    for (size_t i = 0; known && i < min_size(known->added, MAX_REMEMBERED); i++) {
-        if (known->stacks[i].top == top && is_in_place(&known->stacks[i])) {
-            return known->stacks[i].id;
-        }
-    }
-    NativeStack stack = {.top = top};
-    _Unwind_Backtrace(add_frame, &stack);
-    uint64_t key = 0;
-    for (size_t i = 0; i < stack.count; i++) {
-        key = stack_key_add(key, stack.returns[i]);
-    }
-    stack.id = number_of(key | 1, &stack);
-    if (!known && can_remember) {
-        known = calloc(1, sizeof *known);
-        if (pthread_setspecific(remembered_key, known) != 0) {
-            free(known);
-            known = NULL;
-        }
-    }
-    if (known && stack.count > 0 && is_in_place(&stack)) {
-        known->stacks[known->added++ % MAX_REMEMBERED] = stack;
-    }
-    return stack.id;
-}
-
 __attribute__((noinline)) uint32_t stack_of_caller(void) {
     int programs_errno = errno;
-    uint64_t key = python_frames_key();
-    uint32_t id = key ? number_of(key, NULL) : native_stack(__builtin_frame_address(0));
+    uint32_t id = number_of_stack(__builtin_frame_address(0));
     errno = programs_errno;
     return id;
 }
