@@ -15,23 +15,31 @@
 
 enum { REFUSED = 1, MAX_WAITING = 256, WORK_NS = 200000 };
 
-typedef enum {
-    ALLOCATE = 1,
-    ALLOCATE_MANAGED,
-    FREE,
-    COPY_UP,
-    COPY_DOWN,
-    WAIT,
-    FUNCTION_END
-} Function;
+typedef enum { ALLOCATE = 1, ALLOCATE_MANAGED, FREE, COPY_UP, COPY_DOWN, WAIT } Function;
 
-static const char *const names[FUNCTION_END] = {NULL,
-                                                "cuMemAlloc_v2",
-                                                "cuMemAllocManaged",
-                                                "cuMemFree_v2",
-                                                "cuMemcpyHtoD_v2",
-                                                "cuMemcpyDtoH_v2_ptds",
-                                                "cuCtxSynchronize"};
+// The first are those of Function.
+static const char *const names[] = {NULL,
+                                    "cuMemAlloc_v2",
+                                    "cuMemAllocManaged",
+                                    "cuMemFree_v2",
+                                    "cuMemcpyHtoD_v2",
+                                    "cuMemcpyDtoH_v2_ptds",
+                                    "cuCtxSynchronize",
+                                    "cuMemcpyAsync",
+                                    "cuMemcpyHtoDAsync_v2",
+                                    "cuMemcpyDtoHAsync_v2",
+                                    "cuMemcpyWithAttributesAsync",
+                                    "cuMemcpy3DBatchAsync_v2",
+                                    "cuMemcpy3DWithAttributesAsync",
+                                    "cuStreamSynchronize",
+                                    "cuMemHostRegister_v2",
+                                    "cuMemHostUnregister",
+                                    "cuMemCreate",
+                                    "cuMemMap",
+                                    "cuMemSetAccess",
+                                    "cuMemUnmap",
+                                    "cuMemRelease",
+                                    "cuMemPrefetchBatchAsync"};
 
 typedef union {
     AbiCopy copy;
@@ -46,7 +54,7 @@ static struct {
     AbiCallback callback;
     AbiProvideBuffer provide;
     AbiReturnBuffer take_back;
-    bool calls[FUNCTION_END];
+    bool calls[COUNT_OF(names)];
     atomic_bool kinds[ABI_KIND_UNIFIED_COUNTER + 1];
     atomic_uint correlation;
     atomic_size_t allocated;
@@ -96,7 +104,7 @@ int cuptiUnsubscribe(void *subscriber) {
 }
 
 int cuptiGetCallbackName(int domain, uint32_t number, const char **name) {
-    *name = domain == ABI_DRIVER_CALLS && number < FUNCTION_END ? names[number] : NULL;
+    *name = domain == ABI_DRIVER_CALLS && number < COUNT_OF(names) ? names[number] : NULL;
     return *name ? ABI_SUCCESS : REFUSED;
 }
 
@@ -164,7 +172,7 @@ static void ignore_call(void *user, int domain, uint32_t number, const void *dat
 // NOLINTEND(readability-identifier-naming,misc-unused-parameters,readability-non-const-parameter)
 
 // Returns the time that it took, and its correlation, as those of a copy.
-static AbiCopy call(Function function, const uint64_t *parameters) {
+static AbiCopy call(uint32_t function, const uint64_t *parameters) {
     AbiCall about = {ABI_ENTERING, names[function],        parameters,
                      &(int){0},    .kept = &(uint64_t){0}, .correlation = ++state.correlation};
     bool tells = state.callback && state.calls[function];
@@ -253,4 +261,19 @@ void driver_count(uint32_t counter, uint64_t address, uint64_t value) {
     nanosleep(&(struct timespec){.tv_nsec = WORK_NS}, NULL);
     record((AnyRecord){.unified = {ABI_KIND_UNIFIED_COUNTER, counter, value, start,
                                    (uint64_t)clock_now(), address}});
+}
+
+void driver_tell(const char *name, const uint64_t *parameters, const AbiCopy *copy) {
+    uint32_t function = 1;
+    while (strcmp(names[function], name) != 0) {
+        function++;
+    }
+    AbiCopy work = call(function, parameters);
+    if (copy) {
+        work.direction = copy->direction;
+        work.source = copy->source;
+        work.destination = copy->destination;
+        work.bytes = copy->bytes;
+        record((AnyRecord){.copy = work});
+    }
 }

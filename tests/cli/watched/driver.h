@@ -18,3 +18,6 @@ void driver_download(void *to, uint64_t from, size_t bytes);
 void driver_run_kernel(void);
 // `counter` is ABI_MIGRATED_TO_DEVICE or one of those after it.
 void driver_count(uint32_t counter, uint64_t address, uint64_t value);
+// Any other call that driver.c names. `copy` has the direction, the kinds of memory and the bytes
+// of what it moved, or is NULL.
+void driver_tell(const char *name, const uint64_t *parameters, const AbiCopy *copy);
