@@ -9,9 +9,16 @@ void contents_note_pin(Contents *contents, Digest *digest, const Event *call, ui
                call->flags & PIN_IN_PLACE ? 0 : stack, &digest->failed);
 }
 
-// A hash of the path of the innermost frame.
-static uint64_t caller_of(const Digest *digest, uint32_t stack) {
+// The stack from its innermost frame of Python on, or "".
+static const char *python_part(const Digest *digest, uint32_t stack) {
     const char *text = digest->texts.items[stack - 1];
+    const char *line = strstr(text, "\nP\t");
+    return *text == 'P' ? text : line ? line + 1 : "";
+}
+
+// A hash of that frame's path.
+static uint64_t caller_of(const Digest *digest, uint32_t stack) {
+    const char *text = python_part(digest, stack);
     const char *end = text + strcspn(text, "\n");
     const char *path = memrchr(text, '\t', (size_t)(end - text));
     return path ? hash_add(0, path, (size_t)(end - path)) : 0;
@@ -21,14 +28,16 @@ static bool starts_with(const char *text, const char *start) {
     return text && strncmp(text, start, strlen(start)) == 0;
 }
 
-// In Python, one call must both allocate and copy: `trainer.fit()` is one line too, but there a
-// DataLoader pins what another function uploads. Native stacks differ even within one call.
+// In Python, the same frames must both allocate and copy: `trainer.fit()` is one line too, but
+// there a DataLoader pins what another function uploads.
 static bool is_one_call(const Digest *digest, uint32_t pin, uint32_t copy) {
     const CodePlace *place = &digest->places[pin];
-    if (place->address) {
-        return place->library && digest->first_at_place[pin] == digest->first_at_place[copy];
+    if (starts_with(place->callee, "memstrat")) {
+        return false;
     }
-    return pin == copy && !starts_with(place->callee, "memstrat");
+    return place->file && !place->address
+               ? strcmp(python_part(digest, pin), python_part(digest, copy)) == 0
+               : place->library && digest->first_at_place[pin] == digest->first_at_place[copy];
 }
 
 // A library's pool hands the block to other lines too. It is a staging buffer there only if the

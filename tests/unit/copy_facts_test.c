@@ -25,7 +25,7 @@ enum { BEGIN = 1000, WALL = 1000000, BLOCK = 1 << 30 };
 #define LINE(number) "P\t" #number "\t<module>\t/app.py\n"
 
 // Up to LOADER, each is at the line of its own number.
-typedef enum { OWN = 1, OTHER, ASARRAY, ARRAY, EMPTY_PINNED, JAX, TRAINER, LOADER } Caller;
+typedef enum { OWN = 1, OTHER, ASARRAY, ARRAY, EMPTY_PINNED, JAX, TRAINER, LOADER, OWN_PIN } Caller;
 
 static const char *const stacks[] = {
     LINE(1),
@@ -36,6 +36,7 @@ static const char *const stacks[] = {
     IN("jax/_src/api.py") LINE(6),
     IN("lightning/apply_func.py") IN("lightning/trainer.py") LINE(7),
     IN("torch/utils/data/_utils/pin_memory.py") IN("lightning/trainer.py") LINE(7),
+    "N\t1a\t/lib/site-packages/torch/lib/libtorch_cuda.so\n" LINE(1),
 };
 
 static Record record;
@@ -105,7 +106,7 @@ Test(copy_facts, filling_is_the_unseen_time_before_an_upload_from_a_librarys_blo
 }
 
 Test(copy_facts, pinning_and_uploading_in_one_line_is_staging_and_so_is_jax) {
-    DIGEST(PIN(0, OWN), UPLOAD_OF(MIB, 100, OWN), UPLOAD_OF(MIB, 200, OTHER),
+    DIGEST(PIN(0, OWN_PIN), UPLOAD_OF(MIB, 100, OWN), UPLOAD_OF(MIB, 200, OTHER),
            UPLOAD_OF(MIB, 300, JAX));
     cr_assert_eq(copies_at(OWN)->library_staged_bytes, MIB);
     cr_assert_eq(copies_at(OTHER)->library_staged_bytes, MIB);

@@ -2,7 +2,7 @@
 // of cudaMemcpyAsync here, so that the simulated CUPTI hears of each chunk.
 #include "driver.h"
 
-#include <memstrat.h>
+#include <memstrat/runtime.h>
 #include <stdlib.h>
 
 __typeof__(cudaMemcpyAsync) simulated_copy __asm__("__real_cudaMemcpyAsync");
@@ -27,8 +27,8 @@ int main(void) {
     char *host = calloc(1, bytes);
     bool failed = !host || cudaMalloc(&device, bytes) != cudaSuccess;
     for (size_t i = 0; !failed && i < 3; i++) {
-        failed |= memstrat_upload(device, host, bytes, NULL) != MEMSTRAT_OK;   // up
-        failed |= memstrat_download(host, device, bytes, NULL) != MEMSTRAT_OK; // down
+        failed |= memstrat_upload(device, host, bytes, NULL) != MEMSTRAT_SUCCESS;   // up
+        failed |= memstrat_download(host, device, bytes, NULL) != MEMSTRAT_SUCCESS; // down
     }
     memstrat_release_staging();
     free(host);
