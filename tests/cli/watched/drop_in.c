@@ -2,6 +2,7 @@
 // of cudaMemcpyAsync here, so that the simulated CUPTI hears of each chunk.
 #include "driver.h"
 
+#include <cuda_runtime_api.h>
 #include <memstrat/runtime.h>
 #include <stdlib.h>
 
