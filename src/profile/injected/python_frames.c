@@ -25,7 +25,8 @@ enum { FREE_THREADED_HEADER = 16, MAX_READINGS = 3 };
 enum { FIRST_HIDDEN_OWNER = 3 };
 
 enum { MAX_OWN_FRAMES = 5, MAX_LIBRARY_FRAMES = 16, MAX_DEPTH = 1 << 14, MAX_HASHED_BYTES = 256 };
-enum { MAX_FILES = 1 << 13, MAX_PROBES = 16, RECENT_FILES = 16, CHUNK_BYTES = 512 };
+enum { MAX_FILES = 1 << 13, MAX_PROBES = 16, RECENT_FILES = 8, CHUNK_BYTES = 512 };
+enum { PASSED_FRAMES = 8 }; // A power of two above MAX_CALLEE_FRAMES.
 // What is known of a file: bits of its path's hash, and below them these.
 enum { FILE_PACKAGE = 0x3F, FILE_IS_OWN = 0x40, FILE_IS_POOL = 0x80, FILE_FACTS = 0xFF };
 
@@ -174,6 +175,23 @@ static void say_string(Reader *reader, const char *object, Text *text) {
     }
 }
 
+static __attribute__((noinline)) unsigned find_facts(pid_t process, const char *file, uint64_t key,
+                                                     size_t index) {
+    Reader reader = {process};
+    Text text = {0};
+    say_string(&reader, file, &text);
+    const char *path = text_string(&text);
+    Origin origin = origin_of(path);
+    bool is_pool = strstr(path, "/concurrent/futures/") || strstr(path, "/multiprocessing/pool.py");
+    unsigned facts = (hash_add(origin.kind, origin.package, origin.name_length) & FILE_PACKAGE) |
+                     (origin.kind == CODE_OWN ? FILE_IS_OWN : 0) | (is_pool ? FILE_IS_POOL : 0);
+    if (!reader.missed && !text.failed) {
+        atomic_store_explicit(&files[index], key - FILE_FACTS + facts, memory_order_relaxed);
+    }
+    text_free(&text);
+    return facts;
+}
+
 static unsigned facts_of(Reader *reader, const char *file) {
     uint64_t key = mix64(hash_string(reader, file)) | FILE_FACTS;
     size_t index = (key >> 32) % MAX_FILES;
@@ -186,45 +204,27 @@ static unsigned facts_of(Reader *reader, const char *file) {
             return found & FILE_FACTS;
         }
     }
-    Text text = {0};
-    say_string(reader, file, &text);
-    const char *path = text_string(&text);
-    Origin origin = origin_of(path);
-    bool is_pool = strstr(path, "/concurrent/futures/") || strstr(path, "/multiprocessing/pool.py");
-    unsigned facts = (hash_add(origin.kind, origin.package, origin.name_length) & FILE_PACKAGE) |
-                     (origin.kind == CODE_OWN ? FILE_IS_OWN : 0) | (is_pool ? FILE_IS_POOL : 0);
-    if (!reader->missed && !text.failed) {
-        atomic_store_explicit(&files[index], key - FILE_FACTS + facts, memory_order_relaxed);
-    }
-    text_free(&text);
-    return facts;
+    return reader->missed ? 0 : find_facts(reader->process, file, key, index);
 }
 
-// False for a frame that Python puts in for itself. One of those, around a constructor, has its
-// name for a file.
-static bool read_frame(Reader *reader, const char *frame, PythonFrame *read) {
-    const Layout *layout = python.layout;
-    const char *code = pointer_at(frame, layout->frame_code);
-    if (frame[layout->frame_owner] >= FIRST_HIDDEN_OWNER || !code) {
-        return false;
+static const char *code_of(const char *frame) {
+    const char *code = pointer_at(frame, python.layout->frame_code);
+    return code ? code - ((uintptr_t)code & 3) : NULL; // 3.14 tags its references.
+}
+
+// NULL for a frame that Python puts in for itself. One of those, around a constructor, has its name
+// for a file.
+static const char *file_of(Reader *reader, const char *frame) {
+    const char *code = code_of(frame);
+    if (frame[python.layout->frame_owner] >= FIRST_HIDDEN_OWNER || !code) {
+        return NULL;
     }
-    code -= (uintptr_t)code & 3; // 3.14 tags its references.
     char copy[CODE_BYTES];
-    const char *fields = view(reader, code + layout->header, sizeof copy, copy);
-    if (pointer_at(fields, OBJECT_TYPE) != python.code_type) {
-        return false;
-    }
-    const char *start = code + python.bytecode;
-    size_t index = layout->has_copies ? word_at(frame, FRAME_COPY, sizeof(int)) : 0;
-    if (index) { // Their list is just before the bytecode, and begins with its length.
-        start = follow(reader, follow(reader, code, python.bytecode - sizeof code),
-                       (1 + index) * sizeof code);
-    }
-    *read = (PythonFrame){
-        pointer_at(fields, CODE_FILE), pointer_at(fields, CODE_NAME),
-        pointer_at(fields, CODE_LINES), (int)word_at(fields, layout->code_first_line, sizeof(int)),
-        (int)((uintptr_t)pointer_at(frame, FRAME_INSTRUCTION) - (uintptr_t)start)};
-    return read->file != read->name;
+    const char *fields = view(reader, code + python.layout->header, sizeof copy, copy);
+    return pointer_at(fields, OBJECT_TYPE) == python.code_type &&
+                   pointer_at(fields, CODE_FILE) != pointer_at(fields, CODE_NAME)
+               ? pointer_at(fields, CODE_FILE)
+               : NULL;
 }
 
 static const char *innermost_frame(Reader *reader, const char *thread) {
@@ -233,62 +233,74 @@ static const char *innermost_frame(Reader *reader, const char *thread) {
     return inside < 0 ? frame : follow(reader, frame, (size_t)inside);
 }
 
-typedef struct {
-    size_t count;
-    PythonFrame last[MAX_CALLEE_FRAMES];
-} Passed;
-
-static void keep_passed(Passed *passed, PythonStack *stack) {
-    for (size_t i = passed->count - min_size(passed->count, MAX_CALLEE_FRAMES); i < passed->count;
-         i++) {
-        stack->frames[stack->count++] = passed->last[i % MAX_CALLEE_FRAMES];
+static void keep(Reader *reader, const char *frame, PythonStack *stack) {
+    char copy[FRAME_BYTES];
+    const char *bytes = view(reader, frame, sizeof copy, copy);
+    const char *code = code_of(bytes);
+    char code_copy[CODE_BYTES];
+    const char *fields = view(reader, code + python.layout->header, sizeof code_copy, code_copy);
+    const char *start = code + python.bytecode;
+    size_t index = python.layout->has_copies ? word_at(bytes, FRAME_COPY, sizeof(int)) : 0;
+    if (index) { // Their list is just before the bytecode, and begins with its length.
+        start = follow(reader, follow(reader, code, python.bytecode - sizeof code),
+                       (1 + index) * sizeof code);
     }
-    passed->count = 0;
+    reader->missed |= pointer_at(fields, OBJECT_TYPE) != python.code_type;
+    stack->frames[stack->count++] =
+        (PythonFrame){pointer_at(fields, CODE_FILE), pointer_at(fields, CODE_NAME),
+                      pointer_at(fields, CODE_LINES),
+                      (int)word_at(fields, python.layout->code_first_line, sizeof(int)),
+                      (int)((uintptr_t)pointer_at(bytes, FRAME_INSTRUCTION) - (uintptr_t)start)};
+}
+
+static void keep_last(Reader *reader, const char *const *passed, size_t count, PythonStack *stack) {
+    for (size_t i = count - min_size(count, MAX_CALLEE_FRAMES); i < count; i++) {
+        keep(reader, passed[i % PASSED_FRAMES], stack);
+    }
 }
 
 static void walk(Reader *reader, const char *next, PythonStack *stack) {
     _Static_assert(MAX_LIBRARY_FRAMES + 2 * MAX_CALLEE_FRAMES + MAX_OWN_FRAMES <= MAX_FRAMES, "");
-    const char *recent[RECENT_FILES] = {0};
-    unsigned recent_facts[RECENT_FILES] = {0};
-    Passed passed = {0};
+    const char *passed[PASSED_FRAMES];
+    size_t passed_count = 0;
+    const char *recent[RECENT_FILES] = {0}; // Libraries' files that this walk has met.
     uint64_t packages = 0;
     size_t own = 0;
     stack->count = 0;
     stack->is_in_pool = false;
     for (size_t depth = 0; next && own < MAX_OWN_FRAMES && depth < MAX_DEPTH; depth++) {
         char copy[FRAME_BYTES];
-        const char *bytes = view(reader, next, sizeof copy, copy);
+        const char *frame = next;
+        const char *bytes = view(reader, frame, sizeof copy, copy);
         next = pointer_at(bytes, python.layout->frame_previous);
-        PythonFrame frame;
-        if (!read_frame(reader, bytes, &frame)) {
+        const char *file = file_of(reader, bytes);
+        if (!file) {
             continue;
         }
-        size_t slot = ((uintptr_t)frame.file >> 4) % RECENT_FILES;
-        if (recent[slot] != frame.file) {
-            recent[slot] = frame.file;
-            recent_facts[slot] = facts_of(reader, frame.file);
-        }
-        unsigned facts = recent_facts[slot];
-        uint64_t package = UINT64_C(1) << (facts & FILE_PACKAGE);
+        const char **slot = &recent[((uintptr_t)file >> 4) % RECENT_FILES];
+        unsigned facts = *slot == file ? 0 : facts_of(reader, file);
         if (own && !(facts & FILE_IS_OWN)) {
             break;
         }
-        if (facts & FILE_IS_OWN || (!(packages & package) && stack->count < MAX_LIBRARY_FRAMES)) {
-            keep_passed(&passed, stack);
-            stack->frames[stack->count++] = frame;
-        } else {
-            passed.last[passed.count++ % MAX_CALLEE_FRAMES] = frame;
+        uint64_t package = *slot == file ? 0 : UINT64_C(1) << (facts & FILE_PACKAGE);
+        passed[passed_count++ % PASSED_FRAMES] = frame;
+        if (facts & FILE_IS_OWN || (package & ~packages && stack->count < MAX_LIBRARY_FRAMES)) {
+            keep_last(reader, passed, passed_count - 1, stack);
+            keep(reader, frame, stack);
+            passed_count = 0;
         }
+        *slot = facts & FILE_IS_OWN ? NULL : file;
         own += (facts & FILE_IS_OWN) != 0;
         packages |= package;
         stack->is_in_pool |= (facts & FILE_IS_POOL) != 0;
     }
-    keep_passed(&passed, stack);
-    stack->has_own_line = own > 0;
+    keep_last(reader, passed, passed_count, stack);
+    stack->own_count = own;
 }
 
-// A Python that is ending frees the frames of its other threads.
-bool python_stack_of_thread(PythonStack *stack) {
+// A Python that is ending frees the frames of its other threads. Flattening takes the copying
+// out of this path.
+__attribute__((flatten)) bool python_stack_of_thread(PythonStack *stack) {
     if (!python.layout || python.is_finalizing()) {
         stack->count = 0;
         return false;
@@ -299,17 +311,19 @@ bool python_stack_of_thread(PythonStack *stack) {
 }
 
 // Freed code leaves its address to other code, so the key is made of what the code holds.
-uint64_t python_stack_key(const PythonStack *stack) {
+__attribute__((flatten)) uint64_t python_stack_key(const PythonStack *stack) {
     Reader reader = {0};
     uint64_t key = stack->count;
     for (const PythonFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
-        const char *lines = frame->lines + python.layout->header;
-        size_t length = word_at(lines, OBJECT_LENGTH, sizeof length);
         key = stack_key_add(key, (uint64_t)frame->first_line << 32 | (uint32_t)frame->offset);
         key = stack_key_add(key, hash_string(&reader, frame->file));
         key = stack_key_add(key, hash_string(&reader, frame->name));
-        key = stack_key_add(
-            key, length + stack_key_of(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
+        if (frame >= stack->frames + stack->count - stack->own_count) { // It may be edited.
+            const char *lines = frame->lines + python.layout->header;
+            size_t length = word_at(lines, OBJECT_LENGTH, sizeof length);
+            key = stack_key_add(
+                key, length + stack_key_of(lines + BYTES_DATA, min_size(length, MAX_HASHED_BYTES)));
+        }
     }
     return key;
 }
@@ -387,7 +401,7 @@ void python_say_main_thread(Text *text) {
     PythonStack stack = {0};
     Text lines = {0};
     // A stack that moved may also just seem to end early.
-    for (int i = 0; i < MAX_READINGS && (reader.missed || !stack.has_own_line); i++) {
+    for (int i = 0; i < MAX_READINGS && (reader.missed || !stack.own_count); i++) {
         reader.missed = false;
         text_clear(&lines);
         walk(&reader, innermost_frame(&reader, thread), &stack);

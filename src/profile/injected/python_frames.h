@@ -14,8 +14,8 @@ typedef struct {
 // has those that the own line called, each package's innermost, and the outermost.
 typedef struct {
     size_t count;
-    bool has_own_line;
-    bool is_in_pool; // Its thread runs tasks that others submit.
+    size_t own_count; // They come last.
+    bool is_in_pool;  // Its thread runs tasks that others submit.
     PythonFrame frames[MAX_FRAMES];
 } PythonStack;
 

@@ -129,7 +129,7 @@ static void find_main_thread(Remembered *known, const PythonStack *python) {
 static uint32_t number_of_stack(const char *top) {
     PythonStack python;
     bool in_python = python_stack_of_thread(&python);
-    Remembered *known = python.count > 0 && python.has_own_line ? NULL : remembered();
+    Remembered *known = python.count > 0 && python.own_count > 0 ? NULL : remembered();
     const NativeStack *native = !python.count && known ? native_stack(known, top, in_python) : NULL;
     if (!native && !python.count) {
         return 0;
