@@ -152,7 +152,7 @@ static void tell_callers_apart(Stack *stacks, size_t count, bool *failed) {
             Stack *stack = &stacks[i % count];
             const SourceFrame *wrapper = NULL;
             const SourceFrame *caller = stack->wrapper ? NULL : caller_at(stack, depth, &wrapper);
-            if (!caller) {
+            if (!caller || !stack->site) {
                 continue;
             }
             uint64_t line = key_of(stack->site->file, NULL, stack->site->line);

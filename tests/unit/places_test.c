@@ -105,6 +105,19 @@ Test(places, are_the_callers_of_a_wrapper_at_any_depth_however_it_was_built) {
     cr_expect_eq(places[1].line, places[0].line + 1);
 }
 
+Test(places, lie_past_the_templates_of_thrust) {
+    if (!*shell(0, "command -v nvcc || :").out) {
+        cr_skip_test("needs nvcc on the PATH");
+    }
+    build_probe();
+    Printed printed =
+        shell(0, "cc -shared -fPIC " FIXTURES "runtime.c \"$PWD\"/libmemstrat-watch.so "
+                 "-o libcudart-fake.so && nvcc -g -O2 " FIXTURES "thrust.cu -L. -lcudart-fake "
+                 "-Xlinker=--wrap=cuda{Malloc,Free,MemcpyAsync,StreamSynchronize,GetLastError} "
+                 "-o app && LD_LIBRARY_PATH=. ./app");
+    cr_expect_eq(expect_marked_lines(printed), 3);
+}
+
 Test(places, name_the_functions_of_cpp_plainly) {
     static const char *const names[][2] = {
         {"float* thrust::THRUST_300001_SM_900_NS::copy<a<b>, float*>(a<b>, float*)",

@@ -328,40 +328,48 @@ __attribute__((flatten)) uint64_t python_stack_key(const PythonStack *stack) {
     return key;
 }
 
-// Decodes the table of locations that CPython's InternalDocs/code_objects.md describes, as
-// PyCode_Addr2Line may lock, and trusts its argument. Only an entry's first byte has its top bit.
+typedef struct {
+    int64_t line;
+    int64_t start, end; // Of the bytecode that has the line.
+    uint64_t change;
+    int shift; // Of the next bits of `change`, or -1 if none follow.
+} Location;
+
+// Takes a byte of the table that CPython's InternalDocs/code_objects.md describes.
+static void advance(Location *at, unsigned byte) {
+    enum { STARTS_ENTRY = 0x80, CONTINUES = 0x40, SAME_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14 };
+    if (byte & STARTS_ENTRY) {
+        unsigned form = byte >> 3 & 15;
+        at->start = at->end;
+        at->end += 2 * (int64_t)((byte & 7) + 1);
+        at->line += form > SAME_LINE && form < NO_COLUMNS ? form - SAME_LINE : 0;
+        at->shift = form == NO_COLUMNS || form == LONG_FORM ? 0 : -1;
+        at->change = 0;
+    } else if (at->shift >= 0 && at->shift < 32) {
+        at->change |= (uint64_t)(byte % CONTINUES) << at->shift;
+        at->shift = byte & CONTINUES ? at->shift + 6 : -1;
+        if (at->shift < 0) {
+            at->line += (at->change & 1 ? -1 : 1) * (int64_t)(at->change >> 1);
+        }
+    }
+}
+
+// PyCode_Addr2Line may take a lock, and would fault on code that was freed.
 static void say_line(Reader *reader, const PythonFrame *frame, Text *text) {
-    enum { SAME_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14 };
     const char *table = frame->lines + python.layout->header;
     char copy[CHUNK_BYTES];
     size_t size = word_at(view(reader, table, BYTES_DATA, copy), OBJECT_LENGTH, sizeof size);
     const char *chunk = NULL;
-    int64_t line = frame->first_line;
-    int64_t found = line;
-    int64_t last = line;
-    int64_t start = 0;
-    int64_t end = 0;
-    uint64_t number = 0;
-    int shift = -1; // Of the next bits of a change of line, while one is read.
+    Location location = {frame->first_line, .shift = -1};
+    int64_t found = location.line;
+    int64_t last = location.line;
     for (size_t at = 0; at < min_size(size, MIB) && !reader->missed; at++) {
         if (at % sizeof copy == 0) {
             chunk = view(reader, table + BYTES_DATA + at, min_size(size - at, sizeof copy), copy);
         }
-        unsigned byte = (unsigned char)chunk[at % sizeof copy];
-        if (byte & 0x80) {
-            unsigned form = byte >> 3 & 15;
-            start = end;
-            end += 2 * (int64_t)((byte & 7) + 1);
-            line += form > SAME_LINE && form < NO_COLUMNS ? form - SAME_LINE : 0;
-            shift = form == NO_COLUMNS || form == LONG_FORM ? 0 : -1;
-            number = 0;
-        } else if (shift >= 0 && shift < 32) {
-            number |= (uint64_t)(byte & 63) << shift;
-            shift = byte & 64 ? shift + 6 : -1;
-            line += shift >= 0 ? 0 : number & 1 ? -(int64_t)(number >> 1) : (int64_t)(number >> 1);
-        }
-        found = start <= frame->offset ? line : found;
-        last = line > last ? line : last;
+        advance(&location, (unsigned char)chunk[at % sizeof copy]);
+        found = location.start <= frame->offset ? location.line : found;
+        last = location.line > last ? location.line : last;
     }
     text_add(text, "P\t%d,%d\t", found > 0 ? (int)found : 0, (int)(last - frame->first_line + 1));
 }
