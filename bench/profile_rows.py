@@ -206,12 +206,10 @@ class Programs:
         yield Row(f"watched / unwatched, {name}", watched, alone)
         yield Row(f"watched / by the earlier release, {name}", watched, earlier, at_most=1.03)
 
-    def nothing_to_gain(self) -> Iterator[Row]:
-        program = self._build(ROOT / "examples" / "standalone" / "streams.cu")
-        report = self._folder / "streams.md"
-        output_of(self._bench.memstrat, "profile", "--markdown", report, "--", *program)
-        says_so = "Nothing is worth changing" in report.read_text()
-        yield Row("the report says that nothing is to be gained, streams.cu", says_so, 1, 1)
+    def nothing_to_gain(self, name: str, way: str, fix: str) -> Iterator[Row]:
+        self._profile(name, way, fix)
+        says_so = "Nothing is worth changing" in self._started[name, way].log.read_text()
+        yield Row(f"the report says that nothing is left to gain, {name}", says_so, 1, 1)
 
 
 def profiles(bench: Bench) -> Iterator[Row]:
@@ -235,8 +233,9 @@ def profiles(bench: Bench) -> Iterator[Row]:
             add(f"{name}-fixed", name, [way], programs.after_the_fix(name, way, fix))
         for name in WATCHED_IN_TURNS:
             add(f"{name}-cost", name, ["alone", "watched-in-turns", "earlier"], programs.cost(name))
-        if not bench.parts or "streams" in bench.parts:
-            parts["streams"] = programs.nothing_to_gain()
+        for name, fix in (("allocations", "hoist"), ("cupy_get", "pin")):
+            way = "watched-fixed"
+            add(f"{name}-fixed", name, [way], programs.nothing_to_gain(name, way, fix))
         # Everything builds and imports side by side, before anything is timed.
         with ThreadPoolExecutor(len(ways) + 1) as pool:
             for job in [pool.submit(programs.start, *entry) for entry in ways.items()]:
