@@ -253,9 +253,11 @@ static double overlap_bound(const Profile *profile) {
     double serial_s =
         profile->part_s[PART_OVERLAP] + profile->part_s[PART_KERNEL] + fmax(copies_s, fixed_s);
     double bound_s = serial_s - fmax(busy_s[KERNEL], fmax(busy_s[UPLOAD], busy_s[DOWNLOAD]));
-    int engines = (profile->busy_s[UPLOAD] > 0) + (profile->busy_s[KERNEL] > 0) +
-                  (profile->busy_s[DOWNLOAD] > 0);
-    bool worth_it = engines > 1 && is_worth_saving(profile, bound_s) &&
+    // Only what the other engines do can be hidden behind the busiest.
+    const double *now_s = profile->busy_s;
+    double others_s = now_s[UPLOAD] + now_s[KERNEL] + now_s[DOWNLOAD] -
+                      fmax(now_s[KERNEL], fmax(now_s[UPLOAD], now_s[DOWNLOAD]));
+    bool worth_it = is_worth_saving(profile, fmin(others_s, bound_s)) &&
                     bound_s > IDLE_IN_A_GOOD_PIPELINE * serial_s;
     return worth_it ? bound_s : NAN;
 }

@@ -214,6 +214,16 @@ Test(fixes, overlap_is_bounded_after_the_fixes_and_sites_go_by_saving) {
     ASSERT_NEAR(profile.overlap_bound_s, 0.081 + 0.1); // The copies, hidden behind the kernels.
 }
 
+Test(fixes, overlap_needs_something_to_overlap_with) {
+    Site site = site_of(SITE_UPLOAD, HOST_PINNED, 100, 40 * MB, 1, 0.9);
+    Profile profile = profile_of(&site, 1);
+    profile.part_s[PART_UPLOAD] = 0.9;
+    profile.busy_s[UPLOAD] = 0.4;
+    profile.busy_s[KERNEL] = profile.part_s[PART_KERNEL] = 1e-6;
+    fixes_choose(&profile);
+    cr_assert(isnan(profile.overlap_bound_s));
+}
+
 Test(fixes, a_pipeline_that_keeps_an_engine_busy_gets_no_advice) {
     Site sites[] = {site_of(SITE_UPLOAD, HOST_PINNED, 1000, 40 * MB, 10, 0.85),
                     site_of(SITE_DOWNLOAD, HOST_PINNED, 500, 40 * MB, 10, 0.4)};
