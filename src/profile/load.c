@@ -61,8 +61,9 @@ static size_t find_transfer(const Loader *loader, uint64_t key) {
     return low;
 }
 
-static uint32_t use_of(Loader *loader, uint32_t place, SiteKind kind, HostKind memory) {
+static uint32_t use_of(Loader *loader, uint32_t stack, SiteKind kind, HostKind memory) {
     Digest *digest = loader->digest;
+    uint32_t place = digest->first_at_place[stack];
     uint64_t key = ((uint64_t)place * SITE_KIND_COUNT + kind) * HOST_KIND_COUNT + memory;
     uint32_t use = table_get(&loader->uses, key);
     if (use) {
@@ -73,6 +74,8 @@ static uint32_t use_of(Loader *loader, uint32_t place, SiteKind kind, HostKind m
         site = (uint32_t)digest->sites.count;
         SiteTally tally = {.site = {.place = digest->places[place], .kind = kind, .memory = memory},
                            .place = place};
+        // One line may upload through one function and download through another.
+        tally.site.place.callee = digest->places[stack].callee;
         if (!APPEND(digest->sites, &digest->failed, tally)) {
             return 0;
         }
@@ -87,9 +90,9 @@ static uint32_t use_of(Loader *loader, uint32_t place, SiteKind kind, HostKind m
     return use;
 }
 
-static uint32_t count_call(Loader *loader, uint32_t place, SiteKind kind, HostKind memory,
+static uint32_t count_call(Loader *loader, uint32_t stack, SiteKind kind, HostKind memory,
                            size_t bytes) {
-    uint32_t use = use_of(loader, place, kind, memory);
+    uint32_t use = use_of(loader, stack, kind, memory);
     Site *site = &tally_of(loader->digest, use)->site;
     site->count++;
     site->bytes += bytes;
@@ -98,12 +101,12 @@ static uint32_t count_call(Loader *loader, uint32_t place, SiteKind kind, HostKi
     return use;
 }
 
-static void claim(Loader *loader, TracedCopy *transfer, uint32_t place, uint64_t address) {
+static void claim(Loader *loader, TracedCopy *transfer, uint32_t stack, uint64_t address) {
     Digest *digest = loader->digest;
     SiteKind kind =
         transfer->key % TRANSFERS_OF_A_CALL < HOST_KIND_COUNT ? SITE_UPLOAD : SITE_DOWNLOAD;
     HostKind memory = (HostKind)(transfer->key % HOST_KIND_COUNT);
-    uint32_t use = count_call(loader, place, kind, memory, transfer->bytes);
+    uint32_t use = count_call(loader, stack, kind, memory, transfer->bytes);
     transfer->use = LOW_BITS(use, USE_BITS);
     if (address) {
         (void)APPEND(loader->buffers, &digest->failed,
@@ -114,7 +117,7 @@ static void claim(Loader *loader, TracedCopy *transfer, uint32_t place, uint64_t
 }
 
 // Returns the transfer that gets the call's time, which is the one with the most bytes, or NULL.
-static const TracedCopy *claim_all(Loader *loader, const Event *call, uint32_t place) {
+static const TracedCopy *claim_all(Loader *loader, const Event *call, uint32_t stack) {
     const TracedCopy *largest = NULL;
     for (size_t i = find_transfer(loader, (uint64_t)call->id * TRANSFERS_OF_A_CALL);
          i < loader->transfers.count &&
@@ -122,7 +125,7 @@ static const TracedCopy *claim_all(Loader *loader, const Event *call, uint32_t p
          i++) {
         TracedCopy *transfer = &loader->transfers.items[i];
         if (!transfer->use) {
-            claim(loader, transfer, place, call->kind == CALL_COPY ? call->address : 0);
+            claim(loader, transfer, stack, call->kind == CALL_COPY ? call->address : 0);
             largest = largest && largest->bytes >= transfer->bytes ? largest : transfer;
         }
     }
@@ -200,7 +203,7 @@ static void note_staging(Loader *loader, const Event *call, uint32_t thread, uin
 
 static void take_copy(Loader *loader, const Event *call, uint32_t thread, uint32_t stack) {
     Digest *digest = loader->digest;
-    const TracedCopy *copy = claim_all(loader, call, digest->first_at_place[stack]);
+    const TracedCopy *copy = claim_all(loader, call, stack);
     if (!copy || call->kind == CALL_GRAPH || copy->bytes < SMALLEST_SAMPLED_COPY) {
         add_step(digest, call, thread, copy ? copy->use : 0, STEP_PLAIN);
         return;
@@ -233,26 +236,25 @@ static void take_arrival(Loader *loader, const Event *arrival) {
 
 static uint32_t subject_of_call(Loader *loader, const Event *call, uint32_t stack) {
     Digest *digest = loader->digest;
-    uint32_t place = digest->first_at_place[stack];
     switch (call->kind) {
     case CALL_ALLOCATE:
         return add_block(digest, call,
                          call->flags & ALLOCATE_BY_MAPPING
                              ? 0
-                             : count_call(loader, place, SITE_ALLOCATE, HOST_UNKNOWN, call->bytes));
+                             : count_call(loader, stack, SITE_ALLOCATE, HOST_UNKNOWN, call->bytes));
     case CALL_PIN:
         contents_note_pin(&loader->contents, digest, call, stack);
         return add_block(digest, call,
-                         count_call(loader, place, SITE_PIN, HOST_PINNED, call->bytes));
+                         count_call(loader, stack, SITE_PIN, HOST_PINNED, call->bytes));
     case CALL_ALLOCATE_MANAGED:
         return add_block(digest, call,
-                         count_call(loader, place, SITE_MANAGED, HOST_MANAGED, call->bytes));
+                         count_call(loader, stack, SITE_MANAGED, HOST_MANAGED, call->bytes));
     case CALL_FREE:
     case CALL_UNPIN:
     case CALL_PREFETCH:
         return add_block(digest, call, 0);
     default:
-        return place;
+        return digest->first_at_place[stack];
     }
 }
 

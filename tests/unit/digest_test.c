@@ -19,10 +19,12 @@ enum { BEGIN = 1000, WALL = 1000000 };
 static Record record;
 static unsigned char uuid[16];
 
-// Stacks 1 and 2 are lines 1 and 2. Stack 3 is another way to line 1.
+// Stacks 1 and 2 are lines 1 and 2. Stack 3 is another way to line 1, and stack 4 calls a library
+// from line 2.
 static void write_trace(const char *name, const Event *events, size_t count) {
-    static const char texts[][sizeof(Event)] = {"P\t1\tf\t/app.py\n", "P\t2\tf\t/app.py\n",
-                                                "P\t1\tf\t/app.py\nP\t9\tg\t/app.py\n"};
+    static const char texts[][sizeof(Event)] = {
+        "P\t1\tf\t/app.py\n", "P\t2\tf\t/app.py\n", "P\t1\tf\t/app.py\nP\t9\tg\t/app.py\n",
+        "P\t5\tloss\t/site-packages/nets.py\nP\t2\tf\t/app.py\n"};
     FILE *file = fopen(name, "wb");
     cr_assert(file);
     fwrite(&(Event){EVENT_START, .address = TRACE_MAGIC}, sizeof(Event), 1, file);
@@ -94,6 +96,19 @@ Test(digest, a_line_is_one_site_across_stacks_and_processes_and_their_time_count
     ASSERT_NS(site->alone_s, 250);
 }
 
+// As in `nets.loss(x).item()`, whose download is the person's to join.
+Test(digest, each_kind_of_call_on_a_line_has_its_own_callee) {
+    WRITE("1.trace", {CALL_ALLOCATE, .stack = 4, AT(0, 10), .address = 4096, .bytes = 4},
+          {CALL_COPY, .id = 1, .stack = 4, AT(20, 30)},
+          {GPU_UPLOAD, .id = 1, AT(20, 30), .bytes = 4},
+          {CALL_COPY, .id = 2, .stack = 2, AT(40, 50)},
+          {GPU_DOWNLOAD, .id = 2, AT(40, 50), .bytes = 4});
+    digested();
+    cr_assert_str_eq(site_at(2, SITE_ALLOCATE)->place.callee, "nets.loss");
+    cr_assert_str_eq(site_at(2, SITE_UPLOAD)->place.callee, "nets.loss");
+    cr_assert_null(site_at(2, SITE_DOWNLOAD)->place.callee);
+}
+
 Test(digest, copies_of_graphs_and_of_no_call_have_sites_and_unfinished_ones_are_dropped) {
     WRITE("1.trace", {CALL_GRAPH, .id = 1, .stack = 1, AT(0, 10)},
           {GPU_UPLOAD, .id = 1, AT(20, 50), .bytes = 3},
@@ -150,9 +165,9 @@ Test(digest, the_timeline_keeps_the_earliest_spans_and_the_totals_keep_all) {
 Test(digest, a_trace_that_is_cut_anywhere_is_partial) {
     cr_assert(digested()->processes == 0 && !record.partial);
     WRITE("1.trace", {GPU_KERNEL, AT(0, 4)});
-    for (off_t size = 9 * sizeof(Event) - 7; size >= 0; size -= 7) {
+    for (off_t size = 11 * sizeof(Event) - 7; size >= 0; size -= 7) {
         cr_assert_eq(truncate("1.trace", size), 0);
-        cr_assert_eq(digested()->counts[KERNEL], (size_t)size >= 8 * sizeof(Event));
+        cr_assert_eq(digested()->counts[KERNEL], (size_t)size >= 10 * sizeof(Event));
         cr_assert(record.partial);
     }
 }
