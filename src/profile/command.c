@@ -15,6 +15,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -152,6 +153,18 @@ static void add_fixes(Record *record, const unsigned char gpu[16]) {
     }
 }
 
+// A boosted program is still that program, and its sites show what was staged.
+static const char *const *without_boost(const char *const *words) {
+    if (fnmatch("?(*/)memstrat?(-sim)", words[0], FNM_EXTMATCH) != 0 ||
+        !same_text(words[1], "boost")) {
+        return words;
+    }
+    const char *const *rest = words + 2;
+    rest += same_text(*rest, "--quiet");
+    rest += same_text(*rest, "--");
+    return *rest && **rest != '-' ? rest : words;
+}
+
 int profile_command(Invocation *call) {
     char watcher[PATH_MAX];
     if (!is_alone(&call->error) || !check_program_outputs(call, PROFILE_FILE) ||
@@ -167,7 +180,7 @@ int profile_command(Invocation *call) {
     unsigned char gpu[16] = {0};
     bool ok = watch(call, watcher, record, gpu, &status);
     if (ok) {
-        record_set_command(record, call->options.inputs, &record->profile.command,
+        record_set_command(record, without_boost(call->options.inputs), &record->profile.command,
                            &record->profile.command_hash);
         ok = !record->memory.failed || FAIL_NO_MEMORY(&call->error);
     }

@@ -176,6 +176,20 @@ Test(profile_command, no_argument_is_kept_but_compare_sees_that_they_differ) {
                  "commands differ");
 }
 
+Test(profile_command, a_boosted_program_is_the_same_command) {
+    static const char *const boosts[] = {"memstrat boost --", "memstrat boost --quiet",
+                                         BUILD_FOLDER "/memstrat boost --quiet --"};
+    shell(0, "echo watched >run.sh; " PROFILE "--json a.json sh run.sh 1");
+    for (size_t i = 0; i < COUNT_OF(boosts); i++) {
+        shell(0, PROFILE "%s sh run.sh 1", boosts[i]);
+        cr_assert_str_eq(text_at("p.json", "profile.command"), "sh run.sh");
+        assert_lacks(shell(0, "memstrat compare a.json p.json").out, "commands differ");
+    }
+    assert_contains(
+        shell(0, PROFILE "memstrat boost sh run.sh 2; memstrat compare a.json p.json").out,
+        "differ in their arguments");
+}
+
 Test(profile_command, a_profile_that_was_saved_with_its_arguments_shows_none) {
     shell(0, "echo watched >run.sh; " PROFILE "--json new.json sh run.sh --token hunter2 && sed "
              "'/command_hash/d; s/sh run.sh/& --token hunter2/' new.json >old.json");
