@@ -11,16 +11,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { SCREEN_LINES = 40, ROWS_ON_A_SCREEN = 5, MAX_COMMAND_LENGTH = 60 };
+enum { SCREEN_LINES = 40, ROWS_ON_A_SCREEN = 5 };
 enum { PLACE_IN_A_TABLE = 36, PLACE_BESIDE_CALLEE = 24, CALLEE_IN_A_TABLE = 20 };
 
 // Only samples were compared.
 #define IF_UNCHANGED ", if the host does not change it"
-
-static Label command_of(const Profile *profile) {
-    return label_of("%.*s%s", MAX_COMMAND_LENGTH, profile->command,
-                    strlen(profile->command) > MAX_COMMAND_LENGTH ? "..." : "");
-}
 
 // Causes come from elsewhere, with or without a full stop.
 static void put_cause(Page *page, const char *before, const char *cause) {
@@ -31,14 +26,14 @@ static void put_cause(Page *page, const char *before, const char *cause) {
 
 static void put_nothing_seen(Page *page, const Profile *profile) {
     if (profile->refusal) {
-        page_paragraph(page, PLAIN, "%s was not watched: %s", command_of(profile).text,
+        page_paragraph(page, PLAIN, "%s was not watched: %s", describe_command(profile).text,
                        profile->refusal);
     } else {
         page_paragraph(page, PLAIN,
                        "No use of a GPU was seen in %s. If it has one, then env -i, sudo, su, a "
                        "setuid program, a container or ssh hid it; put memstrat profile after "
                        "that, right before the program.",
-                       command_of(profile).text);
+                       describe_command(profile).text);
     }
 }
 
@@ -139,7 +134,7 @@ static void put_heading(Page *page, const char *title) {
 static void put_time(Page *page, const Profile *profile) {
     double working_s = profile_working_s(profile);
     Text words = {0};
-    text_add(&words, "%s ran for %s", command_of(profile).text,
+    text_add(&words, "%s ran for %s", describe_command(profile).text,
              format_seconds(profile->wall_s).text);
     if (profile->processes > 1 || profile->gpus > 1) {
         text_add(&words, " in %zu process%s on %s", profile->processes,
@@ -302,7 +297,7 @@ void report_profile(Page *page, const Record *record) {
         put_body(page, record, most);
     } else {
         page_heading(page, 1, "%sProfile of %s", record->simulated ? "SIMULATED " : "",
-                     command_of(&record->profile).text);
+                     describe_command(&record->profile).text);
         put_body(page, record, MAX_SITES);
         if (record->device.name) {
             section_machine(page, record);

@@ -2,6 +2,7 @@
 // the same size however many spans there are.
 #include "profile/report.h"
 
+#include "profile/words.h"
 #include "report/charts.h"
 #include "report/describe.h"
 
@@ -69,9 +70,10 @@ static void draw_shaded_lane(Svg *svg, const Scale *scale, const Trace *trace, L
 static void draw_picture(Svg *svg, const void *subject) {
     const Picture *picture = subject;
     const Record *record = picture->record;
-    svg_heading(svg, "When each engine was busy",
-                label_of("%.60s, on %.60s", record->profile.command, device_name(record)).text,
-                record->simulated);
+    svg_heading(
+        svg, "When each engine was busy",
+        label_of("%s, on %.60s", describe_command(&record->profile).text, device_name(record)).text,
+        record->simulated);
     for (const Window *window = picture->windows; window < picture->windows + picture->count;
          window++) {
         Scale scale = {LABEL_WIDTH, svg->width - 10, window->trace.run_s};

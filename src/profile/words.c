@@ -97,6 +97,11 @@ Label shortened(const char *text, size_t most) {
     return label_of("...%s", slash ? slash : end);
 }
 
+Label describe_command(const Profile *profile) {
+    enum { MAX_COMMAND_LENGTH = 60 };
+    return shortened(profile->command, MAX_COMMAND_LENGTH);
+}
+
 Label describe_place(const CodePlace *place, size_t most) {
     if (place->file) {
         Label line = place->line ? label_of(":%zu", place->line) : (Label){""};

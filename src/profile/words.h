@@ -26,6 +26,8 @@ bool profile_is_empty(const Profile *profile);
 
 // The end of a text that has more bytes than `most`, after "...".
 Label shortened(const char *text, size_t most);
+// Its end, which names the script.
+Label describe_command(const Profile *profile);
 Label describe_place(const CodePlace *place, size_t most); // "app.cu:42"
 Label describe_fix(const RankedFix *fix);    // "Pin the buffer of the upload at app.cu:42"
 Label describe_saving(const RankedFix *fix); // "about 1.20 s", "at most 1.20 s"

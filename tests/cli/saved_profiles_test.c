@@ -75,6 +75,14 @@ Test(saved_profiles, the_answer_comes_first_and_the_file_reads_back_the_same) {
     cr_assert_eq(json_number_value(json_at("again.json", "profile.parts.start_up_s")), 1.75);
 }
 
+Test(saved_profiles, a_long_command_keeps_the_name_of_its_script) {
+    Record record = slow_uploads();
+    record.profile.command = "/opt/environments/vision/bin/python3 /srv/projects/vision/train.py";
+    assert_contains(report(&record, "--html p.html"), "/train.py ran for");
+    assert_contains(file_text("p.html"), "/train.py</h1>");
+    assert_contains(file_text("p.html"), "/train.py, on ");
+}
+
 Test(saved_profiles, a_fix_is_in_the_words_of_the_library) {
     Record record = slow_uploads();
     sites[0].place.library = "torch";
