@@ -58,16 +58,23 @@ Test(profiled_copies, an_upload_is_repeated_by_its_data_and_not_by_its_address) 
     cr_assert_eq(at("sparse", "repeated_bytes"), 0);
 }
 
+// Of four rounds, one changes the first word and one the last.
 Test(profiled_copies, data_that_goes_back_unchanged_counts_at_both_lines) {
     for (size_t pins = 0; pins < 2; pins++) {
         profile(pins ? "copier pinned" : "copier pageable");
-        cr_assert_eq(at("down", "returned_bytes"), 3 * MIB);
-        cr_assert_eq(at("back", "returned_bytes"), 3 * MIB);
+        cr_assert_eq(at("down", "returned_bytes"), 2 * MIB);
+        cr_assert_eq(at("back", "returned_bytes"), 2 * MIB);
         cr_assert_eq(at("back", "repeated_bytes"), 0);
     }
 }
 
-Test(profiled_copies, freed_memory_and_device_memory_are_not_read) {
+Test(profiled_copies, a_download_is_read_after_its_own_stream_and_is_no_repeat) {
+    profile("copier streams");
+    cr_assert_eq(at("arrived", "returned_bytes"), MIB);
+    cr_assert_eq(at("stays down", "repeated_bytes") + at("stays down", "returned_bytes"), 0);
+}
+
+Test(profiled_copies, freed_memory_device_memory_and_failed_calls_are_not_read) {
     profile("copier unreadable");
     cr_assert_eq(at("gone", "bytes"), MIB);
 }

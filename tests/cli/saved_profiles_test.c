@@ -182,6 +182,10 @@ Test(saved_profiles, the_real_saving_leaves_out_start_up_and_watching) {
     cr_assert_eq(json_number_value(json_at("c.json", "real_saving_s")), 1.25);
     cr_assert_eq(json_number_value(json_at("c.json", "predicted_saving_s")), 1.5);
     assert_contains(shell(0, "memstrat-sim compare b.json a.json").out, "lost 1.25 s");
+    record.partial = true;
+    save("b.json", &record);
+    assert_contains(shell(0, "memstrat-sim compare a.json b.json").out, "PARTIAL");
+    assert_contains(shell(0, "memstrat-sim compare b.json a.json").out, "PARTIAL");
     record.profile.exit_status = 139;
     save("b.json", &record);
     assert_contains(shell(0, "memstrat-sim compare a.json b.json").out, "different statuses");

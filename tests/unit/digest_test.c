@@ -172,6 +172,17 @@ Test(digest, a_trace_that_is_cut_anywhere_is_partial) {
     }
 }
 
+Test(digest, the_gpu_that_copied_most_is_the_one_to_measure) {
+    WRITE("1.trace", {EVENT_DEVICE, .device = 0, .bytes = sizeof uuid}, {.kind = 'a'},
+          {EVENT_DEVICE, .device = 1, .bytes = sizeof uuid}, {.kind = 'b'},
+          {EVENT_DEVICE, .device = 2, .bytes = sizeof uuid}, {.kind = 'c'},
+          {GPU_UPLOAD, .device = 0, .id = 1, AT(0, 10), .bytes = 1},
+          {GPU_UPLOAD, .device = 1, .id = 2, AT(0, 10), .bytes = 9},
+          {GPU_UPLOAD, .device = 2, .id = 3, AT(0, 10), .bytes = 2});
+    cr_assert_eq(digested()->gpus, 3);
+    cr_assert_eq(uuid[0], 'b');
+}
+
 Test(digest, a_refusal_is_passed_on) {
     Event text;
     memcpy(&text, (char[sizeof text]){"no CUPTI"}, sizeof text);

@@ -165,6 +165,13 @@ Test(fixes, small_copies_are_joined_in_the_memory_that_they_have) {
     ASSERT_NEAR(pageable.saving_s, 0.1 - 10e-6 - 0.002);
 }
 
+Test(fixes, small_copies_of_different_processes_cannot_be_joined) {
+    Site site = site_of(SITE_UPLOAD, HOST_PINNED, 64, 1000, 64, 0.1);
+    cr_assert_eq(fixed(site).fix, FIX_JOIN);
+    site.processes = 64;
+    cr_assert_eq(fixed(site).fix, FIX_NONE);
+}
+
 Test(fixes, only_allocations_that_were_not_alive_at_once_are_saved) {
     Site loop = fixed(site_of(SITE_ALLOCATE, HOST_UNKNOWN, 100, MB, 2, 0.5));
     cr_assert_eq(loop.fix, FIX_HOIST);

@@ -50,9 +50,24 @@ static void return_data(bool pins) {
         CHECK(cuMemcpyDtoHAsync(between, device, MIB, NULL)); // down
         CHECK(cuStreamSynchronize(NULL));
         between[0] += i == 0;
+        between[MIB / sizeof *between - 1] += i == 1;
         CHECK(cuMemcpyHtoDAsync(device, between, MIB, NULL)); // back
         CHECK(cuStreamSynchronize(NULL));
     }
+}
+
+// The data arrives only after the wait for another stream.
+static void download_beside_another_stream(void) {
+    uint64_t *host = host_memory(MIB);
+    const AbiCopy down = {.direction = ABI_COPY_TO_HOST, .destination = ABI_PINNED, .bytes = MIB};
+    CHECK(cuMemHostRegister(host, MIB, 0));
+    driver_tell("cuMemcpyDtoHAsync_v2", (uint64_t[]){(uintptr_t)host, device, MIB, 7}, &down);
+    driver_tell("cuStreamSynchronize", (uint64_t[]){8}, NULL);
+    fill(host, MIB, 0);
+    driver_tell("cuStreamSynchronize", (uint64_t[]){7}, NULL);
+    CHECK(cuMemcpyHtoDAsync(device, host, MIB, NULL)); // arrived
+    CHECK(cuStreamSynchronize(NULL));
+    CHECK(cuMemcpyDtoHAsync(host_memory(MIB), device, MIB, NULL)); // stays down
 }
 
 // To read any of this memory would be a crash.
@@ -64,6 +79,10 @@ static void copy_what_cannot_be_read(void) {
     CHECK(munmap(gone, MIB));
     CHECK(cuStreamSynchronize(NULL));
     driver_tell("cuMemcpyAsync", (uint64_t[]){device, device + MIB, MIB, 0}, NULL);
+    driver_fail_next_call();
+    driver_tell("cuMemcpyHtoD_v2", (uint64_t[]){device, (uintptr_t)gone, MIB}, NULL);
+    driver_fail_next_call();
+    driver_tell("cuMemAlloc_v2", (uint64_t[]){0, MIB}, NULL);
 }
 
 static void copy_much(void) {
@@ -112,6 +131,8 @@ int main(int argc, char **argv) {
         upload_again();
     } else if (strcmp(what, "unreadable") == 0) {
         copy_what_cannot_be_read();
+    } else if (strcmp(what, "streams") == 0) {
+        download_beside_another_stream();
     } else if (strcmp(what, "much") == 0) {
         copy_much();
     } else if (strcmp(what, "newer") == 0) {

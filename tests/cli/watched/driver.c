@@ -59,6 +59,7 @@ static struct {
     atomic_uint correlation;
     atomic_size_t allocated;
     atomic_size_t dropped;
+    atomic_int next_result;
     AnyRecord waiting[MAX_WAITING];
     size_t waiting_count;
     size_t flushed_at_once; // 0 for all.
@@ -173,8 +174,9 @@ static void ignore_call(void *user, int domain, uint32_t number, const void *dat
 
 // Returns the time that it took, and its correlation, as those of a copy.
 static AbiCopy call(uint32_t function, const uint64_t *parameters) {
+    int result = atomic_exchange(&state.next_result, 0);
     AbiCall about = {ABI_ENTERING, names[function],        parameters,
-                     &(int){0},    .kept = &(uint64_t){0}, .correlation = ++state.correlation};
+                     &result,      .kept = &(uint64_t){0}, .correlation = ++state.correlation};
     bool tells = state.callback && state.calls[function];
     if (tells) {
         state.callback(NULL, ABI_DRIVER_CALLS, function, &about);
@@ -209,6 +211,10 @@ void driver_subscribe_another_tool(void) {
 
 void driver_drop_records(size_t count) {
     state.dropped += count;
+}
+
+void driver_fail_next_call(void) {
+    state.next_result = REFUSED;
 }
 
 void driver_deliver_late(size_t records_a_flush) {

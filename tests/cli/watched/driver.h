@@ -8,6 +8,7 @@
 void driver_start(void);
 void driver_subscribe_another_tool(void);
 void driver_drop_records(size_t count);
+void driver_fail_next_call(void);
 void driver_deliver_late(size_t records_a_flush);
 
 uint64_t driver_allocate(size_t bytes);
