@@ -3,20 +3,16 @@
 import contextlib
 import json
 import math
-import os
-import signal
 import statistics
-import subprocess
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Bench, Row, output_of, rows_of
+from harness import Bench, Row, output_of, rows_of
+from program import PROGRAMS, Command, Program
 
-PROFILED = ROOT / "bench" / "profiled"
 MARKER = "The costly line."
 TOLERANCE = 0.2
 FIRST_FIX = "real / predicted saving of the first fix"
@@ -33,61 +29,12 @@ REAL = [
 PLAIN = ["cupy_get", "torch_item", "allocations", "small_copies"]
 WATCHED_IN_TURNS = ["cupy_get", "torch_item", "small_copies"]
 TURNS = 5
-LIMIT_S = 90
 
-Command = Sequence[str | Path]
 Profile = dict[str, Any]
 
 
-class Program:
-    """One of bench/profiled, which does its imports and then waits for the name of a fix."""
-
-    def __init__(self, command: Command, folder: Path, log: Path) -> None:
-        self.log = log
-        with log.open("w") as errors:
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                command,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=errors,
-                text=True,
-                cwd=folder,
-                start_new_session=True,
-            )
-        self.fixes: list[str] = []
-
-    @contextlib.contextmanager
-    def _time_limit(self) -> Iterator[None]:
-        timer = threading.Timer(LIMIT_S, os.killpg, (self._process.pid, signal.SIGKILL))
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-
-    def _answer(self) -> dict[str, Any]:
-        with self._time_limit():
-            for line in self._process.stdout or ():
-                if line.startswith("{"):
-                    return dict(json.loads(line))
-        raise RuntimeError(f"{self.log.stem} ended: {self.log.read_text()[-800:]}")
-
-    def wait_for_imports(self) -> None:
-        self.fixes = self._answer()["fixes"]
-
-    def run(self, fix: str) -> dict[str, float]:
-        print(fix, file=self._process.stdin, flush=True)
-        return self._answer()
-
-    def close(self) -> None:
-        if self._process.returncode is None:
-            with self._time_limit():
-                self._process.communicate()
-
-
 def source_of(name: str) -> Path:
-    (source,) = PROFILED.glob(f"{name}.*")
+    (source,) = PROGRAMS.glob(f"{name}.*")
     return source
 
 

@@ -7,6 +7,7 @@ hosts and safety only CuPy and that package, arrays and functions both libraries
 and staging also torchvision and --release. standalone needs nvcc. boost needs nvcc, PyTorch,
 torchvision, transformers, Accelerate, Numba and JAX, and also shows fastsafetensors if that is
 installed. profiles needs the same without JAX, and CuPy, Lightning, that package and --release.
+loops needs that package, both libraries, torchvision, h5py, SciPy and Dask, and 16 GiB in $TMPDIR.
 Times are in seconds.
 """
 
@@ -39,6 +40,7 @@ GROUPS = {
     "boost": "boost_rows",
     "arrays": "array_rows",
     "functions": "function_rows",
+    "loops": "loop_rows",
     "profiles": "profile_rows",
     **dict.fromkeys(["saving", "fleet"], "record_rows"),
 }

@@ -27,4 +27,4 @@ for file in $(git ls-files '*.cu'); do
 done
 cuda_headers=$(grep -m1 -oP '(?<=-isystem )\S*(cuda|targets)\S*' "$build/compile_commands.json" | head -n1)
 find "$rewritten" -name '*.cpp' -print0 | xargs -0 -I{} -P "$(nproc)" \
-    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -Ibench/profiled -isystem "${cuda_headers:-/usr/include}"
+    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -Ibench/programs -isystem "${cuda_headers:-/usr/include}"
