@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import operator
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 from memstrat import _core
 from memstrat._autograd import refuse_gradients
 from memstrat._copies import in_order, turned_back
-from memstrat._host import HostArray, host_array, memory_order
+from memstrat._host import HostArray, memory_order
 from memstrat._libraries import Library, library_for
 from memstrat._read_only import read_only
-from memstrat.errors import UsageError
+from memstrat._rows import inputs_of, whole_number
 
 # With two on their way, one is ready even when the other must wait for its memory.
 AHEAD = 2
@@ -59,43 +58,6 @@ class _Upload(NamedTuple):
     arrays: list[Any]
     tickets: list[int | None]
     stream: int
-
-
-def inputs_of(values: Sequence[Any]) -> list[HostArray]:
-    inputs = [
-        host_array(value, f"input {n}" if n > 1 else "x") for n, value in enumerate(values, 1)
-    ]
-    if any(array.data.ndim == 0 for array in inputs):
-        raise UsageError("an input has no first axis to cut into batches")
-    lengths = [len(array.data) for array in inputs]
-    if len(set(lengths)) > 1:
-        raise UsageError(f"the inputs must have the same number of rows, but have {lengths}")
-    return inputs
-
-
-def results_of(library: Library, returned: Any, rows: int) -> list[Any]:
-    """What a function returned for a batch of so many rows, as a list of arrays."""
-    results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
-    if not results:
-        raise TypeError("f returned no array")
-    for result in results:
-        if not library.owns(result):
-            raise TypeError(
-                f"f must return arrays of {library.name} on the GPU, but returned "
-                f"{type(result).__module__}.{type(result).__name__}; using= chooses the library"
-            )
-        if tuple(result.shape[:1]) != (rows,):
-            raise UsageError(
-                f"f got {rows} rows and must return as many, but returned the shape "
-                f"{tuple(result.shape)}; to reduce over rows, loop over memstrat.batches"
-            )
-    return results
-
-
-def whole_number(value: int, name: str, least: int) -> int:
-    if operator.index(value) < least:
-        raise UsageError(f"{name} must be at least {least}, not {value}")
-    return operator.index(value)
 
 
 def batch_for(inputs: Sequence[HostArray], batch: int | None, halo: int = 0, room: int = 0) -> int:

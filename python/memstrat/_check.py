@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from memstrat._batches import Rows, results_of
+from memstrat._batches import Rows
 from memstrat._copies import download, upload
 from memstrat._host import HostArray
 from memstrat._libraries import Library
 from memstrat._rounding import Difference, difference
+from memstrat._rows import results_of
 from memstrat.errors import UsageError
 
 _KIB, _MIB = 1 << 10, 1 << 20

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from memstrat import _core
-from memstrat._batches import inputs_of, results_of
 from memstrat._copies import upload
 from memstrat._libraries import Library, library_for
+from memstrat._rows import inputs_of, results_of
 from memstrat.errors import UnavailableError, UsageError
 
 _TRIAL_ROWS = 4

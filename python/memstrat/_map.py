@@ -16,10 +16,7 @@ from memstrat._batches import (
     batch_for,
     cut,
     feeding,
-    inputs_of,
-    results_of,
     uploaded,
-    whole_number,
 )
 from memstrat._check import CutCheck, rows_of, shifted
 from memstrat._copies import download, in_order
@@ -32,6 +29,7 @@ from memstrat._host import (
 )
 from memstrat._libraries import library_for
 from memstrat._overlap import overlap
+from memstrat._rows import inputs_of, results_of, whole_number
 from memstrat.errors import UnavailableError, UsageError
 
 

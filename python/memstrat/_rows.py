@@ -1,0 +1,175 @@
+"""The rows of a function's inputs and results: their axis, their halo, and what holds them.
+
+Inside the package the axis of the rows comes first. The caller's function sees its own order.
+"""
+
+import copy
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from memstrat._host import HostArray, host_array
+from memstrat._libraries import Library, is_tensor
+from memstrat.errors import UsageError
+
+_DLPACK_GPUS = (2, 13)  # CUDA's device memory, and its managed memory.
+_CAPTURE = "to use all of an array in each batch, put it on the GPU and capture it in the function"
+
+
+def _integer(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r:.40}") from None
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    if (number := _integer(value, name)) < least:
+        raise UsageError(f"{name} must be at least {least}, not {value}")
+    return number
+
+
+def axis_of(axis: int, shape: Sequence[int], name: str) -> int:
+    """Counted from the front."""
+    if not -len(shape) <= _integer(axis, "axis") < len(shape):
+        raise UsageError(f"{name} has the shape {tuple(shape)}, with no axis {axis} to cut along")
+    return operator.index(axis) % len(shape)
+
+
+def halo_of(halo: Any, axis: int, ndim: int) -> int:
+    """Of a halo for each axis only one counts, as a batch holds the other axes whole."""
+    if isinstance(halo, Mapping):
+        if any(key not in range(-ndim, ndim) for key in halo):
+            raise UsageError(f"the keys of halo must be among x's {ndim} axes, not {list(halo)}")
+        halo = [halo.get(place, halo.get(place - ndim, 0)) for place in range(ndim)]
+    if not isinstance(halo, (tuple, list)):
+        return whole_number(halo, "halo", 0)
+    if len(halo) != ndim:
+        raise UsageError(
+            f"halo must be one number, or one for each of x's {ndim} axes, but has {len(halo)}"
+        )
+    return [whole_number(depth, "each entry of halo", 0) for depth in halo][axis]
+
+
+def rows_first(library: Library, array: Any, axis: int) -> Any:
+    """A view of an array on the GPU."""
+    axes = list(range(len(array.shape)))
+    return library.permuted(array, [axes.pop(axis), *axes]) if axis % len(axes) else array
+
+
+def own_order(library: Library, array: Any, axis: int) -> Any:
+    """Undoes `rows_first`."""
+    axes = list(range(1, len(array.shape)))
+    place = axis % len(array.shape)
+    return library.permuted(array, [*axes[:place], 0, *axes[place:]]) if place else array
+
+
+def host_rows(value: Any, name: str, axis: int) -> HostArray:
+    array = host_array(value, name)
+    return array._replace(data=np.moveaxis(array.data, axis_of(axis, array.data.shape, name), 0))
+
+
+def _is_on_a_gpu(value: Any) -> bool:
+    if is_tensor(value):
+        return bool(value.is_cuda)
+    return (
+        hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_GPUS
+    )
+
+
+def inputs_of(
+    values: Sequence[Any], axis: int = 0, take: Callable[[Any, str, int], HostArray] = host_rows
+) -> list[HostArray]:
+    """With their rows first."""
+    inputs = []
+    for number, value in enumerate(values, 1):
+        name = f"input {number}" if number > 1 else "x"
+        if _is_on_a_gpu(value):
+            raise TypeError(
+                f"{name} is on the GPU already, but the inputs are cut from host memory; use it "
+                "as it is, or capture it in the function, as in lambda batch: f(batch, on_gpu)"
+            )
+        if number > 1 and isinstance(value, (int, float, complex, np.generic)):
+            raise TypeError(f"{name} is a number, which has no rows; capture it in the function")
+        try:
+            inputs.append(take(value, name, axis))
+        except UsageError as error:
+            raise (UsageError(f"{error}; {_CAPTURE}") if number > 1 else error) from None
+    lengths = [len(array.data) for array in inputs]
+    if len(set(lengths)) > 1:
+        raise UsageError(
+            f"the inputs must have the same number of rows along axis {axis}, but have {lengths}; "
+            + _CAPTURE
+        )
+    return inputs
+
+
+def arrays_in(held: Any) -> list[Any]:
+    """Those of a tuple, list or dict, at any depth, or the one array that it is."""
+    # A Dataset of xarray and a Group of h5py are mappings too, and count as their arrays.
+    if isinstance(held, Mapping):
+        held = list(held.values())
+    if isinstance(held, (tuple, list)):
+        return [array for item in held for array in arrays_in(item)]
+    return [held]
+
+
+def held_like(model: Any, arrays: Sequence[Any]) -> Any:
+    """Undoes `arrays_in(model)`, with other arrays. A list becomes a tuple."""
+    rest = iter(arrays)
+
+    def rebuilt(held: Any) -> Any:
+        if isinstance(held, Mapping):
+            result = copy.copy(held) if isinstance(held, dict) else {}
+            for key, item in held.items():
+                result[key] = rebuilt(item)
+            return result
+        if not isinstance(held, (tuple, list)):
+            return next(rest)
+        items = [rebuilt(item) for item in held]
+        if hasattr(held, "_make"):
+            return held._make(items)
+        # Such as what torch.max returns.
+        return type(held)(items) if hasattr(held, "n_sequence_fields") else tuple(items)
+
+    return rebuilt(model)
+
+
+def results_of(
+    library: Library, returned: Any, rows: int, axis: int = 0, halo: int = 0
+) -> list[Any]:
+    """What a function returned for a batch of so many rows, as arrays with their rows first."""
+    results = arrays_in(returned)
+    if not results:
+        raise TypeError("f returned no array")
+    for result in results:
+        if not library.owns(result):
+            kind = type(result)
+            fix = "return only arrays, alone or in a tuple, list or dict"
+            if _is_on_a_gpu(result):
+                fix = "using= chooses the library"
+            elif hasattr(result, "shape"):
+                fix = "leave the result on the GPU, as memstrat brings it down"
+            raise TypeError(
+                f"f must return arrays of {library.name} on the GPU, but returned "
+                f"{kind.__module__}.{kind.__name__}; {fix}"
+            )
+        shape = tuple(result.shape)
+        length = shape[axis] if -len(shape) <= axis < len(shape) else None
+        if length == rows:
+            continue
+        fix = "to reduce over rows, loop over memstrat.batches"
+        if length is not None and 0 < rows - length <= 2 * halo:
+            fix = (
+                "memstrat cuts the halo off itself, and the array's ends have none, so f must not "
+                'trim it; give a convolution mode="same" or padding'
+            )
+        elif axis and rows in shape:
+            fix = "keep the axes that f reduces, with keepdims=True"
+        raise UsageError(
+            f"f got {rows} rows along axis {axis} and must return as many, but returned the shape "
+            f"{shape}; {fix}"
+        )
+    return [rows_first(library, result, axis) for result in results]
