@@ -103,12 +103,11 @@ def uploaded(
     def arrived(upload: _Upload) -> tuple[Rows, list[Any]]:
         rows, _, arrays, tickets, stream = upload
         feed.finish(tickets)
-        turned = [turned_back(library, *pair) for pair in zip(arrays, orders, strict=True)]
         # The library would hand their memory out again without waiting for the caller's new stream.
         if library.stream() != stream:
-            turned = [library.copy(array) for array in turned]
+            arrays = [library.copy(array) for array in arrays]
             library.wait_for_stream()
-        return rows, turned
+        return rows, [turned_back(library, *pair) for pair in zip(arrays, orders, strict=True)]
 
     def take() -> tuple[Rows, list[Any]]:
         upload = coming.popleft()

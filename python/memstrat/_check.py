@@ -18,7 +18,7 @@ import numpy as np
 
 from memstrat._batches import Rows
 from memstrat._copies import download, upload
-from memstrat._host import HostArray
+from memstrat._host import HostArray, memory_order
 from memstrat._libraries import Library
 from memstrat._rounding import Difference, difference
 from memstrat._rows import results_of
@@ -276,7 +276,11 @@ class CutCheck:
     def _launch(self, arrays: list[Any], length: int, place: int) -> list[Any]:
         """Gives f a new batch of that length, which it may change, with the arrays at `place`."""
         library = self._library
-        batch = [library.empty((length, *a.shape[1:]), library.dtype_of(a)) for a in arrays]
+        # In the layout of the real batches, as the libraries choose their kernels by it.
+        batch = [
+            library.empty((length, *host.data.shape[1:]), host.dtype, memory_order(host.data))
+            for host in self._inputs
+        ]
         for source, destination in zip(arrays, batch, strict=True):
             self._spread(source[None], destination[None], place)
         return results_of(library, self._f(*batch), length)

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from memstrat import _core
 from memstrat._autograd import mark_written, needs_gradient
 from memstrat._host import HostArray, check_fits, host_array, memory_order, new_output, output_array
-from memstrat._libraries import Library, is_tensor, library_for, library_of
+from memstrat._libraries import Library, inverse, is_tensor, library_for, library_of
 from memstrat.errors import UsageError
+
+_MAX_SWAPPED_BYTES = 16 << 20
 
 
 def in_order(data: NDArray[Any], order: list[int] | None) -> NDArray[Any]:
@@ -17,45 +19,59 @@ def in_order(data: NDArray[Any], order: list[int] | None) -> NDArray[Any]:
 
 
 def turned_back(library: Library, array: Any, order: list[int] | None) -> Any:
-    return array if order is None else library.copy(array, np.argsort(order).tolist())
+    """Undoes `in_order` with a view, so the array has the host's layout."""
+    return array if order is None else library.permuted(array, inverse(order))
 
 
 def _copy(library: Library, array: Any, data: NDArray[Any], up: bool) -> None:
-    if data.size:
-        _core.copy(library.export(array), data.data, up, library.stream())
+    """The other byte order is turned on the host, a piece at a time."""
+    if data.dtype.isnative:
+        if data.size:
+            _core.copy(library.export(array), data.data, up, library.stream())
+    elif data.nbytes > _MAX_SWAPPED_BYTES:
+        half = len(data) // 2
+        for part in (slice(half), slice(half, None)) if half else (0,):
+            _copy(library, array[part], data[part], up)
+    elif up:
+        _copy(library, array, data.astype(data.dtype.newbyteorder()), up)
+    else:
+        native = np.empty(data.shape, data.dtype.newbyteorder())
+        _copy(library, array, native, up)
+        data[...] = native
 
 
 def upload(library: Library, host: HostArray, out: Any = None) -> Any:
     order = memory_order(host.data)
-    if out is not None and order is None and library.is_packed(out):
-        _copy(library, out, host.data, up=True)
-        return out
     data = in_order(host.data, order)
+    if out is not None:
+        turned = out if order is None else library.permuted(out, order)
+        if library.is_packed(turned):
+            _copy(library, turned, data, up=True)
+        else:
+            library.assign(out, upload(library, host))
+        return out
     array = library.empty(data.shape, host.dtype)
     _copy(library, array, data, up=True)
-    array = turned_back(library, array, order)
-    if out is None:
-        return array
-    library.assign(out, array)
-    return out
+    return turned_back(library, array, order)
 
 
 def download(library: Library, g: Any, host: HostArray | None = None) -> HostArray:
     if host is None:
-        host = host_array(new_output(g.shape, library.dtype_of(g), as_tensor=False), "the result")
+        host = host_array(new_output(library, g, g.shape), "the result")
     order = memory_order(host.data)
-    packed = g if order is None and library.is_packed(g) else library.copy(g, order)
+    turned = g if order is None else library.permuted(g, order)
+    packed = turned if library.is_packed(turned) else library.copy(turned)
     _copy(library, packed, in_order(host.data, order), up=False)
     return host
 
 
 def to_gpu(x: Any, using: str | None = None, out: Any = None) -> Any:
-    """Copies a host array to a new CuPy array or PyTorch tensor, or into `out`.
+    """Copies a host array to a new CuPy array or PyTorch tensor of its layout, or into `out`.
 
     The copy is on the library's current stream, and `x` may be changed once this has returned.
     PyTorch itself makes a copy between tensors that a gradient must pass through.
     """
-    host = host_array(x, "x")
+    host = host_array(x, "x", any_byte_order=True)
     if out is None:
         library = library_for(using, x)
         return x.cuda() if library.name == "torch" and needs_gradient(x) else upload(library, host)
@@ -71,18 +87,18 @@ def to_gpu(x: Any, using: str | None = None, out: Any = None) -> Any:
 
 
 def to_host(g: Any, out: Any = None) -> Any:
-    """Copies a CuPy array or PyTorch tensor to a new NumPy array, or into `out`.
+    """Copies a CuPy array or PyTorch tensor to a new NumPy array of its layout, or into `out`.
 
-    It follows the work on the library's current stream. A type that NumPy lacks gives a tensor.
-    PyTorch itself makes a copy between tensors that a gradient must pass through.
+    It follows the work on the library's current stream. A tensor's type that NumPy lacks gives a
+    tensor. PyTorch itself makes a copy between tensors that a gradient must pass through.
     """
     library = library_of(g, "g")
     if out is None:
-        out = new_output(g.shape, library.dtype_of(g), as_tensor=False)
-    host = output_array(out, "out")
+        out = new_output(library, g, g.shape)
+    host = output_array(out, "out", any_byte_order=True)
     check_fits(host, "out", g.shape, library.dtype_of(g))
     if is_tensor(out) and (needs_gradient(g) or needs_gradient(out)):
-        return out.copy_(g if is_tensor(g) else out.new_tensor(to_host(g)))
+        return out.copy_(g if is_tensor(g) else to_host(g, out.new_empty(g.shape)))
     mark_written(out)
     with library.device_of(g):
         download(library, g, host)

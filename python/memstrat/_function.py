@@ -60,7 +60,13 @@ class _Launcher:
         self.inputs = [_Form(library, array) for array in first_rows]
         rows = len(first_rows[0])
         loans = [_Loan(library.export(array), rows, None, self.device) for array in first_rows]
-        results = self._results(rows, [library.adopt(loan) for loan in loans])
+        results = self._results(
+            rows,
+            [
+                library.adopt(loan, form.dtype)
+                for loan, form in zip(loans, self.inputs, strict=True)
+            ],
+        )
         self.outputs = [_Form(library, result) for result in results]
         watched = [weakref.ref(loan) for loan in loans]
         del loans, results
@@ -80,7 +86,9 @@ class _Launcher:
             for form, address in zip(forms, memoryview(addresses).cast("P"), strict=False)
         ]
         self._lent.update(loans)
-        return [self._library.adopt(loan) for loan in loans]
+        return [
+            self._library.adopt(loan, form.dtype) for loan, form in zip(loans, forms, strict=True)
+        ]
 
     def check_nothing_is_kept(self) -> None:
         if self._lent:
@@ -151,7 +159,9 @@ def measure_function(
     if not all(host.data.size for host in hosts):
         raise UsageError("an input is empty, so there is nothing to measure")
     library = library_for(using, f, *values)
-    first_rows = [upload(library, host._replace(data=host.data[:_TRIAL_ROWS])) for host in hosts]
+    first_rows = [
+        upload(library, host._replace(data=host.data[:_TRIAL_ROWS].copy())) for host in hosts
+    ]
     launcher = _Launcher(f, library, first_rows)
     if not any(name in ("elements", "size") for name, _ in fields):
         fields = [*fields, ("elements", str(rows))]

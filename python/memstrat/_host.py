@@ -7,8 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memstrat._libraries import is_tensor
+from memstrat._libraries import Library, axis_order, inverse, is_tensor, numpy_has
 from memstrat.errors import UsageError
+
+# By the dtype's kind. Its other floats and complex numbers are long doubles.
+_WAYS_OUT = {
+    "f": "the GPU's widest float has 64 bits; use .astype('float64')",
+    "c": "the GPU's widest float has 64 bits; use .astype('complex128')",
+    **dict.fromkeys("mM", "CuPy and PyTorch have no times; .view('int64') gives the ticks"),
+    **dict.fromkeys("SUT", "CuPy and PyTorch have no text; number it, as np.unique can"),
+    "O": "its items are Python objects; convert them, as with .astype('float64')",
+    "V": "its bytes have no type; .view() them as the numbers that they are",
+}
 
 
 class HostArray(NamedTuple):
@@ -18,7 +28,22 @@ class HostArray(NamedTuple):
     is_tensor: bool
 
 
-def host_array(value: Any, name: str) -> HostArray:
+def is_of_ml_dtypes(dtype: np.dtype[Any]) -> bool:
+    return dtype.type.__module__ == "ml_dtypes"
+
+
+def check_type(dtype: np.dtype[Any], name: str) -> None:
+    if dtype.names:
+        raise TypeError(
+            f"{name} has records, which CuPy and PyTorch do not compute with; pass its fields as "
+            f"arrays of their own, such as [{dtype.names[0]!r}]"
+        )
+    if not is_of_ml_dtypes(dtype) and (dtype.kind not in "biufc" or dtype.char in "gG"):
+        way_out = _WAYS_OUT.get(dtype.kind, "the GPU has no such type; convert it with .astype()")
+        raise TypeError(f"{name} has {dtype}, but {way_out}")
+
+
+def host_array(value: Any, name: str, any_byte_order: bool = False) -> HostArray:
     if is_tensor(value):
         return _of_tensor(value, name)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -29,30 +54,28 @@ def host_array(value: Any, name: str) -> HostArray:
         raise TypeError(
             f"{name} must be an array in host memory, not {type(value).__name__}"
         ) from None
-    if data.dtype.kind not in "biufc" or data.dtype.char in "gG":
-        raise TypeError(f"{name} has {data.dtype}, which is no type of the GPU's")
-    if not data.dtype.isnative:
-        raise TypeError(f"{name} has the other byte order; .astype({data.dtype.name!r}) turns it")
-    return HostArray(data, data.dtype.name, False)
+    dtype = data.dtype
+    check_type(dtype, name)
+    if not dtype.isnative and not any_byte_order:
+        raise TypeError(f"{name} has the other byte order; .astype({dtype.name!r}) turns it")
+    if is_of_ml_dtypes(dtype):
+        data = data.view(f"{dtype.byteorder}i{dtype.itemsize}")
+    return HostArray(data, dtype.name, False)
 
 
 def _of_tensor(tensor: Any, name: str) -> HostArray:
     dtype = str(tensor.dtype).removeprefix("torch.")
     try:
         plain = tensor.detach()
-        if not _numpy_has(dtype):
+        if not numpy_has(dtype):
             plain = plain.view(getattr(sys.modules["torch"], f"int{8 * tensor.element_size()}"))
         return HostArray(plain.numpy(), dtype, True)
     except (TypeError, RuntimeError) as refusal:
         raise TypeError(f"{name} cannot be used as it is: {refusal}") from None
 
 
-def _numpy_has(dtype: str) -> bool:
-    return hasattr(np, dtype) or dtype == "bool"
-
-
-def output_array(value: Any, name: str) -> HostArray:
-    array = host_array(value, name)
+def output_array(value: Any, name: str, any_byte_order: bool = False) -> HostArray:
+    array = host_array(value, name, any_byte_order)
     data = array.data
     if not data.flags.writeable:
         raise UsageError(f"{name} is read-only")
@@ -66,16 +89,26 @@ def output_array(value: Any, name: str) -> HostArray:
     return array
 
 
-def new_output(shape: Sequence[int], dtype: str, as_tensor: bool) -> Any:
-    """NumPy's memory serves tensors too, as it asks for huge pages, which fill faster."""
-    if _numpy_has(dtype) and not as_tensor:
-        return np.empty(shape, dtype)
-    torch = sys.modules.get("torch")
-    if not torch or not hasattr(torch, dtype):
-        raise TypeError(f"NumPy has no type {dtype}; convert the result to another")
-    theirs = getattr(torch, dtype)
-    ours = dtype if _numpy_has(dtype) else f"int{8 * theirs.itemsize}"
-    return torch.from_numpy(np.empty(shape, ours)).view(theirs)
+def new_output(
+    library: Library, like: Any, shape: Sequence[int], inputs: Sequence[HostArray] = ()
+) -> Any:
+    """For the values of a GPU array, in its layout, and in the kind of array that the inputs are.
+
+    NumPy's memory serves tensors too, as it asks for huge pages, which fill faster.
+    """
+    dtype, order = library.dtype_of(like), library.order_of(like)
+    bits = dtype if numpy_has(dtype) else f"int{8 * like.dtype.itemsize}"
+    axes = order or range(len(shape))
+    data = np.empty([shape[axis] for axis in axes], bits)
+    data = data.transpose(inverse(order)) if order else data
+    if not (inputs and inputs[0].is_tensor):
+        if numpy_has(dtype):
+            return data
+        is_brought = any(not x.is_tensor and not numpy_has(x.dtype) for x in inputs)
+        if library.name == "cupy" or is_brought and hasattr(sys.modules["ml_dtypes"], dtype):
+            return data.view(dtype)
+    torch = sys.modules["torch"]
+    return torch.from_numpy(data).view(getattr(torch, dtype))
 
 
 def check_fits(array: HostArray, name: str, shape: Sequence[int], dtype: str) -> None:
@@ -86,12 +119,5 @@ def check_fits(array: HostArray, name: str, shape: Sequence[int], dtype: str) ->
 
 
 def memory_order(data: NDArray[Any]) -> list[int] | None:
-    """The axes from the longest stride to the shortest, or None if that is how they stand.
-
-    Copying in this order reads the host's memory from front to back. The GPU then turns the array,
-    which it does far faster.
-    """
-    axes = list(range(data.ndim))
-    moving = [axis for axis in axes if data.shape[axis] > 1 and data.strides[axis]]
-    ordered = sorted(moving, key=lambda axis: -abs(data.strides[axis]))
-    return None if ordered == moving else [axis for axis in axes if axis not in moving] + ordered
+    """Copying in this order of the axes reads the host's memory from front to back."""
+    return axis_order(data.shape, data.strides)

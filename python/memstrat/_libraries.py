@@ -2,14 +2,40 @@
 
 import importlib
 import importlib.util
+import math
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from memstrat import _core
 from memstrat.errors import UnavailableError, UsageError
+
+# ml_dtypes gives each of these values a byte. PyTorch packs them, or has only their names.
+_BELOW_A_BYTE = re.compile(r"u?int[1-7]|float[46]_e\dm\dfn")
+
+
+def numpy_has(dtype: str) -> bool:
+    return hasattr(np, dtype) or dtype == "bool"
+
+
+def axis_order(shape: Sequence[int], strides: Sequence[int]) -> list[int] | None:
+    """The axes from the longest stride to the shortest, or None if that is how they stand."""
+    moving = [abs(stride) for n, stride in zip(shape, strides, strict=True) if n > 1 and stride]
+    if moving == sorted(moving, reverse=True):
+        return None
+    steps = [abs(stride) or math.inf for stride in strides]
+    if shape[0] == 1:  # A single row may have any stride.
+        steps[0] = math.inf
+    return sorted(range(len(shape)), key=lambda axis: -steps[axis])
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
 
 
 class Library(ABC):
@@ -42,14 +68,30 @@ class Library(ABC):
         self._current_stream().synchronize()
 
     def export(self, array: Any) -> object:
-        """A DLPack capsule. The caller orders the streams."""
-        return array.__dlpack__(stream=-1)
+        """A DLPack capsule of the array's bits. The caller orders the streams."""
+        return self._bits(array).__dlpack__(stream=-1)
 
-    def adopt(self, exporter: object) -> Any:
-        return self._module.from_dlpack(exporter)
+    def adopt(self, exporter: object, dtype: str) -> Any:
+        array = self._module.from_dlpack(exporter)
+        return array if numpy_has(dtype) else array.view(self._type(dtype))
+
+    def _bits(self, array: Any) -> Any:
+        """A type that NumPy lacks as integers, since the libraries cannot export or copy all."""
+        if numpy_has(self.dtype_of(array)):
+            return array
+        return array.view(self._type(f"int{8 * array.dtype.itemsize}"))
 
     def dtype_of(self, array: Any) -> str:
         return str(array.dtype).removeprefix("torch.")
+
+    def order_of(self, array: Any) -> list[int] | None:
+        return axis_order(array.shape, array.strides if self.name == "cupy" else array.stride())
+
+    def empty(self, shape: Sequence[int], dtype: str, order: Sequence[int] | None = None) -> Any:
+        """`order` names the axes from the outermost in memory to the innermost."""
+        if order is None:
+            return self._empty(tuple(shape), dtype)
+        return self.permuted(self._empty(tuple(shape[a] for a in order), dtype), inverse(order))
 
     def copy(self, array: Any, axes: Sequence[int] | None = None) -> Any:
         """A new contiguous array, with its axes in the given order."""
@@ -59,7 +101,8 @@ class Library(ABC):
         return result
 
     def assign(self, destination: Any, source: Any) -> None:
-        destination[...] = source
+        """Between arrays of one type."""
+        self._bits(destination)[...] = self._bits(source)
 
     @abstractmethod
     def _current_stream(self) -> Any: ...
@@ -72,7 +115,10 @@ class Library(ABC):
         """Makes the array's device current."""
 
     @abstractmethod
-    def empty(self, shape: Sequence[int], dtype: str) -> Any: ...
+    def _type(self, dtype: str) -> Any: ...
+
+    @abstractmethod
+    def _empty(self, shape: tuple[int, ...], dtype: str) -> Any: ...
 
     @abstractmethod
     def owns(self, value: object) -> bool:
@@ -102,8 +148,19 @@ class _CuPy(Library):
         device: AbstractContextManager[object] = self._module.cuda.Device(array.device.id)
         return device
 
-    def empty(self, shape: Sequence[int], dtype: str) -> Any:
-        return self._module.empty(tuple(shape), dtype)
+    def _type(self, dtype: str) -> Any:
+        return np.dtype(dtype)
+
+    def _empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        if numpy_has(dtype):
+            return self._module.empty(shape, dtype)
+        if dtype != "bfloat16":
+            raise _lacking("CuPy", dtype, 'PyTorch may have it, with using="torch"')
+        try:
+            return self._module.empty(shape, dtype)
+        except (TypeError, ValueError):
+            fix = "it needs CuPy 14, ml_dtypes and NumPy 2.1.2 or later"
+            raise _lacking("this CuPy", dtype, fix) from None
 
     def owns(self, value: object) -> bool:
         return isinstance(value, self._module.ndarray)
@@ -139,7 +196,8 @@ class _PyTorch(Library):
         return super().export(array.detach())
 
     def assign(self, destination: Any, source: Any) -> None:
-        destination.detach().copy_(source.detach())
+        values = source.detach().resolve_conj().resolve_neg()
+        self._bits(destination.detach()).copy_(self._bits(values))
 
     def device(self) -> int:
         return int(self._module.cuda.current_device())
@@ -148,16 +206,20 @@ class _PyTorch(Library):
         device: AbstractContextManager[object] = self._module.cuda.device(array.device)
         return device
 
-    def empty(self, shape: Sequence[int], dtype: str) -> Any:
-        if not isinstance(getattr(self._module, dtype, None), self._module.dtype):
-            raise TypeError(f"PyTorch has no type {dtype}")
-        return self._module.empty(tuple(shape), dtype=getattr(self._module, dtype), device="cuda")
+    def _type(self, dtype: str) -> Any:
+        found = getattr(self._module, dtype, None)
+        if not isinstance(found, self._module.dtype) or _BELOW_A_BYTE.fullmatch(dtype):
+            raise _lacking("PyTorch", dtype)
+        return found
+
+    def _empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return self._module.empty(shape, dtype=self._type(dtype), device="cuda")
 
     def owns(self, value: object) -> bool:
         return isinstance(value, self._module.Tensor) and bool(value.is_cuda)
 
     def permuted(self, array: Any, axes: Sequence[int]) -> Any:
-        return array.permute(tuple(axes))
+        return array.permute(tuple(axes)).detach()  # Autograd restricts a view.
 
     def is_packed(self, array: Any) -> bool:
         return bool(array.is_contiguous() and not array.is_conj() and not array.is_neg())
@@ -167,6 +229,14 @@ class _PyTorch(Library):
 
 
 _LIBRARIES = {"cupy": _CuPy, "torch": _PyTorch}
+
+
+def _lacking(library: str, dtype: str, hint: str = "") -> TypeError:
+    if _BELOW_A_BYTE.fullmatch(dtype):
+        hint = "it holds one value in each byte, unlike PyTorch's packed types"
+    wider = "int8" if "int" in dtype else "complex64" if "complex" in dtype else "float32"
+    cause = f"{library} has no type {dtype}" + (f" ({hint})" if hint else "")
+    return TypeError(f"{cause}; convert the array to {wider}, or view its bits as integers")
 
 
 def is_tensor(value: object) -> bool:

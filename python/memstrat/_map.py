@@ -43,7 +43,7 @@ class _Outputs:
     def __init__(self, out: Any, inputs: Sequence[HostArray], halo: int) -> None:
         self.value = out
         self._rows = len(inputs[0].data)
-        self._as_tensors = inputs[0].is_tensor
+        self._inputs = inputs
         self._is_given = out is not None
         self._arrays = self._taken(out) if self._is_given else []
         refuse_gradients("memstrat.map", *_each(out))
@@ -74,7 +74,9 @@ class _Outputs:
         results = results_of(library, returned, rows.given.stop - rows.given.start)
         forms = [((self._rows, *r.shape[1:]), library.dtype_of(r)) for r in results]
         if not self._arrays and not self._is_given:
-            made = tuple(new_output(*form, self._as_tensors) for form in forms)
+            made = tuple(
+                new_output(library, r, (self._rows, *r.shape[1:]), self._inputs) for r in results
+            )
             self.value = made if isinstance(returned, (tuple, list)) else made[0]
             self._arrays = self._taken(made)
         name = "out" if self._is_given else "the first batch's result"

@@ -12,6 +12,7 @@ from memstrat._host import HostArray
 
 # The share of the values' magnitude that a few roundings come to.
 _STEPS = {"float64": 1e-13, "float32": 1e-6, "float16": 5e-4, "bfloat16": 4e-3}
+_CONVERTIBLE = ("bfloat16", "float8", "complex32")
 # What an unequal integer, NaN or infinity counts as.
 _UNEQUAL_SHARE = 0.1
 # Rounding may tip a few of a row's integers, as in the argmax of each pixel.
@@ -44,10 +45,15 @@ def difference(
 def _numbers(array: HostArray) -> NDArray[Any]:
     """As a matrix, with floats in a type that NumPy computes quickly."""
     data = array.data.reshape(len(array.data), -1)
-    if data.dtype.name != array.dtype:
-        torch = sys.modules["torch"]
-        tensor = torch.from_numpy(data.copy()).view(getattr(torch, array.dtype))
-        data = tensor.to(torch.complex64 if tensor.is_complex() else torch.float32).numpy()
+    # Packed pairs of float4 convert to nothing, so their bits must do.
+    if data.dtype.name != array.dtype and array.dtype.startswith(_CONVERTIBLE):
+        wide = "complex64" if "complex" in array.dtype else "float32"
+        if array.is_tensor:
+            torch = sys.modules["torch"]
+            tensor = torch.from_numpy(data.copy()).view(getattr(torch, array.dtype))
+            data = tensor.to(getattr(torch, wide)).numpy()
+        else:
+            data = data.view(array.dtype).astype(wide)
     if data.dtype.kind == "c":
         data = np.ascontiguousarray(data).view(data.real.dtype)
     return data.astype(np.float32) if data.dtype == np.float16 else data

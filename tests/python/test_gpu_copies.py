@@ -144,7 +144,7 @@ def test_arrays_on_the_wrong_side_are_refused(library):
         memstrat.to_gpu(x, out=x.copy())
 
 
-@pytest.mark.parametrize("dtype", [">i4", "O", "U3", "M8[s]", "i4,f4"])
+@pytest.mark.parametrize("dtype", ["O", "U3", "M8[s]", "i4,f4"])
 def test_types_that_no_gpu_array_has_are_refused(library, dtype):
     with pytest.raises(TypeError):
         memstrat.to_gpu(np.ones(4, dtype), using=library.name)

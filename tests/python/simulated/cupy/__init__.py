@@ -34,8 +34,10 @@ def _relabel(capsule, device_type, device):
 
 
 def _array_at(address, owner, shape, dtype, strides=None):
-    interface = {"data": (address, False), "shape": shape, "typestr": dtype.str, "strides": strides}
-    return ndarray(np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)))
+    items = f"V{dtype.itemsize}"  # The interface has no name for bfloat16.
+    interface = {"data": (address, False), "shape": shape, "typestr": items, "strides": strides}
+    bits = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+    return ndarray(bits.view(dtype))
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -184,6 +186,8 @@ def _compute(function, *arguments, out=None, **options):
 
 def empty(shape, dtype=float, order="C"):
     like = np.empty(shape, dtype, order)
+    if like.dtype.type.__module__ != "numpy" and like.dtype.name != "bfloat16":
+        raise ValueError(f"Unsupported dtype {like.dtype}")
     block = Block(like.nbytes)
     return _array_at(block.ptr, block, like.shape, like.dtype, like.strides)
 
