@@ -6,15 +6,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
-
-from memstrat import _core
 from memstrat._autograd import refuse_gradients
 from memstrat._copies import in_order, turned_back
+from memstrat._feed import Feed
 from memstrat._host import HostArray, memory_order
 from memstrat._libraries import Library, library_for
+from memstrat._loader import Loader, is_loader
 from memstrat._read_only import read_only
 from memstrat._rows import inputs_of, whole_number
+from memstrat.errors import UsageError
 
 # With two on their way, one is ready even when the other must wait for its memory.
 AHEAD = 2
@@ -23,26 +23,11 @@ _ROWS_FOR_A_MODEL = 256
 _WATCHED_ROWS = 16
 
 
-class Feed:
-    """Copies in the background, each after the work that is then on the library's stream."""
+class _Default(int):
+    """Tells a default from the same number when it is passed."""
 
-    def __init__(self, library: Library) -> None:
-        self.library = library
-        self._handle = _core.feed_open(library.device())
 
-    def start(self, array: Any, data: NDArray[Any], up: bool) -> int | None:
-        if not data.size:
-            return None
-        tensor = self.library.export(array)
-        return _core.feed_start(self._handle, tensor, data.data, up, self.library.stream())
-
-    def finish(self, tickets: Sequence[int | None]) -> None:
-        for ticket in tickets:
-            if ticket is not None:
-                _core.feed_finish(self._handle, ticket, self.library.stream())
-
-    def close(self) -> None:
-        _core.feed_close(self._handle)
+_BATCH = _Default(256)
 
 
 class Rows(NamedTuple):
@@ -209,12 +194,25 @@ class _Batches(Generator[Any, None, None]):
         return self._steps.throw(*error)
 
 
-def batches(
-    x: Any, *more: Any, batch: int | None = 256, using: str | None = None
-) -> Generator[Any, None, None]:
+def batches(x: Any, *more: Any, batch: int | None = _BATCH, using: str | None = None) -> Any:
     """Yields the rows of host arrays as CuPy arrays or PyTorch tensors, `batch` at a time.
 
     Several arrays give tuples. Later batches are copied while the caller works on this one, so
     NumPy arrays are read-only during the loop. After a write to a tensor they are copied again.
+
+    A loader, which is any other iterable, gives its own batches with their arrays on the GPU. It is
+    asked one batch ahead, and each loop over the result is an epoch.
     """
-    return _Batches(_Loop((x, *more), batch, using))
+    if not is_loader(x):
+        return _Batches(_Loop((x, *more), batch, using))
+    if more:
+        raise UsageError(
+            f"a {type(x).__name__} is taken as a loader, which must be the only input; "
+            "join loaders with zip(), or pass arrays"
+        )
+    if batch is not _BATCH:
+        raise UsageError(
+            f"a {type(x).__name__} is taken as a loader, which makes its own batches; "
+            "leave out batch=, or pass an array"
+        )
+    return Loader(x, using)

@@ -11,7 +11,6 @@ import numpy as np
 from memstrat._autograd import mark_written, refuse_gradients
 from memstrat._batches import (
     AHEAD,
-    Feed,
     Rows,
     batch_for,
     cut,
@@ -20,6 +19,7 @@ from memstrat._batches import (
 )
 from memstrat._check import CutCheck, rows_of, shifted
 from memstrat._copies import download, in_order
+from memstrat._feed import Feed
 from memstrat._host import (
     HostArray,
     check_fits,
