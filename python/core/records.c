@@ -131,6 +131,10 @@ static PyObject *measure_kernel(Kernel *kernel, PyObject *asked, Request *reques
     Text json = {0};
     Error error = {0};
     OwnData own;
+    if (!request_settle_host_turns(request, kernel, &error)) {
+        kernel_close(kernel);
+        return text_or_error(&json, &error);
+    }
     PyObject *views = asked == Py_None ? NULL : ask_for_arrays(asked, kernel, &own);
     if (asked != Py_None && !views) {
         kernel_close(kernel);

@@ -21,7 +21,7 @@ from memstrat._warn import mailbox, warn
 from memstrat.errors import UsageError
 
 _FORMS = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html"}
-_OF_A_CASE = ("elements", "work", "passes")
+_OF_A_CASE = ("elements", "work", "passes", "steps", "host_every", "host_share")
 _OF_A_RESULT = ("strategy", "status", "median_s", "low_s", "high_s", "setup_s", "floor_s", "reason")
 
 
@@ -93,6 +93,9 @@ def compare(
     scalars: Mapping[str, Any] | None = None,
     strategies: str | Iterable[str] | None = None,
     passes: int | Iterable[int] | None = None,
+    steps: int | None = None,
+    host_every: int | None = None,
+    host_share: str | None = None,
     repeats: int | None = None,
     device: int | None = None,
     inputs: Mapping[str, Any] | Sequence[Any] | None = None,
@@ -116,17 +119,26 @@ def compare(
         "elements": elements,
         "size": size,
         "passes": passes,
+        "steps": steps,
+        "host_every": host_every,
+        "host_share": host_share,
         "repeats": repeats,
         "device": None if device is None else int(device),
     }
     numbers = {name: _texts(name, value) for name, value in given.items() if value is not None}
-    if len(numbers.get("repeats", ())) > 1:
-        raise UsageError("repeats takes one number")
+    for name in ("steps", "host_every", "host_share", "repeats"):
+        if len(numbers.get(name, ())) > 1:
+            raise UsageError(f"{name} takes one number")
     fields = [(name, text) for name, texts in numbers.items() for text in texts]
     sweeps = len(fields) > len(numbers) or any("," in text or ".." in text for _, text in fields)
     names = _texts("strategies", "all" if strategies is None else strategies)
     fields += [("strategies", name) for name in names]
     if callable(source):
+        if numbers.keys() & {"steps", "host_every", "host_share"}:
+            raise UsageError(
+                "steps=, host_every= and host_share= are only for a kernel, whose data can stay on "
+                "the GPU; put the loop inside the function"
+            )
         if scalars is not None or device is not None:
             raise UsageError(
                 "a function takes no scalars= or device=; it runs on its library's current device"

@@ -8,6 +8,7 @@
 
 #define OPENING "memstrat-1"
 #define BLANKS " \t\r\n\"" // Quotes too, as the line may have been copied from source code.
+#define NO_TURNS "none"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 // Safe inside a word of the line, and inside a C string or a shell's quotes.
@@ -20,6 +21,15 @@ static Label as_word(const char *text) {
         }
     }
     return word;
+}
+
+// The share is in millionths, like the GPU's.
+static Label host_turns_of(const TuningTarget *target) {
+    const Workload *workload = target->workload;
+    return workload && workload_host_turns(workload) > 0
+               ? label_of("every%zu,share%.0f", workload->host_every,
+                          workload->host_share * (double)WHOLE_SHARE)
+               : label_of(NO_TURNS);
 }
 
 void tuning_line_write(StrategyId id, const Tuning *tuning, const TuningTarget *target, Text *out) {
@@ -36,6 +46,10 @@ void tuning_line_write(StrategyId id, const Tuning *tuning, const TuningTarget *
     text_add(out, " elements=%zu", target->elements);
     if (target->arrays) {
         text_add(out, " arrays=%s", as_word(target->arrays).text);
+    }
+    Label turns = host_turns_of(target);
+    if (strcmp(turns.text, NO_TURNS) != 0) {
+        text_add(out, " host-turns=%s", turns.text);
     }
     if (target->gpu && info->processor != ON_CPU) {
         text_add(out, " gpu=%s", as_word(target->gpu).text);
@@ -97,6 +111,9 @@ static bool read_pair(const char *key, const char *value, const TuningTarget *ta
     if (strcmp(key, "elements") == 0) {
         return is_made_for("another number of elements", value,
                            label_of("%zu", target->elements).text, error);
+    }
+    if (strcmp(key, "host-turns") == 0) {
+        return is_made_for("other turns of the host", value, host_turns_of(target).text, error);
     }
     return read_part(key, value, tuning, error);
 }

@@ -3,11 +3,13 @@
 
 #include "base/strategies.h"
 #include "base/text.h"
+#include "base/workload.h"
 
 typedef struct {
     const char *gpu;    // Its name; NULL if there is none.
     const char *arrays; // From shape_signature; NULL if unknown.
     size_t elements;
+    const Workload *workload; // For the host's turns; NULL if it takes none.
 } TuningTarget;
 
 void tuning_line_write(StrategyId id, const Tuning *tuning, const TuningTarget *target, Text *out);

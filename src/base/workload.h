@@ -38,3 +38,8 @@ static inline bool has_own_lengths(const Workload *workload) {
 static inline size_t workload_launches(const Workload *workload) {
     return workload->passes * max_size(1, workload->steps);
 }
+
+// The host takes none after the last launch.
+static inline size_t workload_host_turns(const Workload *workload) {
+    return workload->host_every ? (workload_launches(workload) - 1) / workload->host_every : 0;
+}

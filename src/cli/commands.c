@@ -160,8 +160,11 @@ static int dispatch(Invocation *call) {
     struct stat identity;
     if (options->kernel) {
         int opening = open_kernel(call, &kernel);
-        if (opening || (stat(options->kernel, &identity) == 0 &&
-                        !outputs_protect(&call->outputs, &identity, &call->error))) {
+        if (opening ||
+            (stat(options->kernel, &identity) == 0 &&
+             !outputs_protect(&call->outputs, &identity, &call->error)) ||
+            (!options->from &&
+             !request_settle_host_turns(&options->request, kernel, &call->error))) {
             kernel_close(kernel);
             return opening ? opening : status_for(&call->error);
         }

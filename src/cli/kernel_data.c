@@ -42,6 +42,62 @@ void request_take_kernel(Request *request, const Kernel *kernel) {
     request->lacks_out = kernel->lacks_out.data;
 }
 
+// As the caller's users write it: --host-every or host_every.
+static Label host_option(const Request *request, const char *word) {
+    return label_of("%shost%c%s", request->prefix, request->prefix[0] == '-' ? '-' : '_', word);
+}
+
+bool request_settle_host_turns(const Request *request, Kernel *kernel, Error *error) {
+    Label every = host_option(request, "every");
+    size_t steps = request->steps ? request->steps : kernel->pipeline.steps;
+    if (!request->host_every) {
+        return !request->host_share ||
+               FAIL(error, ERROR_USAGE, "%s is for the host's turns; say how often with %s",
+                    host_option(request, "share").text, every.text);
+    }
+    if (!(shape_of(&kernel->pipeline).roles & ROLE_IN_PLACE)) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s: %s has no in-place array for the host to change; declare the one that it "
+                    "reads and writes with #pragma memstrat in_place NAME",
+                    every.text, kernel->name.text);
+    }
+    if (steps <= 1) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s: the host's turns come between steps, and %s has only one; give more with "
+                    "%ssteps or #pragma memstrat steps",
+                    every.text, kernel->name.text, request->prefix);
+    }
+    if (request->host_every >= steps) {
+        return FAIL(error, ERROR_USAGE,
+                    "%s: the host would get no turn in %zu steps; make it less than that, or "
+                    "raise %ssteps",
+                    every.text, steps, request->prefix);
+    }
+    kernel_add_host_turns(kernel, request->host_every);
+    return true;
+}
+
+// A turn moves elements, which generated values allow, as they are drawn alike for every place.
+static bool suits_host_turns(const Request *request, const OwnData *own, Error *error) {
+    Shape shape = shape_of(&own->pipeline);
+    for (size_t i = shape.inputs; own->pipeline.host_step && i < shape.count; i++) {
+        if (own->expected[i].data) {
+            return FAIL(error, ERROR_USAGE,
+                        "%s changes what %s comes to, so it cannot go with %sexpect; check the "
+                        "expected values in a run without it",
+                        host_option(request, "every").text, own->names[i], request->prefix);
+        }
+        if (own->inputs[i].data && shape.arrays[i].role == ROLE_IN_PLACE && !own->is_unordered &&
+            !own->holds_floats[i]) {
+            return FAIL(error, ERROR_USAGE,
+                        "%s: the host's turn moves the elements of %s, and yours may hold indices "
+                        "that are right only in their places; leave %s to be generated",
+                        host_option(request, "every").text, own->names[i], own->names[i]);
+        }
+    }
+    return true;
+}
+
 bool request_take_own_data(Request *request, OwnData *own, Error *error) {
     request->pipeline = &own->pipeline;
     request->own = own;
@@ -53,7 +109,7 @@ bool request_take_own_data(Request *request, OwnData *own, Error *error) {
         several_passes |= passes->values[i] > 1;
     }
     List *counts = &request->axes[AXIS_ELEMENTS];
-    if (!request_fit_sizes(request, error) ||
+    if (!suits_host_turns(request, own, error) || !request_fit_sizes(request, error) ||
         !own_data_settle(own, counts->values, counts->count, several_passes, error)) {
         return false;
     }

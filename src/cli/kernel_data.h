@@ -6,7 +6,9 @@
 
 // Has the request measure the kernel, which must outlive it.
 void request_take_kernel(Request *request, const Kernel *kernel);
-// With no array given yet. The kernel must outlive it.
+// Gives the kernel the host's turns, if the request asks for any.
+bool request_settle_host_turns(const Request *request, Kernel *kernel, Error *error);
+// With no array given yet, and once the turns are settled. The kernel must outlive it.
 OwnData own_data_for(const Kernel *kernel);
 // Has the request measure the arrays that were put in since.
 bool request_take_own_data(Request *request, OwnData *own, Error *error);

@@ -57,9 +57,13 @@ const Option option_table[] = {
     {"touch", "P%",
      "The share of its inputs that vector add reads, in scattered blocks. Default: 100%.",
      SITUATION | IN(CODE), LIST(TOUCH), .needs = MEMSTRAT_USES_TOUCH},
-    {"steps", "N", "Kernel steps in a run of the solver. Default: 100.", SITUATION, FIELD(STEPS),
-     .needs = NEEDS_HOST_STEP},
-    {"host-every", "N", "The host changes the solver's data after every N steps. Default: 25.",
+    {"steps", "N",
+     "Steps in a run of the solver or a kernel file. Default: 100 for the solver; for a kernel "
+     "file, what it declares, or 1.",
+     SITUATION, FIELD(STEPS), .needs = NEEDS_HOST_STEP},
+    {"host-every", "N",
+     "The host changes the in-place data after every N steps. Default: 25 for the solver; for a "
+     "kernel file, never.",
      SITUATION, FIELD(HOST_EVERY), .needs = NEEDS_HOST_STEP},
     {"host-share", "P%", "The share of that data which the host changes. Default: 1%.", SITUATION,
      FIELD(HOST_SHARE), .needs = NEEDS_HOST_STEP},
@@ -229,6 +233,6 @@ bool option_is_offered(const Option *option, const Options *options) {
     bool open_question =
         options->builtins && !options->names_pipeline && (options->from || options->help);
     has |= (options->builtins ? NEEDS_BUILTINS : 0) |
-           ((pipeline->host_step && !options->kernel) || open_question ? NEEDS_HOST_STEP : 0);
+           (pipeline->host_step || options->kernel || open_question ? NEEDS_HOST_STEP : 0);
     return (option->needs & ~has) == 0;
 }

@@ -167,7 +167,7 @@ static bool check_offered(const Parser *parser, Error *error) {
                         option->name, options->request.pipeline->name);
         }
         return FAIL(error, ERROR_USAGE, "--%s belongs to %s; %s has no such setting", option->name,
-                    option->needs == NEEDS_HOST_STEP ? "solver" : "vector add",
+                    option->needs == NEEDS_HOST_STEP ? "solver and to kernel files" : "vector add",
                     options->kernel ? "a kernel file" : options->request.pipeline->name);
     }
     if (options->kernel && is_given(parser, "pipeline")) {
@@ -230,7 +230,8 @@ static void settle_strategies(Options *options) {
     for (size_t i = 0; i < STRATEGY_COUNT; i++) {
         const StrategyInfo *info = &strategy_list[i];
         bool usual = options->command != TIMELINE || i == STRATEGY_EXPLICIT_PINNED ||
-                     i == STRATEGY_STREAMS || options->required[i];
+                     i == STRATEGY_STREAMS || options->required[i] ||
+                     (i == STRATEGY_MANAGED && options->kernel && options->request.host_every);
         // Whoever skips `managed` wants no unified memory at all.
         bool skipped =
             options->skipped[i] || (info->migrates && options->skipped[STRATEGY_MANAGED]);

@@ -88,6 +88,9 @@ typedef struct {
 Kernel *kernel_open(const KernelSource *source, Error *error);
 // Sets the usual values of the scalars. Call it before any plan is made.
 bool kernel_set_arguments(Kernel *kernel, const void *arguments, Error *error);
+// For measuring only, so `for_plans` never has them. After every so many steps, the host rotates
+// its share of each in-place array by one element. The share is 1%, or all with own lengths.
+void kernel_add_host_turns(Kernel *kernel, size_t every);
 // Accepts NULL.
 void kernel_close(Kernel *kernel);
 

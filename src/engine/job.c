@@ -72,7 +72,7 @@ static size_t next_pause(const Job *job, size_t launches_done) {
 }
 
 bool job_has_host_turns(const Job *job) {
-    return next_pause(job, 0) < workload_launches(&job->workload);
+    return workload_host_turns(&job->workload) > 0;
 }
 
 Arrays job_host_share(const Job *job, const Arrays *arrays) {

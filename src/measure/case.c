@@ -7,6 +7,7 @@
 #include "platform/system.h"
 #include "results/metrics.h"
 #include "verify/audit.h"
+#include "verify/findings.h"
 #include "verify/reference.h"
 
 typedef struct {
@@ -223,6 +224,18 @@ static bool fits_the_host(const Job *job, size_t limit, Error *error) {
                     limit ? "each GPU's share is" : "available is", error);
 }
 
+// A kernel file's turn is made up, so nobody has seen to it that the result shows it.
+static bool check_host_turns(Measuring *measuring, Error *error) {
+    const Job *job = &measuring->job;
+    if (job_has_host_turns(job) && !job->pipeline->expect && speaks_in_pragmas(job) &&
+        host_turns_leave_no_trace(&measuring->reference, error)) {
+        measuring->one->warning =
+            "the result is the same without the host's turns, so the check proved nothing about "
+            "their copies; give the host a larger share, or leave fewer steps after its last turn";
+    }
+    return error->kind == ERROR_NONE;
+}
+
 bool measure_case(const Request *request, Machine *machine, Progress progress, const Case *alone,
                   Arena *memory, Case *one, Error *error) {
     progress.rounds = sampling_rounds(&request->sampling);
@@ -243,12 +256,14 @@ bool measure_case(const Request *request, Machine *machine, Progress progress, c
     }
     if (groundwork.kind == ERROR_NONE &&
         reference_build(&measuring.reference, job, request->seed, &groundwork) &&
-        reference_is_as_expected(&measuring.reference, &groundwork)) {
+        reference_is_as_expected(&measuring.reference, &groundwork) &&
+        check_host_turns(&measuring, &groundwork)) {
         if (is_python_function(job)) {
             fit_tolerances(request->own, &measuring.reference.outputs[0].arrays, &machine->shape);
         }
         one->output = summarise_output(&measuring.reference, memory);
-        one->warning = warn_of_blank_result(&measuring.reference, memory);
+        const char *blank = warn_of_blank_result(&measuring.reference, memory);
+        one->warning = blank ? blank : one->warning;
         (void)(take_audit(&measuring, alone, error) && take_rounds(&measuring, error));
         give_up_unmeasured(&measuring,
                            &(Error){ERROR_UNAVAILABLE, "not run: the CUDA context was lost"});

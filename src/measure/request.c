@@ -182,9 +182,9 @@ bool request_check(const Request *request, Error *error) {
     }
     Shape shape = shape_of(request->pipeline);
     if (shape.own_lengths && request->host_share % WHOLE_SHARE != 0) {
-        return FAIL(
-            error, ERROR_USAGE,
-            "arrays with their own lengths stay whole, so the host's share must be all of them");
+        return FAIL(error, ERROR_USAGE,
+                    "arrays with their own lengths stay whole, so the host's share must be all of "
+                    "them; leave it out, or give 100%%");
     }
     for (size_t i = 0; i < request->axes[AXIS_ELEMENTS].count; i++) {
         if (!shape_takes(&shape, request->axes[AXIS_ELEMENTS].values[i], "the number of elements",

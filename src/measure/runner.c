@@ -253,6 +253,23 @@ static bool learn_from_explicit(Reference *reference, Job job, Error *error) {
     return error->kind == ERROR_NONE;
 }
 
+bool host_turns_leave_no_trace(const Reference *reference, Error *error) {
+    Job job = reference->job;
+    job.settings.device_memory = 0;
+    job.workload.in_flight = job.workload.host_every = 0;
+    Choice choice = {strategy_table[STRATEGY_EXPLICIT]};
+    Runner runner = {0};
+    double seconds = 0;
+    bool same = runner_check(&job, &choice, false, 0, error) &&
+                runner_start(&runner, &job, reference->seed, &choice, error) &&
+                runner_run(&runner, reference, &seconds, error);
+    if (error->kind == ERROR_WRONG) {
+        error_clear(error);
+    }
+    runner_stop(&runner, error);
+    return same;
+}
+
 bool reference_build(Reference *reference, const Job *job, uint64_t seed, Error *error) {
     if (!reference_open(reference, job, seed, error) || job->pipeline->expect) {
         return error->kind == ERROR_NONE;

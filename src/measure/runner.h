@@ -69,3 +69,5 @@ bool trace_run(Runner *runner, const Reference *reference, Arena *memory, Trace 
 // Keeps what began at a time or later, in order, and adds up its migrations. The split is by time,
 // as CUPTI may give two equal runs different numbers of records.
 void keep_activities_from(ActivityLog *log, uint64_t from_ns, Migration *migration);
+// Whether a run without the host's turns would pass the check too. False after a failure.
+bool host_turns_leave_no_trace(const Reference *reference, Error *error);

@@ -56,7 +56,8 @@ bool checks_allow_trials(const memstrat_plan *plan, const Arrays *sample, bool *
 static bool write_tuning(const Job *job, const Choice *chosen, Text *line, Error *error) {
     Text signature = {0};
     shape_signature(job->shape, &signature);
-    TuningTarget target = {job->gpu->facts.name, text_string(&signature), job->workload.elements};
+    TuningTarget target = {job->gpu->facts.name, text_string(&signature), job->workload.elements,
+                           &job->workload};
     tuning_line_write(chosen->strategy->id, &chosen->tuning, &target, line);
     bool ok = (!signature.failed && !line->failed) || FAIL_NO_MEMORY(error);
     text_free(&signature);

@@ -202,7 +202,7 @@ static bool create(memstrat_plan *plan, const memstrat_pipeline *pipeline,
     Text signature = {0};
     shape_signature(&plan->shape, &signature);
     TuningTarget target = {plan->job.gpu ? plan->gpu.facts.name : NULL, text_string(&signature),
-                           options.elements};
+                           options.elements, &plan->job.workload};
     int previous = 0;
     if (gpu_enter(plan->job.gpu, &previous, error) &&
         (!signature.failed || FAIL_NO_MEMORY(error))) {

@@ -32,7 +32,7 @@ void say_tuning_line(Text *out, const Record *record, const Contender *contender
     const StrategyInfo *info = strategy_info(name(contender));
     if (info->source) {
         TuningTarget target = {record->device.name, record->arrays,
-                               record->situation.workload.elements};
+                               record->situation.workload.elements, &record->situation.workload};
         Tuning tuning = tuning_to_use(record, contender);
         tuning_line_write((StrategyId)(info - strategy_list), &tuning, &target, out);
     }
@@ -177,6 +177,32 @@ static void put_pinning(Page *page, const Payoff *pinning) {
     }
 }
 
+// Where the host takes turns, unified memory and explicit copies compete in earnest.
+static void put_unified(Page *page, const Workload *workload, const Contenders *contenders) {
+    static const StrategyId unified[] = {STRATEGY_MANAGED, STRATEGY_MANAGED_ON_DEMAND};
+    Label turns = describe_host_turns(workload);
+    if (!turns.text[0]) {
+        return;
+    }
+    const Contender *copies =
+        contenders_find(contenders, strategy_list[STRATEGY_EXPLICIT_PINNED].name);
+    copies = copies ? copies : contenders_find(contenders, strategy_list[STRATEGY_EXPLICIT].name);
+    Label ratios = {""};
+    for (size_t i = 0; copies && i < COUNT_OF(unified); i++) {
+        const Contender *managed = contenders_find(contenders, strategy_list[unified[i]].name);
+        if (managed) {
+            ratios =
+                label_of("%s%sa run of %s takes %s as long as one of %s", ratios.text,
+                         ratios.text[0] ? ", and " : "", name(managed),
+                         format_ratio(managed->run.median / copies->run.median).text, name(copies));
+        }
+    }
+    const char *lacking = copies ? "the advice does not cover managed memory"
+                                 : "the advice does not cover explicit copies";
+    page_item(page, "Unified memory against explicit copies, with %s: %s.", turns.text,
+              ratios.text[0] ? ratios.text : lacking);
+}
+
 static void put_caveats(Page *page, const Record *record, const Advice *advice) {
     const Contender *winners[] = {advice->overall.ranking.winner, advice->on_gpu.ranking.winner};
     const Contender *on_gpu =
@@ -264,6 +290,15 @@ static void put_code_command(Page *page, const Record *record, const Contender *
 static void put_plan_call(Page *page, const Record *record, const Contender *winner) {
     const Workload *wanted = &record->situation.workload;
     Text code = {0};
+    if (wanted->steps > 1) {
+        text_add(&code, "pipeline.steps = %zu;\n", wanted->steps);
+    }
+    if (workload_host_turns(wanted) > 0) {
+        text_add(&code,
+                 "pipeline.host_every = %zu; // Your own host_step takes the turns.\n"
+                 "pipeline.host_share = %g;\n",
+                 wanted->host_every, wanted->host_share);
+    }
     text_add(&code, "options.elements = %zu;\n", wanted->elements);
     if (record->situation.device_memory) {
         text_add(&code, "options.device_memory = %zu;\n", record->situation.device_memory);
@@ -280,7 +315,8 @@ static void put_plan_call(Page *page, const Record *record, const Contender *win
 }
 
 static bool ran_in_chunks(const Case *one, const Result *result) {
-    return strategy_info(result->strategy)->cuts && !one->uncut_reason && result->tuning.chunks > 1;
+    return strategy_info(result->strategy)->cuts && !one->uncut_reason &&
+           result->tuning.chunks > 1 && workload_host_turns(&one->workload) == 0;
 }
 
 // Only for a verified result, whose outputs started as rubbish and matched a launch on whole
@@ -349,6 +385,7 @@ static void put_choice(Page *page, const Record *record, const Advice *advice) {
     if (record->situation.malloc_only && advice->pinning.costlier) {
         put_pinning(page, &advice->pinning);
     }
+    put_unified(page, &record->situation.workload, &advice->contenders);
     put_caveats(page, record, advice);
     put_omissions(page, advice);
     const Contender *to_copy = memory_wins ? winner : on_gpu;

@@ -78,6 +78,8 @@ static void put_line(CsvLine line, const Record *record, const Case *one, const 
     put_origin(&line, record, one);
     put_details(&line, result);
     put_text(&line, "warning", one->warning);
+    put_count(&line, "host_every", one->workload.host_every, true);
+    put_number(&line, "host_share", one->workload.host_every ? one->workload.host_share : NAN);
     text_put(line.out, "\n");
 }
 

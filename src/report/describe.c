@@ -106,6 +106,15 @@ Label describe_case(const Case *one) {
     return label;
 }
 
+Label describe_host_turns(const Workload *workload) {
+    if (workload_host_turns(workload) == 0) {
+        return (Label){""};
+    }
+    return label_of(
+        "the host changing %g%% of the in-place data after every %s", 100 * workload->host_share,
+        workload->host_every > 1 ? label_of("%zu steps", workload->host_every).text : "step");
+}
+
 static Label exact_bytes(size_t bytes) {
     if (bytes % KIB) {
         return label_of("%zu", bytes);

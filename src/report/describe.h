@@ -18,6 +18,9 @@ Label describe_size(const Workload *workload);     // "256 MiB"
 Label describe_workload(const Workload *workload); // "256 MiB, work 100"
 Label describe_case(const Case *one);              // "256 MiB, work 100, 4 chunks"
 
+// "the host changing 1% of the in-place data after every 10 steps"; "" if it takes no turn.
+Label describe_host_turns(const Workload *workload);
+
 // As the options that ask for it. The first starts with a space.
 Label describe_workload_options(const Workload *workload);
 Label describe_tuning_options(const Tuning *tuning);

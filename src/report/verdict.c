@@ -192,12 +192,19 @@ void unified_verdict_in_words(const Record *record, Text *out) {
                         case_measured(&record->cases[c], strategy_list[id].name);
         }
     }
-    if (record_tally(record).ok_on_gpu == 0 || (record->simulated && measured)) {
+    Label turns =
+        record->case_count ? describe_host_turns(&record->cases[0].workload) : (Label){""};
+    if (record_tally(record).ok_on_gpu == 0 || (record->simulated && measured && !turns.text[0])) {
         return;
     }
-    text_put(out, "Unified memory against explicit copies: ");
+    text_add(out, "Unified memory against explicit copies%s%s: ", turns.text[0] ? ", with " : "",
+             turns.text);
     if (!measured) {
         text_put(out, "managed memory was not measured.");
+    } else if (record->simulated) {
+        text_put(out, "only a GPU can show which is faster.");
+    } else if (turns.text[0] && serial.text[0] && faulting.text[0]) {
+        text_add(out, "%s, and without prefetching %s.", serial.text, faulting.text);
     } else if (serial.text[0] || overlapped.text[0]) {
         text_add(out, "%s%s%s%s.", serial.text,
                  serial.text[0] && overlapped.text[0] ? ", and " : "",
@@ -205,7 +212,7 @@ void unified_verdict_in_words(const Record *record, Text *out) {
     } else if (faulting.text[0]) {
         text_add(out, "%s; with prefetching, managed memory was not measured.", faulting.text);
     } else {
-        text_put(out,
-                 "the copies to compare with, explicit-pinned and streams, were not measured.");
+        text_add(out, "the copies to compare with, explicit-pinned%s, were not measured.",
+                 turns.text[0] ? "" : " and streams");
     }
 }
