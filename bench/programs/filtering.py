@@ -55,7 +55,8 @@ def by_map(stack: Any, out: Any) -> None:
 
 def by_dask(rows: int, threads: int, stack: Any, out: Any) -> None:
     """The blocks are joined and trimmed on the GPU, which is the faster place."""
-    blocks = dask.array.from_array(stack, (rows, -1, -1), name=False).map_blocks(cupy.asarray)
+    from_array: Any = dask.array.from_array
+    blocks = from_array(stack, (rows, -1, -1), name=False).map_blocks(cupy.asarray)
     blurred = blocks.map_overlap(blur, depth={0: HALO}, boundary="none", meta=blocks._meta)
     on_host = blurred.map_blocks(cupy.asnumpy, meta=np.empty((0, 0, 0), np.float32))
     on_host.store(out, lock=False, num_workers=threads)
