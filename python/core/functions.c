@@ -9,7 +9,7 @@
 
 typedef struct {
     OwnData own;
-    PyObject *call;      // Takes the count, inputs and outputs of a range.
+    PyObject *call;      // Takes a range's count, before, after, inputs and outputs.
     cudaStream_t stream; // The library's own, on which `call` queues its work.
     cudaEvent_t joint;
     PyThreadState *thread;
@@ -31,9 +31,11 @@ static void call_python(Measured *measured, const memstrat_range *range) {
     PyObject *outputs =
         inputs ? PyBytes_FromStringAndSize((const char *)range->outputs, sizeof range->outputs)
                : NULL;
-    PyObject *result = outputs ? PyObject_CallFunction(measured->call, "nOO",
-                                                       (Py_ssize_t)range->count, inputs, outputs)
-                               : NULL;
+    PyObject *result =
+        outputs ? PyObject_CallFunction(measured->call, "nnnOO", (Py_ssize_t)range->count,
+                                        (Py_ssize_t)range->before, (Py_ssize_t)range->after, inputs,
+                                        outputs)
+                : NULL;
     if (!result) {
         PyErr_Fetch(&measured->raised[0], &measured->raised[1], &measured->raised[2]);
         measured->stop = 1;
@@ -91,8 +93,8 @@ static memstrat_type type_named(const char *name) {
 }
 
 // False after raising.
-static bool read_arrays(PyObject *inputs, PyObject *outputs, memstrat_pipeline *pipeline,
-                        OwnData *own) {
+static bool read_arrays(PyObject *inputs, PyObject *outputs, size_t halo,
+                        memstrat_pipeline *pipeline, OwnData *own) {
     if (PyList_Size(inputs) > MEMSTRAT_MAX_ARRAYS || PyList_Size(outputs) > MEMSTRAT_MAX_ARRAYS) {
         Error error = {0};
         error_set(&error, ERROR_USAGE, "compare takes at most %d inputs, and as many results",
@@ -107,6 +109,7 @@ static bool read_arrays(PyObject *inputs, PyObject *outputs, memstrat_pipeline *
             return false;
         }
         pipeline->input_sizes[i] = (size_t)size;
+        pipeline->input_roles[i] = (memstrat_role){halo ? MEMSTRAT_HALO : MEMSTRAT_PLAIN, halo};
         own->inputs[i] = (OwnArray){PyLong_AsVoidPtr(address), own->elements * (size_t)size};
     }
     for (Py_ssize_t i = 0; i < PyList_Size(outputs); i++) {
@@ -135,11 +138,12 @@ PyObject *core_measure_function(PyObject *module, PyObject *arguments) {
                                    .launches_from_caller = 1};
     Request request = request_for(&measured.own.pipeline);
     Py_ssize_t rows = 0;
+    Py_ssize_t halo = 0;
     PyObject *inputs = NULL;
     PyObject *outputs = NULL;
     PyObject *fields = NULL;
     PyObject *stream = NULL;
-    if (!PyArg_ParseTuple(arguments, "sOnO!O!O!O!", &described.name, &measured.call, &rows,
+    if (!PyArg_ParseTuple(arguments, "sOnnO!O!O!O!", &described.name, &measured.call, &rows, &halo,
                           &PyList_Type, &inputs, &PyList_Type, &outputs, &PyList_Type, &fields,
                           &PyLong_Type, &stream) ||
         !read_fields(fields, &request)) {
@@ -147,7 +151,7 @@ PyObject *core_measure_function(PyObject *module, PyObject *arguments) {
     }
     measured.stream = PyLong_AsVoidPtr(stream);
     measured.own = (OwnData){.is_function = true, .elements = (size_t)rows, .seed = request.seed};
-    if (!read_arrays(inputs, outputs, &described, &measured.own)) {
+    if (!read_arrays(inputs, outputs, (size_t)halo, &described, &measured.own)) {
         return NULL;
     }
     request.own = &measured.own;

@@ -68,8 +68,9 @@ def measure(
 # address, in row-major order. An output is its bytes a row, type and tolerance.
 def measure_function(
     name: str,
-    call: Callable[[int, bytes, bytes], None],
+    call: Callable[[int, int, int, bytes, bytes], None],
     rows: int,
+    halo: int,
     inputs: list[tuple[int, int]],
     outputs: list[tuple[int, str, float]],
     fields: list[tuple[str, str]],

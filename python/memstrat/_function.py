@@ -8,11 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memstrat import _core
 from memstrat._copies import upload
-from memstrat._libraries import Library, library_for
-from memstrat._rows import inputs_of, results_of
+from memstrat._host import HostArray, host_array, memory_order
+from memstrat._libraries import Library, is_tensor, library_for
+from memstrat._rows import axis_of, halo_of, inputs_of, own_order, results_of
 from memstrat.errors import UnavailableError, UsageError
 
 _TRIAL_ROWS = 4
@@ -52,42 +54,61 @@ class _Loan:
 
 
 class _Launcher:
-    """Calls `f` on the engine's memory. A first call on a few rows shows what it returns."""
+    """Calls `f` on the engine's memory. A first call on a few rows shows what it returns.
 
-    def __init__(self, f: Callable[..., Any], library: Library, first_rows: list[Any]) -> None:
-        self._f, self._library = f, library
+    The engine's arrays are contiguous, with their rows first. `f` sees them as `map` gives them.
+    """
+
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        library: Library,
+        hosts: Sequence[HostArray],
+        axis: int,
+        halo: int,
+    ) -> None:
+        self._f, self._library, self._axis, self._halo = f, library, axis, halo
+        self._orders = [memory_order(host.data) for host in hosts]
         self.device, self.stream = library.device(), library.stream()
+        # The rows of a halo are another range's too, so `f` must not change the engine's.
+        self._gets_copies = halo > 0
+        self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
+        trial = slice(_TRIAL_ROWS + 2 * halo)
+        first_rows = [upload(library, x._replace(data=x.data[trial].copy())) for x in hosts]
         self.inputs = [_Form(library, array) for array in first_rows]
         rows = len(first_rows[0])
-        loans = [_Loan(library.export(array), rows, None, self.device) for array in first_rows]
-        results = self._results(
-            rows,
-            [
-                library.adopt(loan, form.dtype)
-                for loan, form in zip(loans, self.inputs, strict=True)
-            ],
-        )
-        self.outputs = [_Form(library, result) for result in results]
-        watched = [weakref.ref(loan) for loan in loans]
-        del loans, results
+        arrays = [
+            self._lend(library.export(array), form, rows, None)
+            for array, form in zip(first_rows, self.inputs, strict=True)
+        ]
+        self.outputs = [_Form(library, result) for result in self._results(rows, arrays)]
+        del arrays
         # The engine frees its memory, so a function that keeps what it is given must get copies.
-        self._keeps = any(loan() for loan in watched)
-        self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
+        self._gets_copies |= bool(self._lent)
+        self._lent.clear()
+
+    def _as_given(self, array: Any, order: list[int] | None) -> Any:
+        library, given = self._library, array
+        if self._gets_copies or order:
+            given = library.empty(array.shape, library.dtype_of(array), order)
+            library.assign(given, array)
+        return own_order(library, given, self._axis)
 
     def _results(self, rows: int, arrays: list[Any]) -> list[Any]:
-        returned = self._f(*arrays)
+        returned = self._f(*map(self._as_given, arrays, self._orders))
         if (self._library.device(), self._library.stream()) != (self.device, self.stream):
             raise UsageError("f must leave the current device and stream as it found them")
-        return results_of(self._library, returned, rows)
+        return results_of(self._library, returned, rows, self._axis, self._halo)
 
-    def _arrays(self, forms: list[_Form], rows: int, addresses: bytes) -> list[Any]:
-        loans = [
-            _Loan(form.pattern, rows, address, self.device)
-            for form, address in zip(forms, memoryview(addresses).cast("P"), strict=False)
-        ]
-        self._lent.update(loans)
+    def _lend(self, pattern: object, form: _Form, rows: int, address: int | None) -> Any:
+        loan = _Loan(pattern, rows, address, self.device)
+        self._lent.add(loan)
+        return self._library.adopt(loan, form.dtype)
+
+    def _arrays(self, forms: list[_Form], rows: int, addresses: bytes, before: int) -> list[Any]:
         return [
-            self._library.adopt(loan, form.dtype) for loan, form in zip(loans, forms, strict=True)
+            self._lend(form.pattern, form, rows, address - before * form.row_bytes)
+            for form, address in zip(forms, memoryview(addresses).cast("P"), strict=False)
         ]
 
     def check_nothing_is_kept(self) -> None:
@@ -99,10 +120,11 @@ class _Launcher:
                 "let f keep a copy instead"
             )
 
-    def __call__(self, rows: int, inputs: bytes, outputs: bytes) -> None:
+    def __call__(self, count: int, before: int, after: int, inputs: bytes, outputs: bytes) -> None:
         library = self._library
-        arrays = self._arrays(self.inputs, rows, inputs)
-        results = self._results(rows, [library.copy(a) for a in arrays] if self._keeps else arrays)
+        before, after = min(before, self._halo), min(after, self._halo)
+        rows = before + count + after
+        results = self._results(rows, self._arrays(self.inputs, rows, inputs, before))
         got = [(library.dtype_of(result), tuple(result.shape[1:])) for result in results]
         wanted = [(form.dtype, form.row) for form in self.outputs]
         if got != wanted:
@@ -110,8 +132,10 @@ class _Launcher:
                 f"the type and shape of f's rows must not depend on the batch, but they were "
                 f"{wanted} at first, and {got} for {rows} rows"
             )
-        for output, result in zip(self._arrays(self.outputs, rows, outputs), results, strict=True):
-            library.assign(output, result)
+        for output, result in zip(
+            self._arrays(self.outputs, count, outputs, 0), results, strict=True
+        ):
+            library.assign(output, result[before : before + count])
 
 
 def _name_of(f: object) -> str:
@@ -142,11 +166,34 @@ def _forget_arrays(error: BaseException | None, seen: set[int]) -> None:
         _forget_arrays(error.__context__, seen)
 
 
+def _in_memory(value: Any, name: str, axis: int) -> HostArray:
+    is_stored = not isinstance(value, (np.ndarray, memoryview)) and not is_tensor(value)
+    if is_stored and hasattr(value, "shape"):
+        some = ":, " * axis_of(axis, value.shape, name) + ":100"
+        raise TypeError(
+            f"compare measures copies from host memory, but {name} is of the type "
+            f"{type(value).__name__}; read some of its rows first, as np.asarray(x[{some}]) does"
+        )
+    array = host_array(value, name, any_byte_order=True)
+    return array._replace(data=np.moveaxis(array.data, axis_of(axis, array.data.shape, name), 0))
+
+
+def _packed(hosts: Sequence[HostArray], fields: list[tuple[str, str]]) -> list[NDArray[Any]]:
+    """Where that takes a copy, only of the rows that `elements` asks for: a memmap may be huge."""
+    counts = [text for name, text in fields if name == "elements"]
+    rows = None
+    if not all(host.data.flags.c_contiguous and host.data.dtype.isnative for host in hosts):
+        rows = max(map(int, counts)) if counts and all(map(str.isdecimal, counts)) else None
+    return [np.ascontiguousarray(x.data[: rows or None], x.data.dtype.name) for x in hosts]
+
+
 def measure_function(
     f: Callable[..., Any],
     values: Sequence[Any] | None,
     using: str | None,
     tolerance: float | None,
+    axis: int,
+    halo: Any,
     fields: list[tuple[str, str]],
 ) -> str:
     """Gives the record as JSON."""
@@ -154,24 +201,23 @@ def measure_function(
         raise UsageError("a function needs inputs=, a tuple of host arrays such as (x,)")
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise UsageError(f"tolerance must be finite and not negative, not {tolerance}")
-    hosts = inputs_of(values)
+    hosts = inputs_of(values, axis, _in_memory)
+    halo = halo_of(halo, axis, hosts[0].data.ndim)
     rows = len(hosts[0].data)
     if not all(host.data.size for host in hosts):
         raise UsageError("an input is empty, so there is nothing to measure")
     library = library_for(using, f, *values)
-    first_rows = [
-        upload(library, host._replace(data=host.data[:_TRIAL_ROWS].copy())) for host in hosts
-    ]
-    launcher = _Launcher(f, library, first_rows)
     if not any(name in ("elements", "size") for name, _ in fields):
         fields = [*fields, ("elements", str(rows))]
+        halo = min(halo, rows)
+    launcher = _Launcher(f, library, hosts, axis, halo)
     fields = [*fields, ("device", str(launcher.device))]
-    packed = [np.ascontiguousarray(host.data) for host in hosts]
-    inputs = [(array.nbytes // rows, array.ctypes.data) for array in packed]
+    packed = _packed(hosts, fields)
+    inputs = [(array.nbytes // len(array), array.ctypes.data) for array in packed]
     outputs = _described(library, launcher, tolerance)
     try:
         record = _core.measure_function(
-            _name_of(f), launcher, rows, inputs, outputs, fields, launcher.stream
+            _name_of(f), launcher, len(packed[0]), halo, inputs, outputs, fields, launcher.stream
         )
     except BaseException as error:
         _forget_arrays(error, set())

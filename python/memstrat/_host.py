@@ -96,6 +96,8 @@ def new_output(
 
     NumPy's memory serves tensors too, as it asks for huge pages, which fill faster.
     """
+    if library.name == "cupy":  # It can hold records.
+        check_type(like.dtype, "the GPU's array")
     dtype, order = library.dtype_of(like), library.order_of(like)
     bits = dtype if numpy_has(dtype) else f"int{8 * like.dtype.itemsize}"
     axes = order or range(len(shape))

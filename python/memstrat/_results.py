@@ -101,6 +101,8 @@ def compare(
     inputs: Mapping[str, Any] | Sequence[Any] | None = None,
     using: str | None = None,
     tolerance: float | None = None,
+    axis: int = 0,
+    halo: int | Sequence[int] | Mapping[int, int] = 0,
     expect: Any = None,
     declare: str | Iterable[str] | None = None,
     include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
@@ -113,7 +115,8 @@ def compare(
     a list in the kernel's order, with in-place arrays after the other inputs.
 
     In place of a kernel it takes a function, as `map` does, and calls it many times on the rows of
-    `inputs`. A value may be off by `tolerance` times the sum of its own and a typical magnitude.
+    `inputs`, with `map`'s `axis` and `halo`. A value may be off by `tolerance` times the sum of its
+    own and a typical magnitude.
     """
     given = {
         "elements": elements,
@@ -149,11 +152,18 @@ def compare(
             raise UsageError(
                 "expect=, declare=, include=, define= and inputs by name are only for a kernel"
             )
-        return Results(measure_function(source, inputs, using, tolerance, fields).encode())
+        return Results(
+            measure_function(source, inputs, using, tolerance, axis, halo, fields).encode()
+        )
     if using is not None or tolerance is not None:
         raise UsageError(
             "using= and tolerance= are only for a Python function; a kernel's tolerance is "
             'declared, as with declare="tolerance 1e-5"'
+        )
+    if axis != 0 or halo != 0:
+        raise UsageError(
+            "axis= and halo= are only for a Python function; a kernel's arrays are cut as they lie "
+            'in memory, and its halo is declared, as with declare="halo x 8"'
         )
     kernel = source_of(source, scalars, declare, include, define)
     own = None if inputs is None and expect is None else partial(views_of, inputs, expect)

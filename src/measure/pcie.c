@@ -100,7 +100,7 @@ static void rewrite(const PcieTimer *timer) {
 static bool sample_each(PcieTimer *timer, double seconds[PCIE_TIME_COUNT], Error *error) {
     const Job *job = &timer->job;
     size_t elements = job->workload.elements;
-    size_t fewest = pcie_window(job, is_python_function(job) ? FEWEST_ROWS : 1).workload.elements;
+    size_t fewest = pcie_window(job, fewest_elements(job)).workload.elements;
     rewrite(timer);
     if (!pcie_time_by_clock(timer, UPLOADS, elements, &seconds[ALONE_UP], error) ||
         !pcie_time_by_events(timer, KERNELS, elements, &seconds[ALONE_KERNEL], error) ||

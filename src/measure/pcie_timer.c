@@ -6,6 +6,7 @@
 #include "platform/handles.h"
 #include "platform/system.h"
 #include "verify/inputs.h"
+#include "verify/own_data.h"
 
 #include <math.h>
 
@@ -165,8 +166,8 @@ static bool queue_piece(void *context, Error *error) {
 bool pcie_time_cached_kernel(PcieTimer *timer, double *seconds, Error *error) {
     const Job *job = &timer->job;
     bool cut = job_can_be_cut(job, &(Error){0});
-    size_t in_cache = pcie_window(job, packed_capacity(job->shape, job->gpu->facts.l2_bytes / 2))
-                          .workload.elements;
+    size_t fits = packed_capacity(job->shape, job->gpu->facts.l2_bytes / 2);
+    size_t in_cache = pcie_window(job, max_size(fits, fewest_elements(job))).workload.elements;
     Piece piece = {timer, min_size(timer->device.arrays.count, cut ? in_cache : SIZE_MAX)};
     cudaStream_t stream = timer->queues.streams[UP_STREAM];
     cudaGraphExec_t graph = NULL;

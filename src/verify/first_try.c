@@ -56,16 +56,16 @@ static void try_pipeline(const Job *job, const Execution *given, size_t elements
 static size_t sample_elements(const Job *job) {
     const Shape *shape = job->shape;
     size_t all = job->workload.elements;
-    if (is_python_function(job)) {
-        return min_size(all,
-                        max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS));
-    }
-    bool thorough = asks_for_checks(job->pipeline);
-    size_t room = thorough ? system_available_memory("") / 4 : MAX_SAMPLE;
     size_t halo = 0;
     for (size_t i = 0; i < shape->inputs; i++) {
         halo = max_size(halo, shape->arrays[i].halo);
     }
+    if (is_python_function(job)) {
+        return min_size(
+            all, max_size(packed_capacity(shape, FUNCTION_SAMPLE_BYTES), FUNCTION_ROWS + 2 * halo));
+    }
+    bool thorough = asks_for_checks(job->pipeline);
+    size_t room = thorough ? system_available_memory("") / 4 : MAX_SAMPLE;
     size_t wanted =
         shape->uncut
             ? all

@@ -24,8 +24,8 @@ bool blame_function(const Job *job, size_t input_set, const Mismatch *bad, Funct
                                "dropout needs model.eval()"},
         [CHANGES_WHEN_CUT] =
             {"the function's rows depend on each other", "in one batch", "in several",
-             "take means, sums and sorts along the first axis outside it; a model needs "
-             "model.eval(), and memstrat.map gives neighbouring rows with halo="},
+             "take means, sums and sorts over the rows outside it; a model needs "
+             "model.eval(), and halo= must cover all the neighbours that a row needs"},
     };
     const OwnData *function = own_data_of(job);
     size_t row = (bad->element + own_data_rotation(function, input_set)) % function->elements;

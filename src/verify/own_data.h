@@ -69,6 +69,11 @@ static inline bool is_python_function(const Job *job) {
     return own_data_of(job) && own_data_of(job)->is_function;
 }
 
+// For a launch with no neighbours. A function that pads by reflection needs more than its halo.
+static inline size_t fewest_elements(const Job *job) {
+    return is_python_function(job) ? FEWEST_ROWS + job->shape->arrays[0].halo : 1;
+}
+
 // Turns a function's shares into the tolerances of the shape, given the right outputs.
 void fit_tolerances(const OwnData *function, const Arrays *right, Shape *shape);
 

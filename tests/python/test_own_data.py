@@ -107,6 +107,17 @@ def test_numpys_own_files_are_read_as_it_reads_them_or_refused(command):
     assert "win64python2.npy" in read
 
 
+def test_fields_that_are_arrays_of_arrays_or_of_records_are_read(command):
+    types = "struct In { int ids[2]; }; struct Cell { float m[2][3]; In in[2][2]; };"
+    inner = np.dtype([("ids", "i4", 2)])
+    for m, records in [
+        (("f4", (2, 3)), (inner, (2, 2))),
+        ((("f4", 3), 2), ((inner, 2), 2)),
+    ]:
+        x = np.arange(14 * 50, dtype="i4").view([("m", *m), ("in", *records)])
+        assert "expected values of y" in command(0, copy_of("Cell", types), BOTH, x=x, y=x)
+
+
 def test_a_file_that_does_not_fit_gets_the_cause_and_the_fix(command):
     def refusal(words="", **arrays):
         return command(2, NEGATE, f"--input x=x.npy {words}", **arrays)
