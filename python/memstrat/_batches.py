@@ -2,18 +2,21 @@
 
 import contextlib
 import itertools
+import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memstrat._autograd import refuse_gradients
+from memstrat._background import BUFFERS, Reader, reading
 from memstrat._copies import in_order, turned_back
 from memstrat._feed import Feed
 from memstrat._host import HostArray, memory_order
 from memstrat._libraries import Library, library_for
 from memstrat._loader import Loader, is_loader
 from memstrat._read_only import read_only
-from memstrat._rows import inputs_of, whole_number
+from memstrat._rows import inputs_of, own_order, whole_number
+from memstrat._stored import MAX_CHUNK_ROW_BYTES, Stored, input_rows, stored_of
 from memstrat.errors import UsageError
 
 # With two on their way, one is ready even when the other must wait for its memory.
@@ -45,21 +48,36 @@ class _Upload(NamedTuple):
     stream: int
 
 
-def batch_for(inputs: Sequence[HostArray], batch: int | None, halo: int = 0, room: int = 0) -> int:
+def batch_for(
+    inputs: Sequence[HostArray],
+    batch: int | None,
+    halo: int = 0,
+    room: int = 0,
+    written: Sequence[Stored] = (),
+) -> int:
     """Small batches cost a call each, and the first and last of large ones overlap with nothing.
 
     A model also wants many rows at once, and gets them as far as they fit into `room` bytes.
     """
     if batch is not None:
         return whole_number(batch, "batch", 1)
-    rows, total = len(inputs[0].data), sum(array.data.nbytes for array in inputs)
-    wanted = min(max(total // 16, 4 * _MIB), 64 * _MIB) * rows // max(total, 1)
-    wanted = max(wanted, min(_ROWS_FOR_A_MODEL, rows // 8, room * rows // max(total, 1)))
-    return max(1 << max(wanted, 1).bit_length() - 1, 4 * halo)
+    rows = len(inputs[0].data)
+    total = max(sum(a.data.nbytes for a in inputs), sum(a.nbytes for a in written), 1)
+    wanted = min(max(total // 16, 4 * _MIB), 64 * _MIB) * rows // total
+    wanted = max(wanted, min(_ROWS_FOR_A_MODEL, rows // 8, room * rows // total))
+    size = max(1 << max(wanted, 1).bit_length() - 1, 4 * halo)
+    # Those of `out` come first, since a chunk that is written in parts is compressed each time.
+    grain = 1
+    for array in (*written, *filter(None, map(stored_of, inputs))):
+        common = math.lcm(grain, array.grain)
+        fits = common * total <= 2 * MAX_CHUNK_ROW_BYTES * rows
+        if fits and common <= max(size, grain, array.grain):
+            grain = common
+    return size + -size % grain
 
 
-def cut(rows: int, batch: int, halo: int = 0) -> Iterator[Rows]:
-    for first in range(0, rows, batch):
+def cut(rows: int, batch: int, halo: int = 0, start: int = 0) -> Iterator[Rows]:
+    for first in range(start, rows, batch):
         end = min(first + batch, rows)
         yield Rows(slice(first, end), slice(max(first - halo, 0), min(end + halo, rows)))
 
@@ -68,6 +86,7 @@ def uploaded(
     feed: Feed,
     inputs: Sequence[HostArray],
     cuts: Iterator[Rows],
+    readers: Mapping[int, Reader],
     state_of: Callable[[Rows], object] = lambda _: None,
 ) -> Iterator[tuple[Rows, list[Any]]]:
     """Starts the first batches at once. One whose state has changed by its turn goes up again.
@@ -77,10 +96,11 @@ def uploaded(
     orders = [memory_order(array.data) for array in inputs]
     library = feed.library
 
-    def start(rows: Rows) -> _Upload:
+    def start(rows: Rows, readers: Mapping[int, Reader] = readers) -> _Upload:
         state, arrays, tickets = state_of(rows), [], []
-        for host, order in zip(inputs, orders, strict=True):
-            data = in_order(host.data[rows.given], order)
+        for place, (host, order) in enumerate(zip(inputs, orders, strict=True)):
+            data = readers[place].take() if place in readers else host.data[rows.given]
+            data = in_order(data, order)
             arrays.append(library.empty(data.shape, host.dtype))
             tickets.append(feed.start(arrays[-1], data, up=True))
         return _Upload(rows, state, arrays, tickets, library.stream())
@@ -97,17 +117,19 @@ def uploaded(
     def take() -> tuple[Rows, list[Any]]:
         upload = coming.popleft()
         batch = arrived(upload)
+        for reader in readers.values():
+            reader.read_next()
         if state_of(upload.rows) == upload.state:
             return batch
         library.wait_for_stream()  # The stale batch is freed, perhaps to another stream.
-        return arrived(start(upload.rows))
+        return arrived(start(upload.rows, readers={}))
 
     def generate() -> Iterator[tuple[Rows, list[Any]]]:
         while coming:
             yield take()
             coming.extend(map(start, itertools.islice(cuts, 1)))
 
-    coming = deque(map(start, itertools.islice(cuts, AHEAD + 1)))
+    coming = deque(map(start, itertools.islice(cuts, BUFFERS if readers else AHEAD + 1)))
     return generate()
 
 
@@ -130,46 +152,52 @@ def feeding(library: Library, batch: int) -> Iterator[Feed]:
 class _Loop:
     """The batches of some arrays, which are read-only from a step until the loop is left."""
 
-    def __init__(self, values: Sequence[Any], batch: int | None, using: str | None) -> None:
-        self._values, self._inputs = values, inputs_of(values)
+    def __init__(
+        self, values: Sequence[Any], batch: int | None, axis: int, using: str | None
+    ) -> None:
+        self._values, self._axis = values, axis
+        self._inputs = inputs_of(values, axis, input_rows)
         refuse_gradients("memstrat.batches", *values)
         self._size = batch_for(self._inputs, batch)
         self._library = library_for(using, *values)
         self._hold: contextlib.ExitStack | None = None
-        self._pauses = 0
 
     def pause(self) -> None:
         hold, self._hold = self._hold, None
-        self._pauses += 1
         if hold:
             hold.close()
 
-    def _resume(self) -> None:
-        if not self._hold:
-            self._hold = contextlib.ExitStack()
-            self._hold.enter_context(read_only(self._values))
-
     def _state_of(self, rows: Rows) -> object:
         """Shows writes that cannot be made to raise: to a tensor, or through an older view."""
-        state: list[object] = [self._pauses]
+        state: list[object] = []
         for value, host in zip(self._values, self._inputs, strict=True):
             if host.is_tensor and not value.is_inference():
                 state.append(value._version)
-            data = host.data[rows.given]
-            if data.size:
+            memory = stored.memory if (stored := stored_of(host)) is not None else host.data
+            if memory is not None and (data := memory[rows.given]).size:
                 watched = data[:: -(-len(data) // _WATCHED_ROWS)]
                 middle = (length // 2 for length in data.shape[1:])
                 state.append(watched[(slice(None), *middle)].tobytes())
         return state
 
     def steps(self) -> Generator[Any, None, None]:
-        cuts = cut(len(self._inputs[0].data), self._size)
+        """After a pause it reads afresh, since the arrays may have been written."""
+        inputs, size, library = self._inputs, self._size, self._library
+        done, total = 0, len(inputs[0].data)
         try:
-            self._resume()
-            with feeding(self._library, self._size) as feed:
-                for _, arrays in uploaded(feed, self._inputs, cuts, self._state_of):
-                    yield tuple(arrays) if len(arrays) > 1 else arrays[0]
-                    self._resume()
+            while done < total:
+                self._hold = hold = contextlib.ExitStack()
+                hold.enter_context(read_only(self._values))
+                given = (rows.given for rows in cut(total, size, start=done))
+                readers = hold.enter_context(reading(inputs, given, size))
+                cuts = cut(total, size, start=done)
+                with feeding(library, size) as feed:
+                    for rows, arrays in uploaded(feed, inputs, cuts, readers, self._state_of):
+                        arrays = [own_order(library, array, self._axis) for array in arrays]
+                        yield tuple(arrays) if len(arrays) > 1 else arrays[0]
+                        done = rows.own.stop
+                        if not self._hold:
+                            break
         finally:
             self.pause()
 
@@ -194,8 +222,10 @@ class _Batches(Generator[Any, None, None]):
         return self._steps.throw(*error)
 
 
-def batches(x: Any, *more: Any, batch: int | None = _BATCH, using: str | None = None) -> Any:
-    """Yields the rows of host arrays as CuPy arrays or PyTorch tensors, `batch` at a time.
+def batches(
+    x: Any, *more: Any, batch: int | None = _BATCH, axis: int = 0, using: str | None = None
+) -> Any:
+    """Yields the rows of arrays along `axis` as CuPy arrays or PyTorch tensors, `batch` at a time.
 
     Several arrays give tuples. Later batches are copied while the caller works on this one, so
     NumPy arrays are read-only during the loop. After a write to a tensor they are copied again.
@@ -204,15 +234,15 @@ def batches(x: Any, *more: Any, batch: int | None = _BATCH, using: str | None = 
     asked one batch ahead, and each loop over the result is an epoch.
     """
     if not is_loader(x):
-        return _Batches(_Loop((x, *more), batch, using))
+        return _Batches(_Loop((x, *more), batch, axis, using))
     if more:
         raise UsageError(
             f"a {type(x).__name__} is taken as a loader, which must be the only input; "
             "join loaders with zip(), or pass arrays"
         )
-    if batch is not _BATCH:
+    if batch is not _BATCH or axis != 0:
         raise UsageError(
             f"a {type(x).__name__} is taken as a loader, which makes its own batches; "
-            "leave out batch=, or pass an array"
+            "leave out batch= and axis=, or pass an array"
         )
     return Loader(x, using)

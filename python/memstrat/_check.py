@@ -15,13 +15,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memstrat._batches import Rows
 from memstrat._copies import download, upload
 from memstrat._host import HostArray, memory_order
 from memstrat._libraries import Library
 from memstrat._rounding import Difference, difference
-from memstrat._rows import results_of
+from memstrat._rows import own_order, results_of
+from memstrat._stored import stored_of
 from memstrat.errors import UsageError
 
 _KIB, _MIB = 1 << 10, 1 << 20
@@ -63,15 +65,16 @@ class CutCheck:
         inputs: Sequence[HostArray],
         batch: int,
         halo: int,
+        axis: int,
     ) -> None:
         self._f, self._library, self._inputs = f, library, inputs
-        self._batch, self._halo = batch, halo
+        self._batch, self._halo, self._axis = batch, halo, axis
         self._total = len(inputs[0].data)
         self._length = 0  # Of a window.
         self._probes: list[list[int]] = []  # The first rows of each one's windows.
         self._gathered: list[Any] = []
         self._edges: dict[int, list[_Edge]] = defaultdict(list)  # By the batch's first row.
-        self._has_probed = False
+        self._has_probed = self._looks_blank = False
         self._min_rows = 0  # Of a probe.
         self._noise = 1.0  # In steps: what two calls of one size may differ by.
         self._rounding = float(_STEPS_BETWEEN_SIZES)
@@ -87,10 +90,16 @@ class CutCheck:
         side = max(min(batch // 256, _KIB // row_bytes), 1)
         length = min(2 * (side + self._halo), total)
         in_a_probe = max(batch // 2 // length, 1)
-        affordable = min(max(total * row_bytes // 128, 4 * _MIB), 64 * _MIB) // (length * row_bytes)
-        limit = min(max(affordable, 2), in_a_probe * max(len(cuts) // 64, 8))
+        # A window round a cut has the chunks on both sides decompressed.
+        chunk = max((a.chunk for a in filter(None, map(stored_of, self._inputs))), default=1)
+        cost = max(length, 2 * chunk)
+        affordable = min(max(total * row_bytes // 128, 4 * _MIB), 64 * _MIB) // (cost * row_bytes)
+        least = 1 if cost > max(length, total // 32) else 2
+        limit = min(max(affordable, least), in_a_probe * max(len(cuts) // 64, 8))
         count = min(len(cuts), limit)
-        middles = [cuts[i * (len(cuts) - 1) // max(count - 1, 1)] for i in range(count)]
+        middles = [cuts[len(cuts) // 2]]
+        if count > 1:
+            middles = [cuts[i * (len(cuts) - 1) // (count - 1)] for i in range(count)]
         # A few more lie anywhere, as rows of zeros round the cuts would show little.
         middles += [int(total * (-i * _GOLDEN_RATIO % 1)) for i in range(1, 9)][: limit - count]
         starts = [min(max(middle - length // 2, 0), total - length) for middle in middles]
@@ -98,7 +107,12 @@ class CutCheck:
         self._length = length
         self._probes = [starts[i : i + in_a_probe] for i in range(0, len(starts), in_a_probe)]
         # The first goes up now, as it would have to wait behind the batches.
-        self._gathered = [self._joined(host, self._probes[0]) for host in self._inputs]
+        self._looks_blank = True
+        for host in self._inputs:
+            windows = self._windows(host, self._probes[0])
+            ends = [window[row] for window in windows for row in (0, -1)]
+            self._looks_blank &= all(np.array_equal(ends[0], end) for end in ends[1:])
+            self._gathered.append(self._joined(host, windows))
 
     def probe(self) -> None:
         """Only the first call does anything."""
@@ -106,15 +120,13 @@ class CutCheck:
             return
         self._has_probed = True
         for number, starts in enumerate(self._probes):
-            joined = self._gathered or [self._joined(host, starts) for host in self._inputs]
+            joined = self._gathered or [
+                self._joined(host, self._windows(host, starts)) for host in self._inputs
+            ]
             self._gathered = []
             self._probe(joined, starts, number % 2)
-        if self._probes and all(map(self._looks_blank, self._inputs)):
+        if self._looks_blank:
             self._probe_made_up_rows()
-
-    def _looks_blank(self, host: HostArray) -> bool:
-        ends = [start + step for start in self._probes[0] for step in (0, self._length - 1)]
-        return all(np.array_equal(host.data[ends[0]], host.data[row]) for row in ends[1:])
 
     def _probe_made_up_rows(self) -> None:
         """Rows that are all alike can show no dependence. Values from 0 to 1 suit most uses."""
@@ -150,27 +162,41 @@ class CutCheck:
                 kept = source.reshape(shape)[turn::2, low : middle + halo + 1]
                 self._spread(kept, destination.reshape(shape)[turn::2], low)
         probed = slice(0, max(rows, self._min_rows))
-        apart = self._call(isolated, probed.stop, 0, slice(0, rows))
-        together = [download(library, result) for result in first]
-
         margin = halo if length < self._total else 0  # Rows near a seam have the wrong neighbours.
+        inner, width = slice(margin, length - margin), length - 2 * margin
+
+        def inner_rows(results: list[Any]) -> list[HostArray]:
+            """Of each window, one after another. A wide halo would be most of the download."""
+            found = []
+            for result in results:
+                row = tuple(result.shape[1:])
+                host = download(
+                    library, result[:rows].reshape((len(starts), length, *row))[:, inner]
+                )
+                found.append(host._replace(data=host.data.reshape(len(starts) * width, *row)))
+            return found
+
+        apart = inner_rows(self._launch(isolated, probed.stop, 0))
+        together = inner_rows(first)
+
         for place, start in enumerate(starts):
-            inner = slice(margin, length - margin)
-            window = rows_of(together, shifted(inner, place * length))
+            window = rows_of(together, shifted(slice(0, width), place * width))
             middle = middles[place % 2]
-            row = shifted(slice(middle, middle + 1), place * length)
+            row = shifted(slice(middle, middle + 1), place * width - margin)
             found = difference(rows_of(together, row), rows_of(apart, row), window)
             if found.steps > self._noise:
-                self._learn_noise(together, joined, rows)
+                self._learn_noise(together, inner_rows(self._launch(joined, probed.stop, 0)))
             if found.steps > self._noise:
                 raise self._refusal(start + middle, "changes with rows beyond its halo")
             if is_real:
                 self._expect(shifted(inner, start), window, shifted(probed, start - place * length))
 
-    def _joined(self, host: HostArray, starts: list[int]) -> Any:
+    def _windows(self, host: HostArray, starts: list[int]) -> list[NDArray[Any]]:
+        return [host.data[start : start + self._length] for start in starts]
+
+    def _joined(self, host: HostArray, windows: list[NDArray[Any]]) -> Any:
         length = self._length
-        windows = [host.data[start : start + length] for start in starts]
-        joined = self._library.empty((len(starts) * length, *host.data.shape[1:]), host.dtype)
+        joined = self._library.empty((len(windows) * length, *host.data.shape[1:]), host.dtype)
         if windows[0].nbytes < _LARGE_WINDOW_BYTES:
             windows, length = [np.concatenate(windows)], len(joined)
         for place, window in enumerate(windows):
@@ -197,9 +223,8 @@ class CutCheck:
         self._min_rows = full
         return self._first_call(joined, rows)
 
-    def _learn_noise(self, first: list[HostArray], joined: list[Any], rows: int) -> None:
+    def _learn_noise(self, first: list[HostArray], again: list[HostArray]) -> None:
         """Atomic sums round differently in each call."""
-        again = self._call(joined, max(rows, self._min_rows), 0, slice(0, rows))
         noise = difference(first, again, first)
         if not self._could_be_rounding(noise, _MAX_BY_ORDER):
             raise UsageError(
@@ -283,7 +308,8 @@ class CutCheck:
         ]
         for source, destination in zip(arrays, batch, strict=True):
             self._spread(source[None], destination[None], place)
-        return results_of(library, self._f(*batch), length)
+        returned = self._f(*(own_order(library, array, self._axis) for array in batch))
+        return results_of(library, returned, length, self._axis, self._halo)
 
     def _spread(self, source: Any, destination: Any, place: int) -> None:
         """Along the second axis. The end rows fill the rest, as made-up ones might be invalid."""

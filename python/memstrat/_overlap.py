@@ -1,11 +1,15 @@
-"""Whether two host arrays share bytes, also as two mappings of one file."""
+"""Whether two arrays share values, also through two mappings or handles of one file."""
 
+import os
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from memstrat._host import HostArray
+from memstrat._stored import library_name, stored_of
 
 # Past this NumPy gives up, and answers that two arrays overlap.
 _EFFORT: Any = 10_000
@@ -44,8 +48,62 @@ def _layout(data: NDArray[Any]) -> object:
     return _start(data), data.itemsize, len(data), data.squeeze().shape, data.squeeze().strides
 
 
-def overlap(a: NDArray[Any], b: NDArray[Any], unless_the_same: bool = False) -> bool:
+def _share_bytes(a: NDArray[Any], b: NDArray[Any], unless_the_same: bool) -> bool:
     b = _beside(a, b)
     if unless_the_same and _layout(a) == _layout(b):
         return False
     return bool(np.may_share_memory(a, b, max_work=_EFFORT))
+
+
+def _sources(value: Any) -> list[Any]:
+    """The arrays that a lazy one of Dask or xarray was made from, or else the array itself."""
+    if library_name(value) == "dask":
+        layers = getattr(value.__dask_graph__(), "layers", {})
+        inner = [layers[name].get(name) for name in layers if str(name).startswith("original-")]
+    elif library_name(value) != "xarray":
+        return [value]
+    elif hasattr(value, "get_array"):
+        inner = [value.get_array()]
+    else:
+        inner = [getattr(value, name) for name in ("_data", "array") if hasattr(value, name)]
+    return [source for array in inner for source in _sources(array)]
+
+
+def _identity(value: Any) -> object:
+    """The same for all handles of an array."""
+    library = library_name(value)
+    if library == "h5py":
+        return getattr(value, "_dset", value).id  # The result of .astype() has the first.
+    if library == "zarr" and hasattr(value, "store"):
+        root = getattr(value.store, "root", None)
+        return os.path.realpath(Path(root, value.path)) if root else (str(value.store), value.path)
+    if library == "netCDF4":
+        return os.path.realpath(value.group().filepath()), value.group().path, value.name
+    return id(value)
+
+
+def _places(array: HostArray, with_mappings: bool) -> list[tuple[Any, bool]]:
+    """Where its values lie, each with whether the array is exactly that."""
+    stored = stored_of(array)
+    if stored is None or stored.memory is not None:
+        return [(array.data if stored is None else stored.memory, True)]
+    places = [(source, source is stored.value) for source in _sources(stored.value)]
+    if with_mappings and stored.file is not None and stored.offset is not None:
+        path = f"/proc/self/fd/{stored.file}"
+        places.append((np.memmap(path, np.uint8, "r", stored.offset, stored.nbytes), False))
+    return places
+
+
+def overlap(a: HostArray, b: HostArray, unless_the_same: bool = False) -> bool:
+    may_be_mapped = any(
+        isinstance(x.data, np.ndarray) and not _is_numpys_own(x.data) for x in (a, b)
+    )
+    for ours, is_exact in _places(a, may_be_mapped):
+        for theirs, is_also_exact in _places(b, may_be_mapped):
+            may_be_the_same = unless_the_same and is_exact and is_also_exact
+            if isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
+                if _share_bytes(ours, theirs, may_be_the_same):
+                    return True
+            elif not may_be_the_same and _identity(ours) == _identity(theirs):
+                return True
+    return False

@@ -3,13 +3,13 @@
 Inside the package the axis of the rows comes first. The caller's function sees its own order.
 """
 
-import copy
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from memstrat._containers import mapped
 from memstrat._host import HostArray, host_array
 from memstrat._libraries import Library, is_tensor
 from memstrat.errors import UsageError
@@ -71,7 +71,7 @@ def host_rows(value: Any, name: str, axis: int) -> HostArray:
     return array._replace(data=np.moveaxis(array.data, axis_of(axis, array.data.shape, name), 0))
 
 
-def _is_on_a_gpu(value: Any) -> bool:
+def is_on_a_gpu(value: Any) -> bool:
     if is_tensor(value):
         return bool(value.is_cuda)
     return (
@@ -86,7 +86,7 @@ def inputs_of(
     inputs = []
     for number, value in enumerate(values, 1):
         name = f"input {number}" if number > 1 else "x"
-        if _is_on_a_gpu(value):
+        if is_on_a_gpu(value):
             raise TypeError(
                 f"{name} is on the GPU already, but the inputs are cut from host memory; use it "
                 "as it is, or capture it in the function, as in lambda batch: f(batch, on_gpu)"
@@ -106,35 +106,26 @@ def inputs_of(
     return inputs
 
 
+def named_arrays(held: Any) -> dict[str, Any]:
+    """Those of a tuple, list or dict, at any depth, by names such as "['mask'][0]"."""
+    # A Dataset of xarray and a Group of h5py are mappings too.
+    if not isinstance(held, (tuple, list, Mapping)):
+        return {"": held}
+    return {
+        f"[{key!r}]{name}": array
+        for key, item in (held.items() if isinstance(held, Mapping) else enumerate(held))
+        for name, array in named_arrays(item).items()
+    }
+
+
 def arrays_in(held: Any) -> list[Any]:
-    """Those of a tuple, list or dict, at any depth, or the one array that it is."""
-    # A Dataset of xarray and a Group of h5py are mappings too, and count as their arrays.
-    if isinstance(held, Mapping):
-        held = list(held.values())
-    if isinstance(held, (tuple, list)):
-        return [array for item in held for array in arrays_in(item)]
-    return [held]
+    return list(named_arrays(held).values())
 
 
 def held_like(model: Any, arrays: Sequence[Any]) -> Any:
-    """Undoes `arrays_in(model)`, with other arrays. A list becomes a tuple."""
+    """Undoes `arrays_in(model)`, with other arrays. A list of them becomes a tuple."""
     rest = iter(arrays)
-
-    def rebuilt(held: Any) -> Any:
-        if isinstance(held, Mapping):
-            result = copy.copy(held) if isinstance(held, dict) else {}
-            for key, item in held.items():
-                result[key] = rebuilt(item)
-            return result
-        if not isinstance(held, (tuple, list)):
-            return next(rest)
-        items = [rebuilt(item) for item in held]
-        if hasattr(held, "_make"):
-            return held._make(items)
-        # Such as what torch.max returns.
-        return type(held)(items) if hasattr(held, "n_sequence_fields") else tuple(items)
-
-    return rebuilt(model)
+    return mapped(tuple(model) if isinstance(model, list) else model, lambda _: next(rest))
 
 
 def results_of(
@@ -148,7 +139,7 @@ def results_of(
         if not library.owns(result):
             kind = type(result)
             fix = "return only arrays, alone or in a tuple, list or dict"
-            if _is_on_a_gpu(result):
+            if is_on_a_gpu(result):
                 fix = "using= chooses the library"
             elif hasattr(result, "shape"):
                 fix = "leave the result on the GPU, as memstrat brings it down"
