@@ -12,17 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstrat._host import HostArray
-from memstrat._stored import Stored, stored_of
+from memstrat._stored import Stored, held_h5py_lock, stored_of
 
 # One is with the file while the other is with the GPU.
 BUFFERS = 2
+
+
+@contextlib.contextmanager
+def _lending_h5pys_lock() -> Iterator[None]:
+    """The caller may take it between two batches, and the job that is waited for may need it."""
+    with contextlib.ExitStack() as stack:
+        while lock := held_h5py_lock():
+            lock.release()
+            stack.callback(lock.acquire)
+        yield
 
 
 class _Worker:
     """Does jobs in order and none after a failure, on a thread if the arrays allow that."""
 
     def __init__(self, arrays: Sequence[Stored]) -> None:
-        self._has_thread = all(array.allows_threads for array in arrays)
+        self._has_thread = all(array.allows_threads for array in arrays) and not held_h5py_lock()
         self._pool = ThreadPoolExecutor(1, "memstrat-io")
         self._jobs: deque[Future[Any]] = deque()
         self._has_failed = False
@@ -47,7 +57,9 @@ class _Worker:
     def close(self) -> None:
         """Drops the jobs that have not begun."""
         # The garbage collector may end a loop on any thread.
-        self._pool.shutdown(self._thread is not threading.current_thread(), cancel_futures=True)
+        waits = self._thread is not threading.current_thread()
+        with _lending_h5pys_lock() if waits and self._has_thread else contextlib.nullcontext():
+            self._pool.shutdown(waits, cancel_futures=True)
 
 
 def _buffers(array: Stored, rows: int) -> Iterator[NDArray[Any]]:
@@ -71,7 +83,8 @@ class Reader(_Worker):
             self._start(self._read, rows, next(self._memory))
 
     def take(self) -> NDArray[Any]:
-        data: NDArray[Any] = self._jobs.popleft().result()
+        with _lending_h5pys_lock() if self._has_thread else contextlib.nullcontext():
+            data: NDArray[Any] = self._jobs.popleft().result()
         return data
 
     def _read(self, rows: slice, memory: NDArray[Any]) -> NDArray[Any]:

@@ -89,8 +89,11 @@ def _places(array: HostArray, with_mappings: bool) -> list[tuple[Any, bool]]:
         return [(array.data if stored is None else stored.memory, True)]
     places = [(source, source is stored.value) for source in _sources(stored.value)]
     if with_mappings and stored.file is not None and stored.offset is not None:
-        path = f"/proc/self/fd/{stored.file}"
-        places.append((np.memmap(path, np.uint8, "r", stored.offset, stored.nbytes), False))
+        # Until HDF5 flushes it, the file may end before the dataset does.
+        size = min(stored.nbytes, os.fstat(stored.file).st_size - stored.offset)
+        if size > 0:
+            path = f"/proc/self/fd/{stored.file}"
+            places.append((np.memmap(path, np.uint8, "r", stored.offset, size), False))
     return places
 
 

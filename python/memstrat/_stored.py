@@ -31,6 +31,12 @@ def library_name(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def held_h5py_lock() -> Any:
+    """h5py's one lock if this thread has it, as inside `visititems` or a loop over `.items()`."""
+    lock = getattr(sys.modules.get("h5py._objects"), "phil", None)
+    return lock if lock and lock._is_owned() else None
+
+
 def is_sliced(value: Any) -> bool:
     """Whether it is an array whose memory cannot be had."""
     if isinstance(value, np.ndarray) or is_tensor(value):
@@ -89,7 +95,7 @@ class Stored:
         self.offset = _plain_offset(value) if self.nbytes else None
         """Where the values lie in an HDF5 file, if they do so as they would in memory."""
         self.file = None if self.offset is None else self._opened()
-        self._is_swapped = not found.isnative
+        self._is_swapped, self._is_flushed = not found.isnative, False
 
     def _opened(self) -> int | None:
         """Anew, since a duplicate of HDF5's descriptor would keep its lock on the file."""
@@ -104,8 +110,9 @@ class Stored:
         return self.shape[0]
 
     def flush(self) -> None:
-        """Lets `read_into` see what the caller has written."""
-        if self.file is not None:
+        """Lets `read_into` read the file itself. HDF5 cannot flush inside `visititems`."""
+        self._is_flushed = self.file is not None and not held_h5py_lock()
+        if self._is_flushed:
             self.value.file.flush()
 
     def buffer(self, rows: int, memory: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -128,7 +135,7 @@ class Stored:
         return data
 
     def read_into(self, data: NDArray[Any], first: int) -> None:
-        if self.file is None or self.offset is None or self._axis:
+        if self.file is None or self.offset is None or self._axis or not self._is_flushed:
             data[...] = self.read(slice(first, first + len(data)))
             return
         # h5py holds one lock through every read and write, so its reads would stall the writing.
@@ -203,7 +210,7 @@ def _plain_offset(value: Any) -> int | None:
     h5py = sys.modules.get("h5py")
     if not h5py or type(value) is not h5py.Dataset or value.file.driver != "sec2":
         return None
-    if value.chunks or value.external or value.is_virtual:
+    if value.chunks or value.external or value.is_virtual or value.dtype.shape:
         return None
     is_as_in_memory = value.id.get_type() == h5py.h5t.py_create(value.dtype, logical=True)
     if not is_as_in_memory or value.id.get_storage_size() != value.nbytes:

@@ -179,6 +179,48 @@ def test_datasets_that_do_not_lie_in_the_file_as_in_memory(run, h5py, tmp_path, 
         assert_same(run(lambda g: g, array, batch=2), array[...])
 
 
+def test_a_dataset_whose_items_are_arrays_is_refused(run, h5py, tmp_path):
+    with h5py.File(tmp_path / "x", "w") as file:
+        array = file.create_dataset("x", (9,), np.dtype(("i4", (4,))))
+        array[...] = numbered(9, 4)
+        with pytest.raises(memstrat.UsageError, match=r"must have the shape .*, 4\)"):
+            run(lambda g: g, array, batch=2)
+
+
+def test_a_memmap_goes_with_a_dataset_that_is_not_yet_flushed(run, store, tmp_path):
+    x = numbered(9, 4)
+    out = np.memmap(tmp_path / "out", x.dtype, "w+", shape=x.shape)
+    run(lambda g: -g, store("h5", x), out=out, batch=2)
+    assert_same(run(lambda g: -g, out, out=store("h5", x * 0), batch=2)[...], x)
+
+
+@pytest.mark.parametrize("library", ["cupy"], indirect=True)
+def test_the_caller_may_hold_h5pys_lock(library, h5py, tmp_path):
+    script = """
+        import faulthandler, os, h5py, numpy as np, conftest, memstrat
+        faulthandler.dump_traceback_later(60, exit=True)
+        x = np.arange(40).reshape(20, 2)
+        def double(name, array):
+            memstrat.map(lambda g: g * 2, array, out=array, batch=3, using="cupy")
+        with h5py.File(os.environ["FILE"], "w") as file:
+            file["plain"] = x
+            chunked = file.create_dataset("chunked", data=x, chunks=(2, 2))
+            file.visititems(double)
+            for name, array in file.items():
+                double(name, array)
+            rows = memstrat.batches(chunked, batch=1, using="cupy")
+            found = [next(rows).get()]
+            for array in file.values():
+                found += [next(rows).get() for _ in range(6)]
+            for array in file.values():
+                rows.close()
+        with h5py.File(os.environ["FILE"]) as file:
+            print(*(np.array_equal(array, x * 4) for array in file.values()))
+        print(np.array_equal(np.concatenate(found), x[:13] * 4))
+        """
+    assert run_script(script, FILE=str(tmp_path / "x")).split() == ["True"] * 3
+
+
 def test_a_plain_dataset_is_read_without_h5pys_lock(run, h5py, store, monkeypatch):
     array = store("h5", numbered(9, 4))
     array[3] = -1
