@@ -1,6 +1,7 @@
 """Whether two arrays share values, also through two mappings or handles of one file."""
 
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -55,8 +56,22 @@ def _share_bytes(a: NDArray[Any], b: NDArray[Any], unless_the_same: bool) -> boo
     return bool(np.may_share_memory(a, b, max_work=_EFFORT))
 
 
+def _open_sources(virtual: Any) -> list[Any]:
+    """Of a virtual dataset. One that is not open cannot be `out`."""
+    h5py, own = sys.modules["h5py"], Path(virtual.file.filename)
+    wanted = {
+        (os.path.realpath(own if file == "." else Path(folder, file)), "/" + name.lstrip("/"))
+        for _, file, name, _ in virtual.virtual_sources()
+        for folder in (own.parent, ".")
+    }
+    datasets = map(h5py.Dataset, h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_DATASET))
+    return [d for d in datasets if (os.path.realpath(d.file.filename), d.name) in wanted]
+
+
 def _sources(value: Any) -> list[Any]:
-    """The arrays that a lazy one of Dask or xarray was made from, or else the array itself."""
+    """The arrays that a lazy or virtual one was made from, or else the array itself."""
+    if library_name(value) == "h5py" and getattr(value, "is_virtual", False):
+        return [value, *_open_sources(value)]
     if library_name(value) == "dask":
         layers = getattr(value.__dask_graph__(), "layers", {})
         inner = [layers[name].get(name) for name in layers if str(name).startswith("original-")]
@@ -76,6 +91,8 @@ def _identity(value: Any) -> object:
         return getattr(value, "_dset", value).id  # The result of .astype() has the first.
     if library == "zarr" and hasattr(value, "store"):
         root = getattr(value.store, "root", None)
+        if "file" in getattr(getattr(value.store, "fs", None), "protocol", ()):
+            root = value.store.path  # Dask opens a path through fsspec.
         return os.path.realpath(Path(root, value.path)) if root else (str(value.store), value.path)
     if library == "netCDF4":
         return os.path.realpath(value.group().filepath()), value.group().path, value.name

@@ -264,6 +264,25 @@ def test_an_overlap_through_another_handle_is_refused(run, h5py, store, tmp_path
     assert_same(out[...], x)
 
 
+def test_an_overlap_with_what_dask_opened_by_its_path_is_refused(run, store, tmp_path):
+    out = store("zarr", numbered(12, 4))
+    source = pytest.importorskip("dask.array").from_zarr(str(tmp_path / "0"))
+    with pytest.raises(memstrat.UsageError, match="overlaps"):
+        run(lambda g: -g, source[::-1], out=out, batch=2)
+
+
+@pytest.mark.parametrize("file", [".", "0"])
+def test_an_overlap_with_a_virtual_datasets_source_is_refused(run, h5py, store, tmp_path, file):
+    x = numbered(12, 4)
+    out, other = store("h5", x), store("h5", x * 0)
+    layout, source = h5py.VirtualLayout(x.shape, x.dtype), h5py.VirtualSource(file, "x", x.shape)
+    layout[:6], layout[6:] = source[6:], source[:6]
+    virtual = (out if file == "." else other).file.create_virtual_dataset("virtual", layout)
+    with pytest.raises(memstrat.UsageError, match="overlaps"):
+        run(lambda g: -g, virtual, out=out, batch=2)
+    assert_same(run(lambda g: -g, virtual, out=other, batch=2)[...], -np.roll(x, 6, 0))
+
+
 def test_an_overlap_that_cannot_be_seen_is_still_right(library, run):
     x = numbered(40, 3) ** 2
     expected = library.to_host(smoothing(0)(library.from_host(x)))
