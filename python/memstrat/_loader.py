@@ -10,6 +10,7 @@ import enum
 import numbers
 import os
 import sys
+import weakref
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -90,7 +91,7 @@ class _Epoch:
     """One pass over a loader. It can go on after `pause`."""
 
     def __init__(self, loader: Any, using: str | None) -> None:
-        self._source, self._using = iter(loader), using
+        self._using = using
         self._is_always_new = _has_workers(loader)
         self._feed: Feed | None = None
         self._is_open = False
@@ -118,14 +119,14 @@ class _Epoch:
         ticket = feed.start(array, data, up=True)
         return _Upload(array, order, ticket, feed.library.stream(), watched)
 
-    def _ask(self) -> _Batch:
+    def _ask(self, source: Iterator[Any]) -> _Batch:
         values: list[Any] = []
 
         def note(value: Any) -> Any:
             values.append(value)
             return value
 
-        batch = _Batch(mapped(next(self._source), note), values, {})
+        batch = _Batch(mapped(next(source), note), values, {})
         for place, value in enumerate(values):
             if _is_for_the_gpu(value):
                 feed = self._open_feed(values)
@@ -165,9 +166,9 @@ class _Epoch:
             for place, value in enumerate(batch.values)
         )
 
-    def take(self) -> Any:
+    def take(self, source: Iterator[Any]) -> Any:
         """The next batch, or the loader's StopIteration."""
-        batch, self._next = self._ask() if self._next is None else self._next, None
+        batch, self._next = self._ask(source) if self._next is None else self._next, None
         try:
             if isinstance(batch, Exception):
                 raise batch
@@ -182,7 +183,7 @@ class _Epoch:
             del batch  # An error would otherwise hold itself, and so the loader's workers.
         if asks_ahead:
             try:
-                self._next = self._ask()
+                self._next = self._ask(source)
             except Exception as error:
                 self._next = error
         self._releaser.release(shared)
@@ -195,6 +196,8 @@ class _Epoch:
             if keeps_next:
                 if isinstance(coming, _Batch):
                     self._finish(coming)
+                elif isinstance(coming, StopIteration):
+                    coming.__traceback__ = None  # It would keep the loader alive.
                 self._next = coming
         except UsageError as error:
             self._next = error
@@ -206,6 +209,18 @@ class _Epoch:
                 self._feed.close()
 
 
+# The batch that was asked ahead belongs to the next loop, even one over a new call of `batches`.
+_EPOCHS: weakref.WeakKeyDictionary[Any, dict[str | None, _Epoch]] = weakref.WeakKeyDictionary()
+
+
+def _only_epoch(loader: Any, using: str | None) -> _Epoch:
+    epoch = _Epoch(loader, using)
+    try:
+        return _EPOCHS.setdefault(loader, {}).setdefault(using, epoch)
+    except TypeError:  # Python has no weak reference to a zip, for one.
+        return epoch
+
+
 class Loader:
     """Stands in for a loader: it has its length and attributes, and each loop is an epoch."""
 
@@ -214,11 +229,19 @@ class Loader:
             library_for(using)
         self._loader, self._using = loader, using
         self._has_given = False
-        # The batch that was asked ahead belongs to the next loop.
-        self._only_epoch = _Epoch(loader, using) if _cannot_restart(loader) else None
+        self._only_epoch = _only_epoch(loader, using) if _cannot_restart(loader) else None
 
     def __len__(self) -> int:
         return len(self._loader)
+
+    def __bool__(self) -> bool:
+        return bool(self._loader)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_"):
+            super().__setattr__(name, value)
+        else:
+            setattr(self._loader, name, value)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -227,11 +250,11 @@ class Loader:
 
     def __iter__(self) -> Generator[Any, None, None]:
         epoch = self._only_epoch or _Epoch(self._loader, self._using)
-        is_empty = True
+        source, is_empty = iter(self._loader), True
         try:
             while True:
                 try:
-                    taken = [epoch.take()]
+                    taken = [epoch.take(source)]
                 except StopIteration:
                     break
                 is_empty, self._has_given = False, True

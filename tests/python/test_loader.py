@@ -177,6 +177,9 @@ def test_each_loop_is_an_epoch(library):
         assert firsts(library, batches) == firsts(library, batches) == [0, 1, 2]
         assert len(batches) == 3
     assert batches.dataset == "mine"
+    batches.dataset = "another"
+    assert loader.dataset == "another"
+    assert memstrat.batches(counting(1)) and not memstrat.batches([])
     assert list(memstrat.batches([], using=library.name)) == []
 
 
@@ -189,6 +192,18 @@ def test_a_generator_goes_on_where_it_was_left_until_it_is_used_up(library, size
     assert firsts(library, batches) == [3, 4, 5]
     with pytest.raises(memstrat.UsageError, match="used up"):
         list(batches)
+
+
+@pytest.mark.parametrize("count", [6, 7])
+def test_a_generator_that_is_wrapped_anew_loses_no_batch(library, count):
+    gc.collect()
+    before, source = library.used_bytes(), counting(count)
+    for first in (0, 2, 4):
+        found = itertools.islice(memstrat.batches(source, using=library.name), 2)
+        assert firsts(library, found) == [first, first + 1]
+    left = weakref.ref(source)
+    del source, found
+    assert left() is None and library.used_bytes() == before
 
 
 @pytest.mark.parametrize("keep", [True, False], ids=["kept", "dropped"])
