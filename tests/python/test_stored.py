@@ -382,6 +382,39 @@ def test_the_default_batch_follows_the_chunks_and_the_check_reads_little(run):
     assert_same(out.values, values[:, :2])
 
 
+def test_the_default_batch_writes_whole_shards(run):
+    values = np.broadcast_to(numbered(MIB // 4), (28, MIB // 4))
+    out = Duck(np.zeros((28, 2), values.dtype), chunk=1)
+    out.shards = (7, 2)
+    run(lambda g: g[:, :2], values, out=out, check=False)
+    assert [key.start for key in out.writes] == [0, 7, 14, 21]
+
+
+def test_an_out_may_keep_the_arrays_that_it_is_given(run):
+    kept = []
+
+    class Keeping(Duck):
+        def __setitem__(self, key, part):
+            kept.append(part)
+            super().__setitem__(key, part)
+
+    x = numbered(12, 3)
+    run(lambda g: g, x, out=Keeping(x * 0), batch=2)
+    assert_same(np.concatenate(kept), x)
+
+
+def test_in_place_nothing_is_read_during_a_write(run):
+    def write(key):
+        before = len(x.reads)
+        time.sleep(0.01)
+        assert len(x.reads) == before
+        return True
+
+    x = Duck(numbered(12, 3), on_write=write)
+    run(lambda g: -g, x, out=x, batch=1, check=False)
+    assert_same(x.values, -numbered(12, 3))
+
+
 @pytest.mark.parametrize("kind", ["h5", "h5-gzip", "zarr", "dask"])
 def test_the_check_refuses_before_it_writes(run, store, kind):
     x = numbered(24, 4) ** 2
