@@ -233,6 +233,8 @@ def _check_writable(value: Any, name: str) -> None:
 
 
 def _rows_of(value: Any, name: str, axis: int, is_out: bool) -> HostArray:
+    if library_name(value) == "h5py" and not getattr(value, "id", True):
+        raise UsageError(f"the file of {name} is closed; keep it open while memstrat works on it")
     if library_name(value) == "xarray" and is_sliced(value):
         value = getattr(value, "variable", value)  # Its coordinates need not be cut.
         if isinstance(value._data, np.ndarray):

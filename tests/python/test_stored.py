@@ -519,6 +519,15 @@ def test_an_empty_dataset(run, store, shape):
     assert run(lambda g: g, store("duck", x), out=store("h5", x), batch=2).shape == shape
 
 
+def test_a_dataset_of_a_closed_file_is_refused(run, store):
+    array = store("h5", numbered(3))
+    array.file.close()
+    with pytest.raises(memstrat.UsageError, match="file of x is closed"):
+        memstrat.batches(array)
+    with pytest.raises(memstrat.UsageError, match="file of out is closed"):
+        run(lambda g: g, numbered(3), out=array)
+
+
 def test_what_holds_arrays_is_refused_with_the_way_out(run, store, tmp_path):
     for value, fix in [(store("h5", numbered(3)).file, "by its name"), (tmp_path, "open the file")]:
         with pytest.raises(TypeError, match=fix):
