@@ -26,5 +26,7 @@ for file in $(git ls-files '*.cu'); do
     cmake "-DFROM=$file" "-DTO=$rewritten/$file.cpp" -P tests/sim/launches.cmake
 done
 cuda_headers=$(grep -m1 -oP '(?<=-isystem )\S*(cuda|targets)\S*' "$build/compile_commands.json" | head -n1)
+cuda_headers=${cuda_headers:-/usr/include}
 find "$rewritten" -name '*.cpp' -print0 | xargs -0 -I{} -P "$(nproc)" \
-    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -Ibench/programs -isystem "${cuda_headers:-/usr/include}"
+    clang-tidy --quiet {} -- -std=c++17 -Iinclude -Isrc -Itests -Ibench/programs \
+    -isystem "$cuda_headers" -isystem "$cuda_headers/cccl" -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP
