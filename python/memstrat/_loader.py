@@ -7,6 +7,7 @@ still has step n to do. A loader may reuse its memory, so only one batch can be 
 
 import contextlib
 import enum
+import gc
 import numbers
 import os
 import sys
@@ -211,14 +212,25 @@ class _Epoch:
 
 # The batch that was asked ahead belongs to the next loop, even one over a new call of `batches`.
 _EPOCHS: weakref.WeakKeyDictionary[Any, dict[str | None, _Epoch]] = weakref.WeakKeyDictionary()
+# Python has no weak reference to a zip or a cycle. Those are held, by id, while others hold them.
+_HELD: dict[int, tuple[Any, dict[str | None, _Epoch]]] = {}
+
+
+def _drop_unused(*_: object) -> None:
+    for key, entry in _HELD.copy().items():
+        if sys.getrefcount(entry[0]) == 2:  # The entry's reference, and the argument's.
+            _HELD.pop(key, None)
 
 
 def _only_epoch(loader: Any, using: str | None) -> _Epoch:
-    epoch = _Epoch(loader, using)
     try:
-        return _EPOCHS.setdefault(loader, {}).setdefault(using, epoch)
-    except TypeError:  # Python has no weak reference to a zip, for one.
-        return epoch
+        epochs = _EPOCHS.setdefault(loader, {})
+    except TypeError:
+        if _drop_unused not in gc.callbacks:
+            gc.callbacks.append(_drop_unused)
+        _drop_unused()  # The collector may be off.
+        epochs = _HELD.setdefault(id(loader), (loader, {}))[1]
+    return epochs.setdefault(using, _Epoch(loader, using))
 
 
 class Loader:
@@ -229,7 +241,6 @@ class Loader:
             library_for(using)
         self._loader, self._using = loader, using
         self._has_given = False
-        self._only_epoch = _only_epoch(loader, using) if _cannot_restart(loader) else None
 
     def __len__(self) -> int:
         return len(self._loader)
@@ -249,13 +260,15 @@ class Loader:
         return getattr(self._loader, name)
 
     def __iter__(self) -> Generator[Any, None, None]:
-        epoch = self._only_epoch or _Epoch(self._loader, self._using)
+        goes_on = _cannot_restart(self._loader)
+        epoch = (_only_epoch if goes_on else _Epoch)(self._loader, self._using)
         source, is_empty = iter(self._loader), True
         try:
             while True:
                 try:
                     taken = [epoch.take(source)]
                 except StopIteration:
+                    _HELD.pop(id(self._loader), None)  # One in a cycle would never seem unused.
                     break
                 is_empty, self._has_given = False, True
                 yield taken.pop()
@@ -264,7 +277,7 @@ class Loader:
                 epoch.pause(keeps_next=False)
             raise
         finally:
-            epoch.pause(keeps_next=epoch is self._only_epoch and not sys.is_finalizing())
+            epoch.pause(keeps_next=goes_on and not sys.is_finalizing())
         if is_empty and self._has_given:
             raise UsageError(
                 "the loader is used up, as a generator is after one loop; pass a new one to "

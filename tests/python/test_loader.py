@@ -206,6 +206,38 @@ def test_a_generator_that_is_wrapped_anew_loses_no_batch(library, count):
     assert left() is None and library.used_bytes() == before
 
 
+@pytest.mark.parametrize("count", [6, 7])
+@pytest.mark.parametrize("wrap", [itertools.chain, itertools.cycle, lambda it: map(np.copy, it)])
+def test_a_built_in_iterator_that_is_wrapped_anew_loses_no_batch(library, wrap, count):
+    gc.collect()
+    before, inner = library.used_bytes(), counting(count)
+    source, left = wrap(inner), weakref.ref(inner)
+    for first in (0, 2, 4):
+        found = itertools.islice(memstrat.batches(source, using=library.name), 2)
+        assert firsts(library, found) == [first, first + 1]
+        del found
+        gc.collect()
+    del source, inner
+    gc.collect()
+    assert left() is None and library.used_bytes() == before
+
+
+def test_a_used_up_iterator_is_not_kept_with_its_owner(library):
+    class Trainer:
+        def __init__(self):
+            self.source = map(self.prepare, counting(3))
+
+        def prepare(self, batch):
+            return batch
+
+    trainer = Trainer()
+    assert firsts(library, memstrat.batches(trainer.source, using=library.name)) == [0, 1, 2]
+    left = weakref.ref(trainer)
+    del trainer
+    gc.collect()
+    assert left() is None
+
+
 @pytest.mark.parametrize("keep", [True, False], ids=["kept", "dropped"])
 def test_each_batch_may_be_taken_and_used_on_another_stream(library, keep):
     streams = [library.new_stream() for _ in range(3)]
