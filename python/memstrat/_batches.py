@@ -108,10 +108,7 @@ def uploaded(
     def arrived(upload: _Upload) -> tuple[Rows, list[Any]]:
         rows, _, arrays, tickets, stream = upload
         feed.finish(tickets)
-        # The library would hand their memory out again without waiting for the caller's new stream.
-        if library.stream() != stream:
-            arrays = [library.copy(array) for array in arrays]
-            library.wait_for_stream()
+        arrays = feed.for_current_stream(arrays, stream)
         return rows, [turned_back(library, *pair) for pair in zip(arrays, orders, strict=True)]
 
     def take() -> tuple[Rows, list[Any]]:

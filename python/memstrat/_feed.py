@@ -27,5 +27,13 @@ class Feed:
             if ticket is not None:
                 _core.feed_finish(self._handle, ticket, self.library.stream())
 
+    def for_current_stream(self, arrays: list[Any], stream: int) -> list[Any]:
+        """The library would reuse `stream`'s memory without waiting for the caller's new stream."""
+        if self.library.stream() == stream:
+            return arrays
+        copies = [self.library.copy(array) for array in arrays]
+        self.library.wait_for_stream()
+        return copies
+
     def close(self) -> None:
         _core.feed_close(self._handle)

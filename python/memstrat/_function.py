@@ -14,7 +14,7 @@ from memstrat import _core
 from memstrat._copies import upload
 from memstrat._host import HostArray, host_array, memory_order
 from memstrat._libraries import Library, is_tensor, library_for
-from memstrat._rows import axis_of, halo_of, inputs_of, own_order, results_of
+from memstrat._rows import axis_of, halo_of, host_rows, inputs_of, own_order, results_of
 from memstrat.errors import UnavailableError, UsageError
 
 _TRIAL_ROWS = 4
@@ -174,8 +174,7 @@ def _in_memory(value: Any, name: str, axis: int) -> HostArray:
             f"compare measures copies from host memory, but {name} is of the type "
             f"{type(value).__name__}; read some of its rows first, as np.asarray(x[{some}]) does"
         )
-    array = host_array(value, name, any_byte_order=True)
-    return array._replace(data=np.moveaxis(array.data, axis_of(axis, array.data.shape, name), 0))
+    return host_rows(host_array(value, name, any_byte_order=True), name, axis)
 
 
 def _packed(hosts: Sequence[HostArray], fields: list[tuple[str, str]]) -> list[NDArray[Any]]:

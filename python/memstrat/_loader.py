@@ -151,13 +151,10 @@ class _Epoch:
         if not upload:
             return value.cuda() if _is_for_the_gpu(value) else value
         assert self._feed
-        library, array = self._feed.library, upload.array
+        library = self._feed.library
         if library.device() != self._device:
             raise UsageError("another GPU is current than at the start of the loop; change it back")
-        # The library would hand its memory out again without waiting for the caller's new stream.
-        if library.stream() != upload.stream:
-            array = library.copy(array)
-            library.wait_for_stream()
+        (array,) = self._feed.for_current_stream([upload.array], upload.stream)
         return turned_back(library, array, upload.order)
 
     def _may_ask_ahead(self, batch: _Batch) -> bool:

@@ -15,7 +15,15 @@ from memstrat._feed import Feed
 from memstrat._host import HostArray, check_fits, memory_order, new_output
 from memstrat._libraries import Library, axis_order
 from memstrat._overlap import overlap
-from memstrat._rows import arrays_in, held_like, is_on_a_gpu, named_arrays, own_order, results_of
+from memstrat._rows import (
+    arrays_in,
+    held_like,
+    in_own_order,
+    is_on_a_gpu,
+    named_arrays,
+    own_order,
+    results_of,
+)
 from memstrat._stored import output_rows, stored_of
 from memstrat.errors import UsageError
 
@@ -26,12 +34,6 @@ class _Download(NamedTuple):
     arrays: list[HostArray]
     landed: list[HostArray]
     """For each array, its rows or the buffer for them."""
-
-
-def _in_own_order(lengths: Sequence[int], axis: int) -> list[int]:
-    rest = list(lengths[1:])
-    rest.insert(axis % len(lengths), lengths[0])
-    return rest
 
 
 class Outputs:
@@ -52,7 +54,7 @@ class Outputs:
             if len(array.data) != self._rows:
                 raise UsageError(
                     f"out{name} must have {self._rows} rows along axis {axis}, but has the shape "
-                    f"{tuple(_in_own_order(array.data.shape, axis))}"
+                    f"{tuple(in_own_order(array.data.shape, axis))}"
                 )
             if any(overlap(array, other) for other in arrays[:place]):
                 raise UsageError("the arrays of out overlap each other")
@@ -86,10 +88,10 @@ class Outputs:
         """In the first input's layout where that applies, as CuPy's results lose it."""
         like, x, axis = own_order(library, result, self._axis), self._inputs[0].data, self._axis
         if len(x.shape) == len(like.shape) and all(x.strides):
-            order = axis_order(_in_own_order(x.shape, axis), _in_own_order(x.strides, axis))
+            order = axis_order(in_own_order(x.shape, axis), in_own_order(x.strides, axis))
             if order:
                 like = library.empty([2] * len(order), library.dtype_of(like), order)
-        shape = _in_own_order((self._rows, *result.shape[1:]), axis)
+        shape = in_own_order((self._rows, *result.shape[1:]), axis)
         return new_output(library, like, shape, self._inputs)
 
     def _arrays_for(self, library: Library, returned: Any, results: list[Any]) -> list[HostArray]:
@@ -110,7 +112,7 @@ class Outputs:
             array, shape = self._arrays[name], (self._rows, *result.shape[1:])
             said = f"to hold what f returned, {whose}{name}"
             if array.data.shape != shape:
-                needed, found = (_in_own_order(s, self._axis) for s in (shape, array.data.shape))
+                needed, found = (in_own_order(s, self._axis) for s in (shape, array.data.shape))
                 raise UsageError(
                     f"{said} must have the shape {tuple(needed)}, but has {tuple(found)}"
                 )

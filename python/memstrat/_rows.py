@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from memstrat._containers import mapped
-from memstrat._host import HostArray, host_array
+from memstrat._host import HostArray
 from memstrat._libraries import Library, is_tensor
 from memstrat.errors import UsageError
 
@@ -66,8 +66,15 @@ def own_order(library: Library, array: Any, axis: int) -> Any:
     return library.permuted(array, [*axes[:place], 0, *axes[place:]]) if place else array
 
 
-def host_rows(value: Any, name: str, axis: int) -> HostArray:
-    array = host_array(value, name)
+def in_own_order(lengths: Sequence[int], axis: int) -> list[int]:
+    """The same for a shape or strides."""
+    rest = list(lengths[1:])
+    rest.insert(axis % len(lengths), lengths[0])
+    return rest
+
+
+def host_rows(array: HostArray, name: str, axis: int) -> HostArray:
+    """A view with its rows first."""
     return array._replace(data=np.moveaxis(array.data, axis_of(axis, array.data.shape, name), 0))
 
 
@@ -80,7 +87,7 @@ def is_on_a_gpu(value: Any) -> bool:
 
 
 def inputs_of(
-    values: Sequence[Any], axis: int = 0, take: Callable[[Any, str, int], HostArray] = host_rows
+    values: Sequence[Any], axis: int, take: Callable[[Any, str, int], HostArray]
 ) -> list[HostArray]:
     """With their rows first."""
     inputs = []

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from memstrat._host import HostArray, host_array, memory_order, output_array
 from memstrat._libraries import inverse, is_tensor
-from memstrat._rows import axis_of
+from memstrat._rows import axis_of, host_rows, in_own_order
 from memstrat.errors import UsageError
 
 # Chunks that come to more than this across the other axes are taken in parts.
@@ -158,8 +158,7 @@ class Stored:
                 f"{said} have masked values, which the GPU would not see; fill them, as xarray "
                 "does with NaN, or call .set_auto_mask(False) on a netCDF4 variable"
             )
-        shape = list(self.shape[1:])
-        shape.insert(self._axis, rows.stop - rows.start)
+        shape = in_own_order((rows.stop - rows.start, *self.shape[1:]), self._axis)
         if data.shape != tuple(shape):
             raise UsageError(
                 f"{said} must have the shape {tuple(shape)}, but its slice gave a "
@@ -246,8 +245,7 @@ def _rows_of(value: Any, name: str, axis: int, is_out: bool) -> HostArray:
         _check_is_an_array(value, name)
         host = (output_array if is_out else host_array)(value, name, any_byte_order=True)
         if host.data.dtype.isnative:
-            place = axis_of(axis, host.data.shape, name)
-            return host._replace(data=np.moveaxis(host.data, place, 0))
+            return host_rows(host, name, axis)
         value = np.asarray(value)
     stored = Stored(value, name, axis, is_out)
     return HostArray(cast(Any, stored), stored.type_name, False)
