@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The driver loads the library that this names when a process starts CUDA.
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 // Names the folder in which each process makes a file that ends in TRACE_SUFFIX.
 #define TRACE_FOLDER_VARIABLE "MEMSTRAT_PROFILE_FOLDER"
 #define TRACE_SUFFIX ".trace"

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,10 @@ void text_free(Text *text) {
 
 bool same_text(const char *a, const char *b) {
     return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+bool matches_pattern(const char *text, const char *pattern) {
+    return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 bool has_word(const char *list, const char *word, size_t length) {

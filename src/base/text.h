@@ -23,6 +23,8 @@ const char *list_separator(size_t index, size_t count);
 
 // NULL counts as "".
 bool same_text(const char *a, const char *b);
+// As in a shell, with patterns such as @(a|b) too. NULL matches nothing.
+bool matches_pattern(const char *text, const char *pattern);
 
 // Whether a list with a space on each side of each word has this one.
 bool has_word(const char *list, const char *word, size_t length);

@@ -2,8 +2,13 @@
 // program maps and adds to. Without the variable, nothing is counted.
 #pragma once
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define BOOST_LIBRARY "libmemstrat-boost.so"
 // The path of a file of sizeof(BoostTally) zeros.
@@ -29,3 +34,21 @@ typedef struct {
     _Atomic uint64_t copies[BOOST_FATE_COUNT];
     _Atomic uint64_t bytes[BOOST_FATE_COUNT];
 } BoostTally;
+
+// NULL, with errno, if it is not a tally. It closes the file.
+static inline BoostTally *boost_tally_map(int file) {
+    struct stat facts;
+    void *tally = fstat(file, &facts) == 0 && facts.st_size == sizeof(BoostTally)
+                      ? mmap(NULL, sizeof(BoostTally), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                      : MAP_FAILED;
+    int cause = errno;
+    close(file);
+    errno = cause;
+    return tally == MAP_FAILED ? NULL : tally;
+}
+
+// NULL if there is no path, or no tally at it.
+static inline BoostTally *boost_tally_open(const char *path) {
+    int file = path ? open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW) : -1;
+    return file < 0 ? NULL : boost_tally_map(file);
+}

@@ -8,20 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-// NULL, with errno, if it is not a tally. It closes the file.
-static BoostTally *map_tally(int file) {
-    struct stat facts;
-    void *tally = fstat(file, &facts) == 0 && facts.st_size == sizeof(BoostTally)
-                      ? mmap(NULL, sizeof(BoostTally), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                      : MAP_FAILED;
-    int cause = errno;
-    close(file);
-    errno = cause;
-    return tally == MAP_FAILED ? NULL : tally;
-}
 
 static char *tally_path(const Booster *booster) {
     return booster->tally_setting.data + sizeof BOOST_TALLY_VARIABLE;
@@ -37,7 +24,7 @@ static void open_tally(Booster *booster) {
     // With no room for the page, the program would get a SIGBUS.
     int cause = file < 0 ? errno : posix_fallocate(file, 0, sizeof(BoostTally));
     if (file >= 0) {
-        booster->tally = map_tally(file);
+        booster->tally = boost_tally_map(file);
     }
     if (!booster->tally) {
         booster->tally_failure = cause ? cause : errno;
@@ -118,9 +105,7 @@ void booster_say_tally(const Booster *booster, Text *out) {
 
 // The program counted in our tally, and so not in that of a boost around us.
 static void add_to_outer(const BoostTally *tally) {
-    const char *path = getenv(BOOST_TALLY_VARIABLE);
-    int file = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
-    BoostTally *outer = file < 0 ? NULL : map_tally(file);
+    BoostTally *outer = boost_tally_open(getenv(BOOST_TALLY_VARIABLE));
     if (!outer) {
         return;
     }

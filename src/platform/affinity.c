@@ -1,12 +1,12 @@
 #include "platform/affinity.h"
 
 #include "base/loader.h"
+#include "base/own_thread.h"
 #include "platform/system.h"
 
 #include <ctype.h>
 #include <link.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -94,17 +94,10 @@ static void add_places_if_held(void *runtime, const cpu_set_t *affinity, cpu_set
         {"omp_get_place_num_procs", (void *)&omp.size_of},
         {"omp_get_place_proc_ids", (void *)&omp.list},
     };
-    if (runtime && library_import(runtime, imports, COUNT_OF(imports))) {
-        sigset_t all;
-        sigset_t before;
-        pthread_t thread;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        bool started = pthread_create(&thread, NULL, ask_for_places, &omp) == 0;
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-        if (started) {
-            pthread_join(thread, NULL);
-        }
+    pthread_t thread;
+    if (runtime && library_import(runtime, imports, COUNT_OF(imports)) &&
+        own_thread_start(&thread, ask_for_places, &omp) == 0) {
+        pthread_join(thread, NULL);
     }
 }
 

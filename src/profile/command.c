@@ -15,14 +15,11 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-// The driver loads the library that this names when a process starts CUDA.
-#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define WATCHER_NAME "libmemstrat-watch.so"
 #define ENDS_NAME "libmemstrat-ends.so"
 
@@ -155,8 +152,7 @@ static void add_fixes(Record *record, const unsigned char gpu[16]) {
 
 // A boosted program is still that program, and its sites show what was staged.
 static const char *const *without_boost(const char *const *words) {
-    if (fnmatch("?(*/)memstrat?(-sim)", words[0], FNM_EXTMATCH) != 0 ||
-        !same_text(words[1], "boost")) {
+    if (!matches_pattern(words[0], "?(*/)memstrat?(-sim)") || !same_text(words[1], "boost")) {
         return words;
     }
     const char *const *rest = words + 2;

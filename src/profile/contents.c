@@ -1,5 +1,6 @@
 #include "profile/contents.h"
 
+#include "base/text.h"
 #include "profile/ranges.h"
 
 #include <string.h>
@@ -24,15 +25,11 @@ static uint64_t caller_of(const Digest *digest, uint32_t stack) {
     return path ? hash_add(0, path, (size_t)(end - path)) : 0;
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 // In Python, the same frames must both allocate and copy: `trainer.fit()` is one line too, but
 // there a DataLoader pins what another function uploads.
 static bool is_one_call(const Digest *digest, uint32_t pin, uint32_t copy) {
     const CodePlace *place = &digest->places[pin];
-    if (starts_with(place->callee, "memstrat")) {
+    if (matches_pattern(place->callee, "memstrat*")) {
         return false;
     }
     return place->file && !place->address

@@ -1,16 +1,16 @@
 #include "profile/digest.h"
 
+#include "base/text.h"
 #include "profile/ranges.h"
 #include "profile/steps.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
 static int is_trace(const struct dirent *entry) {
-    return fnmatch("*" TRACE_SUFFIX, entry->d_name, 0) == 0;
+    return matches_pattern(entry->d_name, "*" TRACE_SUFFIX);
 }
 
 static bool find_traces(Digest *digest, const char *folder, Error *error) {

@@ -115,11 +115,14 @@ static double line_s(const Profile *profile, const Site *site, SiteKind kind) {
     return seconds;
 }
 
+static double best_saving_s(const Site *site) {
+    return fmax(0, fmax(site->saving_s, site->boost_saving_s));
+}
+
 // A fix whose rate is missing has a saving of NaN, and loses. So does one that boost equals.
 static void consider(const Profile *profile, Site *site, Fix fix, double fixed_s, double setup_s) {
     double saving_s = (site->alone_s - fixed_s) * share_of_a_process(site) - setup_s;
-    if (is_worth_saving(profile, saving_s) &&
-        saving_s > fmax(0, fmax(site->saving_s, site->boost_saving_s))) {
+    if (is_worth_saving(profile, saving_s) && saving_s > best_saving_s(site)) {
         site->fix = fix;
         site->saving_s = saving_s;
         site->setup_s = setup_s;
@@ -260,10 +263,6 @@ static double overlap_bound(const Profile *profile) {
     bool worth_it = is_worth_saving(profile, fmin(others_s, bound_s)) &&
                     bound_s > IDLE_IN_A_GOOD_PIPELINE * serial_s;
     return worth_it ? bound_s : NAN;
-}
-
-static double best_saving_s(const Site *site) {
-    return fmax(0, fmax(site->saving_s, site->boost_saving_s));
 }
 
 static int compare_sites(const void *first, const void *second) {

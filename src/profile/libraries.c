@@ -1,9 +1,8 @@
 #include "profile/libraries.h"
 
-#include "base/common.h"
+#include "base/text.h"
 
 #include <dirent.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,13 +10,9 @@
 
 enum { MAX_LAUNCHER_BYTES = 1024, INDUCTOR_HASH_LETTERS = 52 };
 
-static bool matches(const char *text, const char *pattern) {
-    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 static bool matches_any(const char *text, const char *const *patterns, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (matches(text, patterns[i])) {
+        if (matches_pattern(text, patterns[i])) {
             return true;
         }
     }
@@ -43,7 +38,7 @@ static bool is_generated(const char *path) {
 // The few lines that an installer writes for a package's command.
 static bool is_launcher(const char *path) {
     char start[MAX_LAUNCHER_BYTES + 1] = "";
-    FILE *file = matches(path, "?(*/)bin/+([!/])") ? fopen(path, "re") : NULL;
+    FILE *file = matches_pattern(path, "?(*/)bin/+([!/])") ? fopen(path, "re") : NULL;
     size_t length = file ? fread(start, 1, MAX_LAUNCHER_BYTES, file) : 0;
     if (file) {
         (void)fclose(file);
@@ -76,7 +71,7 @@ static bool was_installed_at(const char *path, const char *package) {
     DIR *folder = opendir(name);
     bool found = false;
     for (const struct dirent *entry = NULL; folder && !found && (entry = readdir(folder));) {
-        found = matches(entry->d_name, "*.dist-info") &&
+        found = matches_pattern(entry->d_name, "*.dist-info") &&
                 snprintf(name, sizeof name, "%.*s%s/RECORD", length, path, entry->d_name) <
                     (int)sizeof name &&
                 record_lists(name, package);
@@ -105,8 +100,8 @@ static const char *package_by_name(const char *path) {
 
 Origin origin_of(const char *path) {
     const char *package = package_by_name(path);
-    if (matches(path, "<frozen *") || matches(path, "*/python3+([0-9t]).zip/*") ||
-        (!package && (matches(path, "*/lib?(64)/python3.*/*") || is_launcher(path)))) {
+    if (matches_pattern(path, "<frozen *") || matches_pattern(path, "*/python3+([0-9t]).zip/*") ||
+        (!package && (matches_pattern(path, "*/lib?(64)/python3.*/*") || is_launcher(path)))) {
         return (Origin){CODE_STANDARD};
     }
     if (!package && is_generated(path)) {
@@ -120,7 +115,7 @@ Origin origin_of(const char *path) {
 }
 
 static bool is_torch_module(const char *path) {
-    return matches(file_name(path), "lib@(torch|c10)?(_cpu|_cuda|_python).so");
+    return matches_pattern(file_name(path), "lib@(torch|c10)?(_cpu|_cuda|_python).so");
 }
 
 const char *array_library_of(const char *path) {
@@ -130,7 +125,7 @@ const char *array_library_of(const char *path) {
                                                {"jax", "jax?(lib|_plugins|_cuda*_plugin)/*"}};
     const char *package = origin_of(path).package;
     for (size_t i = 0; package && i < COUNT_OF(libraries); i++) {
-        if (matches(package, libraries[i][1])) {
+        if (matches_pattern(package, libraries[i][1])) {
             return libraries[i][0];
         }
     }
@@ -138,7 +133,7 @@ const char *array_library_of(const char *path) {
 }
 
 bool is_python_module(const char *path) {
-    return matches(file_name(path), "@(python|?(lib)python[23]*)");
+    return matches_pattern(file_name(path), "@(python|?(lib)python[23]*)");
 }
 
 bool is_system_module(const char *path) {

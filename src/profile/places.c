@@ -4,7 +4,6 @@
 #include "profile/frames.h"
 #include "profile/tables.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,10 +17,6 @@ typedef struct {
     const SourceFrame *site;    // May be NULL.
     const SourceFrame *wrapper; // That the site called; the site itself if it has too many callers.
 } Stack;
-
-static bool matches(const char *text, const char *pattern) {
-    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
 
 static bool share_module(const SourceFrame *a, const SourceFrame *b) {
     return a->module && b->module && strcmp(a->module, b->module) == 0;
@@ -95,8 +90,8 @@ static bool is_own_line(const SourceFrame *frame) {
 // Of the name of the function that a comprehension is in, or else of the whole name.
 static size_t outer_length(const char *function) {
     const char *end = strstr(function, ".<locals>.");
-    return end && matches(function, "*<@(*comp|genexpr)>") ? (size_t)(end - function)
-                                                           : strlen(function);
+    return end && matches_pattern(function, "*<@(*comp|genexpr)>") ? (size_t)(end - function)
+                                                                   : strlen(function);
 }
 
 // A comprehension and a recursive call are part of their function.
@@ -181,7 +176,9 @@ static int plainness(const SourceFrame *frame) {
     if (frame->module || !frame->origin.package) {
         return 0;
     }
-    return strchr(frame->function, '<') || matches(last_part(frame->function), "_!(_*__)") ? 1 : 2;
+    return strchr(frame->function, '<') || matches_pattern(last_part(frame->function), "_!(_*__)")
+               ? 1
+               : 2;
 }
 
 // Such as "torch.nn.Module.cuda", as packages export their functions from near the top.
@@ -192,7 +189,7 @@ static void say_python_callee(const SourceFrame *frame, Text *text) {
                                              {"jax/_src/numpy/*", "jax.numpy"},
                                              {"safetensors/torch.py", "safetensors.torch"}};
     size_t i = 0;
-    while (i < COUNT_OF(modules) && !matches(frame->origin.package, modules[i][0])) {
+    while (i < COUNT_OF(modules) && !matches_pattern(frame->origin.package, modules[i][0])) {
         i++;
     }
     text_append(text, i < COUNT_OF(modules) ? modules[i][1] : frame->origin.package,
@@ -200,7 +197,7 @@ static void say_python_callee(const SourceFrame *frame, Text *text) {
     const char *name = frame->function;
     const char *method = last_part(name);
     size_t length = strlen(name);
-    if (method != name && matches(method, "__@(init|new|call)__")) {
+    if (method != name && matches_pattern(method, "__@(init|new|call)__")) {
         length = (size_t)(method - 1 - name);
     } else if (strchr(name, '<') || (*name == '_' && *method != '_')) {
         length = strlen(name = method);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/thresholds.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 // A smaller gain would be lost in the difference between two runs.
@@ -26,13 +25,9 @@ Lane site_lane(const Site *site) {
     return site->kind == SITE_UPLOAD ? UPLOAD : DOWNLOAD;
 }
 
-static bool matches(const char *pattern, const char *text) {
-    return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 bool site_is_in_python(const Site *site) {
-    return matches("@(torch|cupy|numba|jax)", site->place.library) ||
-           matches("@(*.py|*.ipynb|<*>)", site->place.file);
+    return matches_pattern(site->place.library, "@(torch|cupy|numba|jax)") ||
+           matches_pattern(site->place.file, "@(*.py|*.ipynb|<*>)");
 }
 
 bool site_is_indirect(const Site *site) {
@@ -40,12 +35,12 @@ bool site_is_indirect(const Site *site) {
         "@(?(*.)Tensor.*|*@(ndarray|NDArray|ArrayImpl)*.*|?(*.)@(tensor|as_tensor|array|asarray|"
         "asanyarray|asnumpy|to_device|device_put|device_get|to_gpu|to_host))";
     // A package's name leads a library's function, and not a wrapper of the person's own.
-    return site_is_in_python(site) && matches("[!A-Z]*.[!<]*", site->place.callee) &&
-           !matches(one_array, site->place.callee);
+    return site_is_in_python(site) && matches_pattern(site->place.callee, "[!A-Z]*.[!<]*") &&
+           !matches_pattern(site->place.callee, one_array);
 }
 
 bool site_is_trainer(const Site *site) {
-    return matches("*Trainer.*", site->place.callee);
+    return matches_pattern(site->place.callee, "*Trainer.*");
 }
 
 bool sites_share_a_line(const Site *a, const Site *b) {
@@ -84,7 +79,7 @@ bool site_could_boost(const Profile *profile, const Site *site) {
 bool site_could_drop_in(const Site *site) {
     return site->kind == SITE_UPLOAD && site->memory == HOST_PINNED &&
            site->library_staged_bytes >= COPY_BY_DRIVER && !site_could_join(site) &&
-           matches("@(torch|cupy)", site->place.library) && !site_is_indirect(site);
+           matches_pattern(site->place.library, "@(torch|cupy)") && !site_is_indirect(site);
 }
 
 bool site_hides_filling(const Site *site) {

@@ -1,6 +1,7 @@
 #include "report/file_kinds.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
+
 #include <string.h>
 
 // The patterns are for a file's start without its white space.
@@ -38,7 +39,7 @@ FileKind file_kind(const char *bytes, size_t length) {
     }
     head[kept] = '\0';
     FileKind kind = FILE_KIND_COUNT - 1; // Backwards, as a profile also begins like a measurement.
-    while (kind > FOREIGN_FILE && fnmatch(kinds[kind].pattern, head, FNM_EXTMATCH) != 0) {
+    while (kind > FOREIGN_FILE && !matches_pattern(head, kinds[kind].pattern)) {
         kind--;
     }
     return kind;

@@ -3,7 +3,6 @@
 #include "base/escape.h"
 #include "base/format.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -23,7 +22,7 @@ static void keep(Record *record, const char *line, Text *names, const char **com
 static bool can_be_run(const char *word) {
     struct stat file;
     return stat(word, &file) == 0 && S_ISREG(file.st_mode) &&
-           (fnmatch(SCRIPT_NAME, word, FNM_EXTMATCH) == 0 || (file.st_mode & S_IXUSR));
+           (matches_pattern(word, SCRIPT_NAME) || (file.st_mode & S_IXUSR));
 }
 
 void record_set_command(Record *record, const char *const *words, const char **command,
@@ -63,7 +62,7 @@ void record_strip_command(Record *record) {
     Label second = label_of("%.*s", (int)word_length(rest), rest);
     Text names = {0};
     text_append(&names, line, length);
-    if (!strpbrk(second.text, "=:@") && fnmatch(SCRIPT_NAME, second.text, FNM_EXTMATCH) == 0) {
+    if (!strpbrk(second.text, "=:@") && matches_pattern(second.text, SCRIPT_NAME)) {
         text_add(&names, " %s", second.text);
     }
     keep(record, line, &names, &record->profile.command, &record->profile.command_hash);

@@ -9,7 +9,7 @@
 static __typeof__(memstrat_watch_mark) *mark;
 
 static void find_watcher(void) {
-    const char *path = getenv("CUDA_INJECTION64_PATH");
+    const char *path = getenv(INJECTION_VARIABLE);
     void *watcher = path ? library_if_loaded(path) : NULL;
     if (watcher) {
         (void)library_import(watcher, &(Import){"memstrat_watch_mark", (void *)&mark}, 1);

@@ -1,6 +1,7 @@
 #include "profile/injected/flusher.h"
 
 #include "base/loader.h"
+#include "base/own_thread.h"
 #include "profile/injected/journal.h"
 #include "profile/injected/records.h"
 #include "profile/preloaded/ends.h"
@@ -108,13 +109,8 @@ static void hook_ends(void) {
 bool flusher_start(Error *why) {
     flusher.process = getpid();
     sem_init(&flusher.wake, 0, 0);
-    sigset_t all; // The program's signals must reach its own threads.
-    sigset_t before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, flush_often, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure = own_thread_start(&thread, flush_often, NULL);
     if (failure) {
         return FAIL(why, ERROR_FAILED, "the watcher could not start a thread: %s; raise ulimit -u",
                     strerror(failure));
